@@ -1,0 +1,3 @@
+//! The `tosa-oracle` command.
+
+fn main() {}

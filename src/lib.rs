@@ -1,0 +1,1 @@
+//! An exact, fast reference for TOSA graphs.
