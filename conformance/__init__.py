@@ -1,0 +1,1 @@
+"""Comparisons of tosa-oracle with Arm's tools, the specification and ml_dtypes."""
