@@ -1,0 +1,146 @@
+//! What can go wrong: a fault of the graph, or a job that could not be done.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+/// The result of everything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why there is no result.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The graph breaks a rule of the specification. Every other variant says nothing about it.
+    #[error(transparent)]
+    Fault(Box<Fault>),
+    /// A file could not be read or written.
+    #[error("{}: {cause}", path.display())]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// What the operating system said.
+        cause: std::io::Error,
+    },
+    /// A file is damaged, or is not in a format that we read.
+    #[error("{0}")]
+    Format(String),
+    /// An input, name or option does not fit the graph.
+    #[error("{0}")]
+    Input(String),
+    /// The job is larger than a limit allows.
+    #[error("{0}")]
+    Limit(String),
+    /// The graph may be valid, but needs something that is not available.
+    #[error("{0}")]
+    Unsupported(String),
+    /// An executor failed, for example because its device did.
+    #[error("{0}")]
+    Executor(String),
+    /// The caller asked for the job to stop.
+    #[error("interrupted")]
+    Interrupted,
+}
+
+impl Error {
+    /// The broken rule, if the graph is to blame.
+    pub fn fault(&self) -> Option<&Fault> {
+        match self {
+            Self::Fault(fault) => Some(fault),
+            _ => None,
+        }
+    }
+
+    /// For `map_err`: attaches the file to an error of the operating system.
+    pub(crate) fn io(path: &Path) -> impl FnOnce(std::io::Error) -> Self {
+        move |cause| Self::Io { path: path.to_owned(), cause }
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(Box::new(fault))
+    }
+}
+
+/// What the specification says of a graph that breaks a rule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FaultKind {
+    /// An `ERROR_IF` holds: an implementation must refuse the graph.
+    Illegal,
+    /// A `REQUIRE` or `LEVEL_CHECK` fails: an implementation may do anything.
+    Unpredictable,
+}
+
+/// A broken rule, and where it was broken.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fault {
+    /// Whether the graph is illegal or its result unpredictable.
+    pub kind: FaultKind,
+    /// The rule's stable name, such as `gather.index_in_range` or `graph.acyclic`.
+    pub rule: String,
+    /// The operator's name in the specification, unless the graph's structure is at fault.
+    pub op: Option<&'static str>,
+    /// The name of the operator's first output.
+    pub output: Option<String>,
+    /// The operator's place in the source model, if the file records it.
+    pub location: Option<String>,
+    /// The offending values.
+    pub message: String,
+}
+
+impl Fault {
+    /// A fault of the graph's structure, which belongs to no one operator.
+    pub(crate) fn of_graph(rule: &str, message: String) -> Self {
+        Self {
+            kind: FaultKind::Illegal,
+            rule: format!("graph.{rule}"),
+            op: None,
+            output: None,
+            location: None,
+            message,
+        }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self.kind {
+            FaultKind::Illegal => "illegal graph:",
+            FaultKind::Unpredictable => "unpredictable:",
+        })?;
+        if let Some(op) = self.op {
+            write!(f, " {op}")?;
+        }
+        if let Some(output) = &self.output {
+            write!(f, " {}", Quoted(output))?;
+        }
+        if let Some(location) = &self.location {
+            write!(f, " ({})", Printable(location))?;
+        }
+        write!(f, "\n  {}  [{}]", self.message, self.rule)
+    }
+}
+
+impl std::error::Error for Fault {}
+
+/// Text from a user's file, with control characters escaped so that it cannot steer a terminal.
+pub(crate) struct Printable<'a>(pub &'a str);
+
+impl fmt::Display for Printable<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|c| {
+            if c.is_control() { write!(f, "{}", c.escape_default()) } else { write!(f, "{c}") }
+        })
+    }
+}
+
+/// A name from a user's file, as messages show it.
+pub(crate) struct Quoted<'a>(pub &'a str);
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "'{}'", Printable(self.0))
+    }
+}

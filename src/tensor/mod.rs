@@ -1,0 +1,18 @@
+//! Element types, shapes and tensors.
+
+mod block;
+mod buffer;
+mod dtype;
+mod shape;
+mod storage;
+mod wide;
+
+pub(crate) use block::BLOCK_SIZE;
+pub(crate) use buffer::Buffer;
+pub(crate) use dtype::Class;
+pub use dtype::DType;
+pub use shape::Shape;
+pub(crate) use shape::{element_count, index_of};
+pub(crate) use storage::by_width;
+pub use storage::{Element, Tensor};
+pub(crate) use wide::Wide;
