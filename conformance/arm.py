@@ -29,6 +29,7 @@ def call(*command: str | Path) -> Finished:
 
 @functools.cache
 def _generator() -> Any:
+    os.environ["PATH"] = ""  # the library starts gdb too
     return GenerateLibrary(_WHEEL / "tosa_reference_model" / "libtosa_reference_generate_lib.so")
 
 

@@ -1,6 +1,7 @@
 //! An exact, fast reference for TOSA graphs.
 
 mod error;
+mod generate;
 mod numeric;
 mod tensor;
 

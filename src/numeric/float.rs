@@ -75,6 +75,7 @@ impl FloatFormat {
     }
 
     /// The exponent of the smallest normal value.
+    #[inline]
     const fn min_exponent(&self) -> i32 {
         match self.encoding {
             Encoding::PowerOfTwo | Encoding::FixedPoint => -self.bias,
@@ -82,6 +83,7 @@ impl FloatFormat {
         }
     }
 
+    #[inline]
     pub const fn normal_min(&self) -> f64 {
         exp2(self.min_exponent())
     }
@@ -181,6 +183,7 @@ impl FloatFormat {
         if value.is_sign_negative() { code | sign_bit } else { code }
     }
 
+    #[inline]
     const fn infinity_code(&self) -> u32 {
         ((1 << self.exponent_bits) - 1) << self.frac_bits
     }

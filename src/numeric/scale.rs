@@ -40,6 +40,15 @@ pub(crate) fn block_scale(max_abs: f64, format: &FloatFormat) -> f64 {
     exp2((ilog2(ratio) + i32::from(!tie_fits)).clamp(-127, 127))
 }
 
+/// Divides a block by the scale that lets its values round into `format`, and returns that scale.
+pub(crate) fn scale_block(block: &mut [f64], format: &FloatFormat) -> f64 {
+    // The bits of NaNs sort above infinity's, so one of them makes the scale NaN.
+    let max_abs = block.iter().map(|x| x.abs().to_bits()).max().unwrap_or(0);
+    let scale = block_scale(f64::from_bits(max_abs), format);
+    block.iter_mut().for_each(|value| *value /= scale);
+    scale
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

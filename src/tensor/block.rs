@@ -5,7 +5,7 @@
 
 use super::{DType, Tensor};
 use crate::error::{Error, Result};
-use crate::numeric::scale::block_scale;
+use crate::numeric::scale::scale_block;
 
 /// The number of neighbours along the last axis that share a scale.
 pub(crate) const BLOCK_SIZE: usize = 32;
@@ -18,7 +18,7 @@ impl DType {
 }
 
 /// The shape of the scales of a tensor of this shape.
-fn scale_shape(shape: &[usize]) -> Result<Vec<usize>> {
+pub(crate) fn scale_shape(shape: &[usize]) -> Result<Vec<usize>> {
     match shape {
         [outer @ .., last] if last.is_multiple_of(BLOCK_SIZE) => {
             Ok([outer, &[last / BLOCK_SIZE]].concat())
@@ -83,14 +83,8 @@ impl Tensor {
         let scale_shape = scale_shape(self.shape())?;
         let format = value_type.float_format().expect("blocks hold floats");
         let mut values = self.to_vec::<f64>();
-        let mut scales = Vec::with_capacity(values.len() / BLOCK_SIZE);
-        for block in values.chunks_mut(BLOCK_SIZE) {
-            // NaNs sort above infinity, so one of them makes the scale NaN.
-            let max_abs = block.iter().map(|x| x.abs()).max_by(f64::total_cmp).unwrap_or(0.0);
-            let scale = block_scale(max_abs, format);
-            block.iter_mut().for_each(|value| *value /= scale);
-            scales.push(scale);
-        }
+        let blocks = values.chunks_mut(BLOCK_SIZE);
+        let scales: Vec<f64> = blocks.map(|block| scale_block(block, format)).collect();
         Ok((
             Self::narrowed(DType::Fp64, self.shape(), &values),
             Self::narrowed(DType::Fp64, &scale_shape, &scales),

@@ -7,7 +7,7 @@ mod shape;
 mod storage;
 mod wide;
 
-pub(crate) use block::BLOCK_SIZE;
+pub(crate) use block::{BLOCK_SIZE, scale_shape};
 pub(crate) use buffer::Buffer;
 pub(crate) use dtype::Class;
 pub use dtype::DType;

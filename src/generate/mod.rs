@@ -1,0 +1,3 @@
+//! Makes test data.
+
+pub(crate) mod data;
