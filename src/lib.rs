@@ -1,9 +1,19 @@
 //! An exact, fast reference for TOSA graphs.
 
 mod error;
+mod exec;
 mod generate;
+mod graph;
 mod numeric;
+mod ops;
 mod tensor;
 
 pub use error::{Error, Fault, FaultKind, Result};
+pub use exec::{
+    Cpu, Executor, Limits, Options, Plan, Program, Reference, Run, Session, Timing, bounds,
+};
+pub use graph::{Block, Graph, GraphBuilder, GraphNode, Requirements, Value, ValueId};
+pub use ops::{
+    Attributes, Feature, Features, Level, Mode, NanMode, Op, ResizeMode, RoundingMode, Version,
+};
 pub use tensor::{DType, Element, Shape, Tensor};

@@ -104,6 +104,25 @@ impl FloatFormat {
         }
     }
 
+    /// `calcAbsErrorBound`.
+    pub fn abs_error_bound(
+        &self,
+        magnitude: f64,
+        bounds_value: f64,
+        lower_bound: f64,
+        normal_divisor: f64,
+    ) -> f64 {
+        if !bounds_value.is_finite() && magnitude == 0.0 {
+            return 0.0;
+        }
+        let mut value_bound = magnitude.abs().max(self.normal_min());
+        if lower_bound > 0.0 {
+            value_bound = value_bound.max(lower_bound / bounds_value);
+        }
+        // The specification's `exp2` takes an integer, so the quotient is truncated.
+        exp2(-((f64::from(self.frac_bits) / normal_divisor) as i32)) * value_bound * bounds_value
+    }
+
     /// The nearest value of the format, ties to even.
     #[inline]
     pub fn round(&self, x: f64) -> f64 {

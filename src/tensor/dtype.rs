@@ -145,6 +145,11 @@ impl DType {
         i64::MIN >> unused..=i64::MAX >> unused
     }
 
+    /// An integer of this type, with its bits read as unsigned.
+    pub(crate) const fn zero_extend(self, value: i64) -> i64 {
+        (value as u64 & (u64::MAX >> (64 - self.bits()))) as i64
+    }
+
     /// The type that stands for this one in precise mode.
     pub(crate) const fn precise(self) -> Self {
         match self.class() {

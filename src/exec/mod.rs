@@ -1,0 +1,16 @@
+//! Running graphs: the session, the executors' interface, the scheduler, and the executors.
+
+mod bounds;
+mod cpu;
+mod executor;
+mod options;
+mod reference;
+mod schedule;
+mod session;
+
+pub use bounds::bounds;
+pub use cpu::Cpu;
+pub use executor::{Executor, Plan, Program, Run, Timing};
+pub use options::{Limits, Options};
+pub use reference::Reference;
+pub use session::Session;

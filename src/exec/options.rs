@@ -1,0 +1,75 @@
+//! How a graph is to be run.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use super::{Cpu, Executor};
+use crate::ops::{Level, Mode};
+
+/// How much a graph may ask for. The depth of control flow is limited by the [`Level`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The most bytes that tensors other than constants may take at one time: 16 GiB.
+    pub memory: u64,
+    /// The most loop iterations and branches, all together, in one run: 1,000,000.
+    pub iterations: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { memory: 16 << 30, iterations: 1_000_000 }
+    }
+}
+
+/// How a [`Session`](super::Session) runs its graph.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// What does the work: by default [`Cpu`], on every core.
+    pub executor: Arc<dyn Executor>,
+    /// The arithmetic.
+    pub mode: Mode,
+    /// The level whose limits apply.
+    pub level: Level,
+    /// Whether using something newer than the graph's stamped version is illegal, not a warning.
+    pub strict: bool,
+    /// How much the graph may ask for.
+    pub limits: Limits,
+    /// Once this is set, a run ends with [`Error::Interrupted`](crate::Error::Interrupted) before
+    /// its next node.
+    pub interrupt: Option<Arc<AtomicBool>>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            executor: Arc::new(Cpu::default()),
+            mode: Mode::default(),
+            level: Level::default(),
+            strict: false,
+            limits: Limits::default(),
+            interrupt: None,
+        }
+    }
+}
+
+impl Options {
+    /// These options with another executor.
+    #[must_use]
+    pub fn with_executor(self, executor: impl Executor + 'static) -> Self {
+        Self { executor: Arc::new(executor), ..self }
+    }
+
+    /// These options with another mode.
+    #[must_use]
+    pub fn with_mode(self, mode: Mode) -> Self {
+        Self { mode, ..self }
+    }
+
+    /// These options with another level.
+    #[must_use]
+    pub fn with_level(self, level: Level) -> Self {
+        Self { level, ..self }
+    }
+}

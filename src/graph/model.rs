@@ -1,0 +1,227 @@
+//! A graph's blocks and values.
+
+use std::collections::HashMap;
+
+use super::GraphNode;
+use crate::error::{Error, Quoted, Result};
+use crate::ops::spec::Operand;
+use crate::ops::{Op, Version};
+use crate::tensor::{DType, Shape, Tensor};
+
+/// The position of a [`Value`] in its [`Block`], which it indexes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ValueId(pub(crate) usize);
+
+impl ValueId {
+    /// The position in [`Block::values`].
+    pub fn index(self) -> usize {
+        self.0
+    }
+}
+
+/// A tensor or shape that a block declares.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Value {
+    /// A name that is unique in the block.
+    pub name: String,
+    /// The type of the elements.
+    pub dtype: DType,
+    /// The dimensions. A `shape_t` has one: the number of its entries.
+    pub shape: Shape,
+    /// The elements of a constant, or a variable's initial ones.
+    pub data: Option<Tensor>,
+    /// For a variable, its name in the source model, which may be empty. A variable keeps its
+    /// elements from run to run, and is shared by the blocks that declare one of its `name`.
+    pub variable: Option<String>,
+}
+
+impl Value {
+    pub(crate) fn new(name: impl Into<String>, dtype: DType, shape: Shape) -> Self {
+        Self { name: name.into(), dtype, shape, data: None, variable: None }
+    }
+
+    /// The elements, if they are the same in every run.
+    pub fn constant(&self) -> Option<&Tensor> {
+        self.data.as_ref().filter(|_| self.variable.is_none())
+    }
+
+    pub(crate) fn operand(&self) -> Operand<'_> {
+        let (shape, is_variable) = (&self.shape, self.variable.is_some());
+        Operand { dtype: self.dtype, shape, value: self.constant(), is_variable }
+    }
+
+    /// Checks that `tensor` can stand for this value, whose role the message calls `what`.
+    pub(crate) fn check_fits(&self, what: &str, tensor: &Tensor, dtype: DType) -> Result<()> {
+        if [self.dtype, dtype].contains(&tensor.dtype()) && self.shape.admits(tensor.shape()) {
+            return Ok(());
+        }
+        Err(Error::Input(format!(
+            "{what} {} is {}{} in the graph, but {}{:?} was given",
+            Quoted(&self.name),
+            self.dtype,
+            self.shape,
+            tensor.dtype(),
+            tensor.shape()
+        )))
+    }
+}
+
+/// Nodes with inputs and outputs: a graph's main block, or one that control flow calls.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Block {
+    /// The name by which COND_IF and WHILE_LOOP call the block.
+    pub name: String,
+    /// Every tensor and shape.
+    pub values: Vec<Value>,
+    /// The nodes, each after those whose outputs it reads.
+    pub nodes: Vec<GraphNode>,
+    /// The values that the caller gives.
+    pub inputs: Vec<ValueId>,
+    /// The values that the caller gets.
+    pub outputs: Vec<ValueId>,
+}
+
+impl Block {
+    /// The value of this name.
+    pub fn find(&self, name: &str) -> Option<ValueId> {
+        self.values.iter().position(|value| value.name == name).map(ValueId)
+    }
+
+    pub(crate) fn add(&mut self, value: Value) -> ValueId {
+        self.values.push(value);
+        ValueId(self.values.len() - 1)
+    }
+
+    /// Whether a run has anything to do for `node`. It has not for constants, declarations, and
+    /// shapes that validation has worked out.
+    pub fn is_computed(&self, node: &GraphNode) -> bool {
+        match node.op {
+            Op::Const | Op::ConstShape | Op::Variable => false,
+            _ if node.outputs.is_empty() => true,
+            _ => node.outputs.iter().any(|&id| self[id].constant().is_none()),
+        }
+    }
+
+    /// The nodes for which a run has something to do, with their positions.
+    pub fn computed_nodes(&self) -> impl Iterator<Item = (usize, &GraphNode)> {
+        self.nodes.iter().enumerate().filter(|(_, node)| self.is_computed(node))
+    }
+
+    /// For each value, the position of the last node that writes it.
+    pub(crate) fn producers(&self) -> Vec<Option<usize>> {
+        let mut producers = vec![None; self.values.len()];
+        for (position, node) in self.nodes.iter().enumerate() {
+            node.outputs.iter().for_each(|id| producers[id.0] = Some(position));
+        }
+        producers
+    }
+}
+
+impl std::ops::Index<ValueId> for Block {
+    type Output = Value;
+
+    fn index(&self, id: ValueId) -> &Value {
+        &self.values[id.0]
+    }
+}
+
+/// A TOSA graph whose structure is sound: every tensor that is read is written, once, and there
+/// is no cycle. Whether its operators follow their rules is for [`validate`](Self::validate).
+#[derive(Clone, Debug, PartialEq)]
+pub struct Graph {
+    pub(super) version: Version,
+    /// The main block comes first.
+    pub(super) blocks: Vec<Block>,
+    pub(super) positions: HashMap<String, usize>,
+}
+
+impl Graph {
+    /// The version of the specification that the graph is stamped with.
+    pub fn version(&self) -> Version {
+        self.version
+    }
+
+    /// The block that a run starts in.
+    pub fn main(&self) -> &Block {
+        &self.blocks[0]
+    }
+
+    /// Every block, the main one first.
+    pub fn blocks(&self) -> &[Block] {
+        &self.blocks
+    }
+
+    /// The position in [`blocks`](Self::blocks) of the one with this name.
+    pub fn block_position(&self, name: &str) -> Option<usize> {
+        self.positions.get(name).copied()
+    }
+
+    /// For changing a graph: [`Graph::link`] puts it together again.
+    pub(crate) fn into_blocks(self) -> Vec<Block> {
+        self.blocks
+    }
+
+    /// The main block's inputs, in order.
+    pub fn inputs(&self) -> impl ExactSizeIterator<Item = &Value> {
+        self.main().inputs.iter().map(|&id| &self.main()[id])
+    }
+
+    /// The main block's outputs, in order.
+    pub fn outputs(&self) -> impl ExactSizeIterator<Item = &Value> {
+        self.main().outputs.iter().map(|&id| &self.main()[id])
+    }
+
+    /// The variables, each as it is first declared.
+    pub fn variables(&self) -> impl Iterator<Item = &Value> {
+        let mut seen = std::collections::HashSet::new();
+        let values = self.blocks.iter().flat_map(|block| &block.values);
+        values.filter(move |value| value.variable.is_some() && seen.insert(&value.name))
+    }
+
+    /// Makes these tensors of the main block its outputs, in this order. Any intermediate can be
+    /// read so. Every node is still run, since each can make the result unpredictable.
+    ///
+    /// # Errors
+    /// [`Error::Input`] if the main block has no such tensor, or nothing gives it a value.
+    pub fn set_outputs<S: AsRef<str>>(&mut self, names: impl IntoIterator<Item = S>) -> Result<()> {
+        let main = &mut self.blocks[0];
+        let ids: HashMap<&str, usize> = main.values.iter().map(|v| &*v.name).zip(0..).collect();
+        let defined = main.defined();
+        let find = |name: S| match ids.get(name.as_ref()) {
+            Some(&id) if defined[id] => Ok(ValueId(id)),
+            _ => {
+                Err(Error::Input(format!("the graph computes no tensor {}", Quoted(name.as_ref()))))
+            }
+        };
+        main.outputs = names.into_iter().map(find).collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    /// The inputs that are also the outputs of CONST nodes without data, as the constants of
+    /// Arm's "lazy" tests are.
+    pub(crate) fn lazy_constants(&self) -> impl Iterator<Item = &Value> {
+        let (main, producers) = (self.main(), self.main().producers());
+        main.inputs.iter().filter(move |id| producers[id.0].is_some()).map(|&id| &main[id])
+    }
+
+    /// Turns an input into a constant with these elements.
+    ///
+    /// # Errors
+    /// [`Error::Input`] if there is no such input, or its type or shape is another.
+    pub fn bind_constant(&mut self, name: &str, data: Tensor) -> Result<()> {
+        let main = &mut self.blocks[0];
+        let id = main.find(name).filter(|id| main.inputs.contains(id));
+        let id =
+            id.ok_or_else(|| Error::Input(format!("the graph has no input {}", Quoted(name))))?;
+        main[id].check_fits("input", &data, main[id].dtype)?;
+        if !main.nodes.iter().any(|node| node.outputs.contains(&id)) {
+            main.nodes.insert(0, GraphNode::constant(data.dtype(), id));
+        }
+        main.inputs.retain(|&input| input != id);
+        main.values[id.0].shape = data.shape().into();
+        main.values[id.0].data = Some(data);
+        Ok(())
+    }
+}

@@ -1,0 +1,150 @@
+//! A node: one use of an operator.
+
+use super::{Block, ValueId};
+use crate::error::{Error, Fault, Result};
+use crate::ops::spec::{Call, Checked, Context, Operands, Rule, Stop};
+use crate::ops::{Attributes, Level, Mode, Op, Version};
+use crate::tensor::{DType, Tensor};
+
+/// One use of an operator.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct GraphNode {
+    /// The operator.
+    pub op: Op,
+    /// Its attributes.
+    pub attributes: Attributes,
+    /// The values that it reads, in the specification's order.
+    pub inputs: Vec<ValueId>,
+    /// The values that it writes.
+    pub outputs: Vec<ValueId>,
+    /// Its place in the source model, if the file records it.
+    pub location: Option<String>,
+}
+
+impl GraphNode {
+    pub(crate) fn new(
+        op: Op,
+        attributes: Attributes,
+        inputs: &[ValueId],
+        outputs: &[ValueId],
+    ) -> Self {
+        Self { op, attributes, inputs: inputs.to_vec(), outputs: outputs.to_vec(), location: None }
+    }
+
+    /// The node that makes a constant of this type.
+    pub(crate) fn constant(dtype: DType, output: ValueId) -> Self {
+        let op = if dtype == DType::Shape { Op::ConstShape } else { Op::Const };
+        Self::new(op, Attributes::default(), &[], &[output])
+    }
+
+    /// The names of the blocks that the node calls.
+    pub(crate) fn called_blocks(&self) -> Vec<&str> {
+        (self.op.operator().blocks)(&self.attributes)
+    }
+
+    /// The node as its operator sees it, with the values of constants.
+    pub(crate) fn operands<'a>(
+        &'a self,
+        block: &'a Block,
+        version: Version,
+        level: Level,
+    ) -> Operands<'a> {
+        let operands = |ids: &[ValueId]| ids.iter().map(|&id| block[id].operand()).collect();
+        Operands {
+            attributes: &self.attributes,
+            inputs: operands(&self.inputs),
+            outputs: operands(&self.outputs),
+            blocks: Vec::new(),
+            version,
+            level,
+        }
+    }
+
+    /// Applies every rule that types, shapes, attributes and constants decide, and gives the
+    /// outputs' shapes. Those are `None` if they need something that is not yet known.
+    ///
+    /// A rule that makes the result unpredictable comes with the shapes, so that validation can
+    /// go on: another node may be illegal, which matters more.
+    pub(super) fn check_tensor_attributes(&self, operands: &Operands) -> Checked<Checkup> {
+        let shapes = match self.op.check(operands) {
+            Ok(shapes) => Some(shapes),
+            Err(Stop::Unknown) => None,
+            Err(stop) => return Err(stop),
+        };
+        if operands.inputs.iter().any(|input| input.shape.as_static().is_none()) {
+            return Ok(Checkup { shapes, unpredictable: None });
+        }
+        let derived: Vec<_> = shapes.iter().flatten().map(|dims| dims.clone().into()).collect();
+        let mut outputs = operands.outputs.clone();
+        outputs.iter_mut().zip(&derived).for_each(|(output, shape)| output.shape = shape);
+        let resolved =
+            Operands { inputs: operands.inputs.clone(), outputs, blocks: Vec::new(), ..*operands };
+        let unpredictable =
+            self.op.require(&resolved).err().filter(|stop| !matches!(stop, Stop::Unknown));
+        Ok(Checkup { shapes, unpredictable })
+    }
+
+    /// Evaluates a valid node on inputs of the types and shapes that its block declares.
+    pub(crate) fn eval(
+        &self,
+        operands: Operands,
+        inputs: &[&Tensor],
+        mode: Mode,
+        context: &mut dyn Context,
+    ) -> Checked<Vec<Tensor>> {
+        let precise: Vec<Tensor> = match mode {
+            Mode::Native => Vec::new(),
+            _ => inputs.iter().map(|input| input.to_precise()).collect(),
+        };
+        let mut operands: Operands = operands;
+        for (i, (operand, &input)) in operands.inputs.iter_mut().zip(inputs).enumerate() {
+            operand.value = Some(precise.get(i).unwrap_or(input));
+        }
+        self.op.eval(&mut Call { operands, mode, context })
+    }
+
+    /// The error for a check or evaluation of this node that ended early.
+    pub(crate) fn error(&self, block: &Block, stop: Stop) -> Error {
+        match stop {
+            Stop::Broken(violation) => self.fault(block, violation.rule, violation.message),
+            Stop::Failed(error) => *error,
+            Stop::Unknown => Error::Unsupported(format!(
+                "a shape of {} depends on data, but TOSA needs shapes to be known beforehand",
+                self.describe(block)
+            )),
+        }
+    }
+
+    pub(crate) fn fault(&self, block: &Block, rule: Rule, message: String) -> Error {
+        debug_assert!(self.op.operator().all_rules().contains(&rule), "{} omits {rule:?}", self.op);
+        self.blame(
+            block,
+            Fault {
+                kind: rule.verdict(),
+                rule: self.op.rule_name(rule.name),
+                ..Fault::of_graph("", message)
+            },
+        )
+    }
+
+    /// Names this node as the place of `fault`.
+    pub(crate) fn blame(&self, block: &Block, fault: Fault) -> Error {
+        let output = self.outputs.first().map(|&id| block[id].name.clone());
+        Fault { op: Some(self.op.name()), output, location: self.location.clone(), ..fault }.into()
+    }
+
+    /// The operator and its first output, as in `CONV2D 'layer_3'`.
+    pub fn describe(&self, block: &Block) -> String {
+        match self.outputs.first() {
+            Some(&id) => format!("{} {}", self.op, crate::error::Quoted(&block[id].name)),
+            None => self.op.to_string(),
+        }
+    }
+}
+
+/// What checking a node that is not illegal found.
+pub(super) struct Checkup {
+    pub shapes: Option<Vec<Vec<usize>>>,
+    pub unpredictable: Option<Stop>,
+}

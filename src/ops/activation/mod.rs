@@ -1,0 +1,4 @@
+//! Activation functions.
+
+pub(crate) mod clamp;
+pub(crate) mod smooth;

@@ -1,0 +1,30 @@
+//! ERF, SIGMOID and TANH.
+
+use crate::ops::elementwise::{UNARY, exp_err_base, map, map_rounded};
+use crate::ops::prelude::*;
+
+const SMOOTH: Operator =
+    Operator { inputs: &[arg("input", "in_out_t")], types: &[FLOATS], ..UNARY };
+
+pub(crate) static ERF: Operator = Operator {
+    eval: |call| map_rounded(call, pxfm::f_erff, pxfm::f_erf),
+    accuracy: |_| Ok(Accuracy::Ulp(5.0)),
+    ..SMOOTH
+};
+
+pub(crate) static SIGMOID: Operator = Operator {
+    eval: |call| map_rounded(call, pxfm::f_logisticf, pxfm::f_logistic),
+    accuracy: |_| Ok(Accuracy::AbsError(AbsError::DEFAULT)),
+    bounds: Some(|call| map(call, |[x]: [f64; 1]| 2.0 * (1.0 + x.abs()))),
+    ..SMOOTH
+};
+
+pub(crate) static TANH: Operator = Operator {
+    eval: |call| map_rounded(call, pxfm::f_tanhf, pxfm::f_tanh),
+    accuracy: |node| {
+        let base_bound = 4.0 * exp_err_base(node.dtype(0));
+        Ok(Accuracy::AbsError(AbsError { base_bound, lower_bound: 0.5, ..AbsError::DEFAULT }))
+    },
+    bounds: Some(|call| map(call, |[x]: [f64; 1]| 4.0 * 2.0 * x.abs())),
+    ..SMOOTH
+};

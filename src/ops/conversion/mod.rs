@@ -1,0 +1,5 @@
+//! Type conversion.
+
+pub(crate) mod block_scaled;
+pub(crate) mod cast;
+pub(crate) mod rescale;

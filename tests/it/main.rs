@@ -1,0 +1,4 @@
+//! Black-box tests of the library and the commands, in one binary so that they link once.
+
+mod common;
+mod field_reports;
