@@ -15,6 +15,7 @@ VERSION = metadata.version("tosa-tools")
 _WHEEL = Path(str(resources.files("tosa_tools").joinpath("bin"))).parent
 MODEL = _WHEEL / "bin" / "tosa_reference_model"
 VERIFIER = _WHEEL / "bin" / "tosa_verify"
+GENERATOR = _WHEEL / "tosa_reference_model" / "libtosa_reference_generate_lib.so"
 
 Finished = subprocess.CompletedProcess[str]
 
@@ -30,7 +31,7 @@ def call(*command: str | Path) -> Finished:
 @functools.cache
 def _generator() -> Any:
     os.environ["PATH"] = ""  # the library starts gdb too
-    return GenerateLibrary(_WHEEL / "tosa_reference_model" / "libtosa_reference_generate_lib.so")
+    return GenerateLibrary(GENERATOR)
 
 
 def write_inputs(test: Test) -> None:
