@@ -33,7 +33,8 @@ impl Graph {
             };
             block.nodes.iter().map(move |node| {
                 let operator = node.op.operator();
-                let (mut extra, least) = (operator.needs)(&node.attributes);
+                let operands = node.operands(block, self.version, Level::None);
+                let (mut extra, least) = (operator.needs)(&operands);
                 let arguments =
                     Argument::assign(operator.inputs, node.inputs.len()).into_iter().flatten();
                 if arguments
@@ -42,7 +43,7 @@ impl Graph {
                 {
                     extra = extra | Feature::Dynamic.into();
                 }
-                let rows = operator.matching_rows(&node.operands(block, self.version, Level::None));
+                let rows = operator.matching_rows(&operands);
                 let ways = rows.into_iter().flatten().map(|(row, types)| {
                     (
                         row.needs(&types) | extra,

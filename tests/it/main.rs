@@ -1,4 +1,5 @@
 //! Black-box tests of the library and the commands, in one binary so that they link once.
 
 mod common;
+mod conformance;
 mod field_reports;

@@ -31,8 +31,11 @@ pub(crate) static CAST: Operator = Operator {
         draft(&[BS32, FP8 | WIDE_FLOATS], PRO_FP),
     ],
     rules: &[&[UNSIGNED_IS_INTEGER, NOT_NAN]],
-    needs: |attributes| {
-        (Features::default(), if attributes.input_unsigned { Version::V1_1 } else { Version::V1_0 })
+    needs: |node| {
+        (
+            Features::default(),
+            if node.attributes.input_unsigned { Version::V1_1 } else { Version::V1_0 },
+        )
     },
     check: |node| {
         let dtype = node.dtype(0);

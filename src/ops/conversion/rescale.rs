@@ -37,8 +37,8 @@ pub(crate) static RESCALE: Operator = Operator {
         &[PER_CHANNEL_RANK, MULTIPLIER_TYPE, CHANNELS, INPUT_ZP, OUTPUT_ZP],
         &[MULTIPLIER, SHIFT, VALUE, OVERFLOW],
     ],
-    needs: |attributes| {
-        let extension = match attributes.rounding_mode {
+    needs: |node| {
+        let extension = match node.attributes.rounding_mode {
             Some(RoundingMode::Double) => Some(Feature::DoubleRound),
             Some(RoundingMode::Inexact) => Some(Feature::InexactRound),
             _ => None,

@@ -24,8 +24,8 @@ pub(crate) struct Operator {
     pub rules: &'static [&'static [Rule]],
     /// The names of the blocks that the operator calls.
     pub blocks: fn(&Attributes) -> Vec<&str>,
-    /// The extensions and the version that the attributes need, besides those of the type row.
-    pub needs: fn(&Attributes) -> (Features, Version),
+    /// The extensions and the version that the node needs, besides those of its type row.
+    pub needs: fn(&Operands) -> (Features, Version),
     /// Applies the `ERROR_IF`s, and derives the outputs' shapes. Those that need an operand's
     /// value come last, since the value may be known only at run time.
     pub check: fn(&Operands) -> Inferred,

@@ -11,7 +11,7 @@ pub(super) const RULES: &[Rule] = &[BIAS_SIZE, INPUT_ZP, WEIGHT_ZP, OVERFLOW];
 const NARROW: TypeSet = FP8 | FP16 | BF16 | BS32;
 
 /// The rows of every convolution in TOSA 1.0, then the draft's mixed precision.
-pub(super) const TYPES: [TypeRow; 10] = [
+pub(super) const TYPES: [TypeRow; 12] = [
     row(&[I8, I8, I32, I32], PRO_INT),
     row(&[I8, I4, I32, I32], EXT_INT4),
     row(&[I16, I8, I48, I48], EXT_INT16),
@@ -22,6 +22,9 @@ pub(super) const TYPES: [TypeRow; 10] = [
     row(&[FP32, FP32, FP32, FP32], PRO_FP),
     draft(&[NARROW, NARROW, FP16, BF16 | FP32], PRO_FP),
     draft(&[NARROW | FP32, NARROW | FP32, FP32, FP32], PRO_FP),
+    // Arm's tools have these two beyond the draft's text.
+    draft(&[NARROW & !BF16, NARROW & !BF16, FP16, FP16], PRO_FP),
+    draft(&[NARROW & !FP16, NARROW & !FP16, BF16, BF16 | FP32], PRO_FP),
 ];
 
 pub(super) const fn arguments(

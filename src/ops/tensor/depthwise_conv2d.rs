@@ -6,7 +6,7 @@ use crate::ops::prelude::*;
 
 /// The rows of TOSA 1.0, and wider sums for fp8 in place of the draft's mixed precision.
 const DEPTHWISE_TYPES: [TypeRow; 10] = {
-    let mut rows = TYPES;
+    let mut rows = *TYPES.first_chunk().unwrap();
     rows[8] = draft(&[FP8E4M3, FP8E4M3, FP32, FP32], PRO_FP);
     rows[9] = draft(&[FP8E5M2, FP8E5M2, FP32, FP32], PRO_FP);
     rows

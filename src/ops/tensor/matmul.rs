@@ -1,16 +1,17 @@
 //! MATMUL, and the draft's MATMUL_T and MATMUL_T_BLOCK_SCALED, whose B is already transposed.
+//!
+//! TOSA 1.0 multiplies `[N, H, C]` by `[N, C, W]`. In the draft, as Arm's tools have it, any axes
+//! may come before the last two, and they are broadcast as NumPy's are.
 
 use super::dot_product::{Arithmetic, DotProduct, Factor, Source};
 use crate::ops::prelude::*;
 use crate::ops::shared::{OVERFLOW, SCALED_RULES, check_scales, check_zero_point};
+use crate::ops::signature::{INPUT_RANK, INPUT_SHAPE};
 
 const A_ZP: Rule = Rule::error_if("a_zero_point");
 const B_ZP: Rule = Rule::error_if("b_zero_point");
 const BATCH: Rule = Rule::error_if("batch_broadcastable");
 
-const A: Argument = arg("A", "A_t").dims(&["N", "H", "C"]);
-const ZERO_POINTS: [Argument; 2] =
-    [Argument::zero_point("A_zp", "A_t"), Argument::zero_point("B_zp", "B_t")];
 const WITH_ZERO_POINTS: [Source; 2] = [
     Source::ZeroPoint { values: 0, zero_point: 2 },
     Source::ZeroPoint { values: 1, zero_point: 3 },
@@ -18,17 +19,23 @@ const WITH_ZERO_POINTS: [Source; 2] = [
 const WITH_SCALES: [Source; 2] = [Source::Scaled { values: 0 }, Source::Scaled { values: 2 }];
 
 const PRODUCT: Operator = Operator {
+    inputs: &[
+        arg("A", "A_t").min_rank(2),
+        arg("B", "B_t").min_rank(2),
+        Argument::zero_point("A_zp", "A_t"),
+        Argument::zero_point("B_zp", "B_t"),
+    ],
     outputs: &[arg("output", "out_t")],
     type_names: &["A_t", "B_t", "out_t"],
+    rules: &[&[BATCH, A_ZP, B_ZP, OVERFLOW]],
     accuracy: |node| {
-        let (ks, acc_type) = (node.shape(0)?[2], node.outputs[0].dtype);
+        let (ks, acc_type) = (matrices(node.shape(0)?).1[1], node.outputs[0].dtype);
         Ok(Accuracy::DotProduct { ks, acc_type, has_bias: false })
     },
     ..Operator::DEFAULT
 };
 
 pub(crate) static MATMUL: Operator = Operator {
-    inputs: &[A, arg("B", "B_t").dims(&["N", "C", "W"]), ZERO_POINTS[0], ZERO_POINTS[1]],
     types: &[
         row(&[I8, I8, I32], PRO_INT),
         row(&[I16, I16, I48], EXT_INT16),
@@ -39,11 +46,17 @@ pub(crate) static MATMUL: Operator = Operator {
         row(&[FP32, FP32, FP32], PRO_FP),
         draft(&[FP8, FP8, FP16 | FP32], PRO_FP),
     ],
-    rules: &[&[A_ZP, B_ZP, OVERFLOW]],
+    needs: |node| {
+        let is_newer = matches!(check_one_batch_axis(node), Err(Stop::Broken(..)));
+        (Features::default(), if is_newer { Version::V1_1 } else { Version::V1_0 })
+    },
     check: |node| {
-        let ([n, h, _], [_, _, w]) = (node.dims(0)?, node.dims(1)?);
+        if !node.version.includes(Version::V1_1) {
+            check_one_batch_axis(node)?;
+        }
+        let shape = product_shape(node, 1, false)?;
         check_zero_points(node)?;
-        Ok(vec![vec![n, h, w]])
+        Ok(shape)
     },
     eval: |call| multiply(call, WITH_ZERO_POINTS, false),
     bounds: Some(|call| multiply(call, WITH_ZERO_POINTS, false)),
@@ -53,7 +66,6 @@ pub(crate) static MATMUL: Operator = Operator {
 const NARROW: TypeSet = FP8 | BF16 | BS32;
 
 pub(crate) static MATMUL_T: Operator = Operator {
-    inputs: &[A, arg("B", "B_t").dims(&["D", "W", "C"]), ZERO_POINTS[0], ZERO_POINTS[1]],
     types: &[
         draft(&[I8, I8, I32], PRO_INT),
         draft(&[I16, I16, I48], EXT_INT16),
@@ -62,9 +74,8 @@ pub(crate) static MATMUL_T: Operator = Operator {
         draft(&[FP16, NARROW, BF16], PRO_FP),
         draft(&[NARROW | FP16 | FP32, NARROW | FP16 | FP32, FP32], PRO_FP),
     ],
-    rules: &[&[BATCH, A_ZP, B_ZP, OVERFLOW]],
     check: |node| {
-        let shape = transposed_shape(node, 1)?;
+        let shape = product_shape(node, 1, true)?;
         check_zero_points(node)?;
         Ok(shape)
     },
@@ -94,7 +105,13 @@ pub(crate) static MATMUL_T_BLOCK_SCALED: Operator = Operator {
     check: |node| {
         check_scales(node, 0)?;
         check_scales(node, 2)?;
-        transposed_shape(node, 2)
+        let (n, d) = (node.shape(0)?[0], node.shape(2)?[0]);
+        ensure!(
+            BATCH,
+            d == n || d == 1,
+            "A has {n} batches and B has {d}, which is neither that nor 1"
+        );
+        product_shape(node, 2, true)
     },
     eval: |call| multiply(call, WITH_SCALES, true),
     bounds: Some(|call| multiply(call, WITH_SCALES, true)),
@@ -107,32 +124,72 @@ fn check_zero_points(node: &Operands) -> Checked {
     check_zero_point(node, 3, B_ZP)
 }
 
-fn transposed_shape(node: &Operands, b: usize) -> Inferred {
-    let ([n, h, _], [d, w, _]) = (node.dims(0)?, node.dims(b)?);
-    ensure!(
-        BATCH,
-        d == n || d == 1,
-        "A has {n} batches and B has {d}, which is neither that nor 1"
-    );
-    Ok(vec![vec![n, h, w]])
+/// The shapes that TOSA 1.0 allows.
+fn check_one_batch_axis(node: &Operands) -> Checked {
+    for (name, input) in ["A", "B"].into_iter().zip(&node.inputs) {
+        let (shape, rank) = (input.shape, input.shape.rank().unwrap_or(3));
+        ensure!(INPUT_RANK, rank == 3, "{name} has shape {shape}, but TOSA 1.0 needs rank 3");
+    }
+    let (a, b) = (node.shape(0)?[0], node.shape(1)?[0]);
+    ensure!(INPUT_SHAPE, a == b, "N is {a} in A but {b} in B, and TOSA 1.0 does not broadcast");
+    Ok(())
+}
+
+/// A shape as its batch axes, and the rows and columns of each matrix.
+pub(crate) fn matrices(shape: &[usize]) -> (&[usize], [usize; 2]) {
+    let (batch, &matrix) = shape.split_last_chunk().expect("the rank was validated");
+    (batch, matrix)
+}
+
+/// The output's shape, where `b` is the position of B among the inputs.
+fn product_shape(node: &Operands, b: usize, b_is_transposed: bool) -> Inferred {
+    let (a_shape, b_shape) = (node.shape(0)?, node.shape(b)?);
+    let ((a_batch, [h, c]), (b_batch, [rows, columns])) = (matrices(a_shape), matrices(b_shape));
+    let (b_c, w) = if b_is_transposed { (columns, rows) } else { (rows, columns) };
+    ensure!(INPUT_SHAPE, c == b_c, "C is {c} in A {a_shape:?}, but {b_c} in B {b_shape:?}");
+    let mut shape = vec![w, h];
+    for from_end in 0..a_batch.len().max(b_batch.len()) {
+        let [a, b] = [a_batch, b_batch].map(|batch| *batch.iter().nth_back(from_end).unwrap_or(&1));
+        ensure!(
+            BATCH,
+            a == b || a == 1 || b == 1,
+            "the batches {a_batch:?} of A and {b_batch:?} of B cannot be broadcast together"
+        );
+        shape.push(if a == 1 { b } else { a });
+    }
+    shape.reverse();
+    Ok(vec![dims(&shape)])
+}
+
+/// Which of the matrices of an operand with the axes `batch` goes into matrix `n` of the output.
+pub(crate) fn source_matrix(batch: &[usize], output_batch: &[usize], mut n: usize) -> usize {
+    let (mut matrix, mut stride) = (0, 1);
+    for (&size, &output_size) in batch.iter().rev().zip(output_batch.iter().rev()) {
+        matrix += n % size * stride;
+        stride *= size;
+        n /= output_size;
+    }
+    matrix
 }
 
 fn multiply(call: &Call, [a, b]: [Source; 2], b_is_transposed: bool) -> Evaluated {
     let (out_type, shape) = (call.outputs[0].dtype, call.output_shape(0)?);
-    let (height, width, depth) = (shape[1], shape[2], call.shape(0)?[2]);
-    let (b_batches, weight) = (call.shape(b.values())?[0], Factor::new(call, b, out_type, true)?);
+    let (batch, [height, width]) = matrices(shape);
+    let ((a_batch, [_, depth]), (b_batch, _)) =
+        (matrices(call.shape(a.values())?), matrices(call.shape(b.values())?));
+    let weight = Factor::new(call, b, out_type, true)?;
     let dot = DotProduct {
         acc: Arithmetic::of(call, out_type),
         input: Factor::new(call, a, out_type, true)?,
         weight: if b_is_transposed { weight } else { weight.transposed(depth, width) },
     };
     let mut output = Vec::with_capacity(shape.iter().product());
-    for n in 0..shape[0] {
-        let d = if b_batches == 1 { 0 } else { n };
+    for n in 0..batch.iter().product() {
+        let (n_a, n_b) = (source_matrix(a_batch, batch, n), source_matrix(b_batch, batch, n));
         for h in 0..height {
             for w in 0..width {
-                let acc =
-                    dot.add(0.0, Some((n * height + h) * depth), (d * width + w) * depth, depth);
+                let (row, column) = ((n_a * height + h) * depth, (n_b * width + w) * depth);
+                let acc = dot.add(0.0, Some(row), column, depth);
                 output.push(acc.map_err(|stop| stop.at(shape, output.len()))?);
             }
         }

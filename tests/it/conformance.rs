@@ -1,0 +1,64 @@
+//! Behaviour that the comparison with Arm's tools settled, each with the value that it must give.
+
+use tosa_oracle::DType::{Bf16, Fp8E4M3, Int8, Int32};
+use tosa_oracle::{Attributes, Graph, GraphBuilder, Op, Result, Tensor, Version};
+
+use crate::common::{eval, floats, ints, rule, run, zero};
+
+fn product(op: Op, version: Version, a: &[usize], b: &[usize], output: &[usize]) -> Result<Graph> {
+    let mut builder = GraphBuilder::new();
+    builder.set_version(version);
+    let (a, b) = (builder.input("a", Int8, a), builder.input("b", Int8, b));
+    let (zp, y) = (builder.constant("zp", zero(Int8)), builder.tensor("y", Int32, output));
+    builder.node(op, Attributes::new(), &[a, b, zp, zp], &[y]);
+    builder.output(y);
+    builder.build()
+}
+
+fn counting(shape: &[usize]) -> Tensor {
+    ints(Int8, shape, &(1..=shape.iter().product::<usize>() as i64).collect::<Vec<_>>())
+}
+
+#[test]
+fn the_drafts_matrix_products_broadcast_their_batches() {
+    // Rows (1 2) and (3 4), each by the columns (1 2), (3 4) and (5 6).
+    let expected = ints(Int32, &[2, 3, 1, 1], &[5, 11, 17, 11, 25, 39]);
+    let a = [2, 1, 1, 2];
+    for (op, b) in [(Op::MatMul, [3, 2, 1]), (Op::MatMulT, [3, 1, 2])] {
+        let graph = product(op, Version::V1_1, &a, &b, expected.shape()).unwrap();
+        assert_eq!(run(&graph, &[counting(&a), counting(&b)]).unwrap()[0], expected);
+        assert_eq!(graph.requirements().version, Version::V1_1);
+    }
+    let plain = product(Op::MatMul, Version::V1_1, &[2, 2], &[2, 1], &[2, 1]).unwrap();
+    let outputs = run(&plain, &[counting(&[2, 2]), counting(&[2, 1])]).unwrap();
+    assert_eq!(outputs[0], ints(Int32, &[2, 1], &[5, 11]));
+}
+
+#[test]
+fn the_stamp_chooses_which_shapes_matmul_takes() {
+    let broken = |version, a: &[usize], b: &[usize]| {
+        let graph = product(Op::MatMul, version, a, b, &[2, 1, 1]);
+        rule(graph.and_then(|graph| run(&graph, &[counting(a), counting(b)])))
+    };
+    assert_eq!(broken(Version::V1_0, &[2, 1, 2], &[2, 1]), "matmul.input_rank");
+    assert_eq!(broken(Version::V1_0, &[2, 1, 2], &[1, 2, 1]), "matmul.input_shape");
+    assert_eq!(broken(Version::V1_1, &[2, 1, 2], &[3, 2, 1]), "matmul.batch_broadcastable");
+    assert_eq!(broken(Version::V1_1, &[2, 1, 2], &[3, 1]), "matmul.input_shape");
+    let old_form = product(Op::MatMul, Version::V1_1, &[2, 1, 2], &[2, 2, 1], &[2, 1, 1]).unwrap();
+    assert_eq!(old_form.requirements().version, Version::V1_0);
+}
+
+#[test]
+fn a_convolution_can_accumulate_in_bf16() {
+    // bf16 has 8 bits, so each 1 that is added to 256 is lost.
+    let operands = [
+        floats(Fp8E4M3, &[1, 1, 1, 3], &[256.0, 1.0, 1.0]),
+        floats(Bf16, &[1, 1, 1, 3], &[1.0; 3]),
+        zero(Bf16),
+        zero(Fp8E4M3),
+        zero(Bf16),
+    ];
+    let attributes = Attributes::new().pad([0; 4]).stride([1; 2]).dilation([1; 2]).acc_type(Bf16);
+    let output = eval(Op::Conv2d, attributes, &operands, Bf16).unwrap();
+    assert_eq!(output, floats(Bf16, &[1, 1, 1, 1], &[256.0]));
+}
