@@ -2,6 +2,7 @@
 
 mod error;
 mod exec;
+mod format;
 mod generate;
 mod graph;
 mod numeric;

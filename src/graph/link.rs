@@ -5,7 +5,7 @@ use std::collections::{BinaryHeap, HashMap, HashSet};
 
 use super::{Block, Graph, GraphNode, Value};
 use crate::error::{Fault, Quoted, Result};
-use crate::ops::{Op, Version};
+use crate::ops::Version;
 
 impl Graph {
     /// A graph of these blocks, of which the first is the main one. Nodes may be in any order.
@@ -68,7 +68,7 @@ impl Block {
         let has_elements = |value: &Value| value.data.is_some() || value.variable.is_some();
         let mut defined: Vec<bool> = self.values.iter().map(has_elements).collect();
         let written =
-            self.nodes.iter().filter(|node| !is_constant(node)).flat_map(|node| &node.outputs);
+            self.nodes.iter().filter(|node| !node.is_constant()).flat_map(|node| &node.outputs);
         written.chain(&self.inputs).for_each(|id| defined[id.0] = true);
         defined
     }
@@ -91,7 +91,7 @@ impl Block {
             for &id in node.outputs.iter().filter(|&&id| self[id].variable.is_none()) {
                 // A constant without data may be an input too: it is given when the graph is run.
                 if std::mem::replace(&mut is_written[id.0], true)
-                    || (is_input[id.0] && !is_constant(node))
+                    || (is_input[id.0] && !node.is_constant())
                 {
                     return Err(
                         node.blame(self, fault("written_once", &self[id], "is written twice"))
@@ -102,7 +102,7 @@ impl Block {
                         node.blame(self, fault("constant_has_data", &self[id], "has no data"))
                     );
                 }
-                is_given[id.0] |= !is_constant(node);
+                is_given[id.0] |= !node.is_constant();
             }
             if let Some(&id) = node.inputs.iter().find(|id| !defined[id.0]) {
                 return Err(node
@@ -183,8 +183,4 @@ impl Block {
         self.nodes = order.into_iter().filter_map(|node| nodes[node].take()).collect();
         Ok(())
     }
-}
-
-fn is_constant(node: &GraphNode) -> bool {
-    matches!(node.op, Op::Const | Op::ConstShape)
 }

@@ -38,6 +38,11 @@ impl GraphNode {
         Self::new(op, Attributes::default(), &[], &[output])
     }
 
+    /// Whether the node is a CONST or a CONST_SHAPE.
+    pub(crate) fn is_constant(&self) -> bool {
+        matches!(self.op, Op::Const | Op::ConstShape)
+    }
+
     /// The names of the blocks that the node calls.
     pub(crate) fn called_blocks(&self) -> Vec<&str> {
         (self.op.operator().blocks)(&self.attributes)

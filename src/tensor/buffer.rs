@@ -20,6 +20,12 @@ impl<T: Pod> AsRef<[u8]> for Elements<T> {
     }
 }
 
+impl Default for Buffer {
+    fn default() -> Self {
+        Self::from_vec(Vec::<u64>::new())
+    }
+}
+
 impl Buffer {
     /// All the bytes of `owner`, which must always lend the same ones.
     pub fn new(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {

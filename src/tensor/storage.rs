@@ -191,6 +191,11 @@ impl Tensor {
         self.buffer.bytes()
     }
 
+    /// The stored elements' bytes, to be shared.
+    pub(crate) fn buffer(&self) -> &Buffer {
+        &self.buffer
+    }
+
     /// The stored elements in row-major order, if `T` has their width.
     pub fn as_slice<T: Element>(&self) -> Option<&[T]> {
         (size_of::<T>() == self.dtype.width()).then(|| self.elements())

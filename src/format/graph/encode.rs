@@ -1,0 +1,117 @@
+//! From a graph to a document.
+//!
+//! Lists and names are present even when empty, as in Arm's files: its reader does not always ask.
+
+use super::attributes;
+use super::schema::{
+    self, AttributeType, OpLocation, TosaBasicBlock, TosaGraph, TosaOperator, TosaRegion,
+    TosaShape, TosaTensor,
+};
+use super::wire::{Bytes, Choice};
+use crate::error::{Error, Quoted, Result};
+use crate::format::packing::pack;
+use crate::graph::{Block, Graph, GraphNode, Value, ValueId};
+use crate::ops::Version;
+use crate::tensor::{BLOCK_SIZE, DType, Shape, Tensor};
+
+pub(super) fn encode(graph: &Graph) -> Result<TosaGraph> {
+    let Version { major, minor, patch, draft } = graph.version();
+    let [major, minor, patch] = [major, minor, patch].map(|number| i32::try_from(number).ok());
+    // Each block gets a region of its own name, which every reader then finds.
+    let region = |(position, block): (usize, &Block)| {
+        let name = if position == 0 { "main" } else { &block.name };
+        let blocks = vec![TosaBasicBlock { name: Some(name.into()), ..encode_block(block)? }];
+        Ok(TosaRegion { name: Some(block.name.clone()), blocks: Some(blocks) })
+    };
+    Ok(TosaGraph {
+        version: Some(schema::Version { major, minor, patch, draft: Some(draft) }),
+        regions: Some(graph.blocks().iter().enumerate().map(region).collect::<Result<_>>()?),
+        ..TosaGraph::default()
+    })
+}
+
+fn encode_block(block: &Block) -> Result<TosaBasicBlock> {
+    let (mut tensors, mut shapes) = (Vec::new(), Vec::new());
+    for (value, producer) in block.values.iter().zip(block.producers()) {
+        // Validation keeps the results of shape operators, which a file leaves to its reader.
+        let is_computed = producer.is_some_and(|node| !block.nodes[node].is_constant());
+        let data = value.data.as_ref().filter(|_| !is_computed || value.variable.is_some());
+        match (value.dtype, value.shape.as_static(), &value.variable) {
+            (DType::Shape, Some(&[rank]), None) => shapes.push(TosaShape {
+                name: Some(value.name.clone()),
+                rank: Some(dimension(value, rank)?.cast_unsigned()),
+                data: Some(bytes(data)),
+            }),
+            _ => tensors.push(encode_tensor(value, data)?),
+        }
+    }
+    let operators = block.nodes.iter().map(|node| encode_node(node, block));
+    Ok(TosaBasicBlock {
+        name: None,
+        operators: Some(operators.collect::<Result<_>>()?),
+        tensors: Some(tensors),
+        inputs: Some(names(block, &block.inputs)),
+        outputs: Some(names(block, &block.outputs)),
+        shapes: Some(shapes),
+    })
+}
+
+fn names(block: &Block, ids: &[ValueId]) -> Vec<String> {
+    ids.iter().map(|&id| block[id].name.clone()).collect()
+}
+
+fn bytes(data: Option<&Tensor>) -> Bytes {
+    Bytes(data.map(pack).unwrap_or_default())
+}
+
+fn dimension(value: &Value, size: usize) -> Result<i32> {
+    i32::try_from(size).map_err(|_| {
+        let name = Quoted(&value.name);
+        Error::Limit(format!("tensor {name} has a size of {size}, which no graph file can hold"))
+    })
+}
+
+fn encode_tensor(value: &Value, data: Option<&Tensor>) -> Result<TosaTensor> {
+    let dims = match &value.shape {
+        Shape::Static(dims) => dims.iter().copied().map(Some).collect(),
+        Shape::Dynamic(dims) => dims.clone(),
+        Shape::Unranked => Vec::new(),
+    };
+    let dims = dims.into_iter().map(|dim| dim.map_or(Ok(-1), |size| dimension(value, size)));
+    let mut tensor = TosaTensor {
+        name: Some(value.name.clone()),
+        shape: Some(dims.collect::<Result<_>>()?),
+        dtype: Some(Choice::of_dtype(value.dtype.block_values().unwrap_or(value.dtype))?),
+        variable: value.variable.as_ref().map(|_| true),
+        variable_name: value.variable.clone(),
+        is_unranked: (value.shape == Shape::Unranked).then_some(true),
+        ..TosaTensor::default()
+    };
+    if value.dtype.block_values().is_none() {
+        tensor.data = Some(bytes(data));
+        return Ok(tensor);
+    }
+    let (values, scales) = data.and_then(Tensor::values_and_scales).unzip();
+    Ok(TosaTensor {
+        data: Some(bytes(values.as_ref())),
+        scale_data: Some(bytes(scales.as_ref())),
+        scale_type: Some(Choice::of_dtype(value.dtype.scales())?),
+        block_shape: Some(Choice::from_code(BLOCK_SIZE as u32)),
+        ..tensor
+    })
+}
+
+fn encode_node(node: &GraphNode, block: &Block) -> Result<TosaOperator> {
+    let op = Choice::<schema::Op>::from_name(node.op.name());
+    let attribute_type = Choice::<AttributeType>::from_code(op.code);
+    let input = node.inputs.first().map(|&id| block[id].dtype);
+    let attribute = attributes::encode(&node.attributes, attribute_type.slots(), input)?;
+    Ok(TosaOperator {
+        op: Some(op),
+        attribute_type: Some(attribute_type),
+        attribute: Some(Box::new(attribute)),
+        inputs: Some(names(block, &node.inputs)),
+        outputs: Some(names(block, &node.outputs)),
+        location: node.location.clone().map(|text| OpLocation { text: Some(text) }),
+    })
+}

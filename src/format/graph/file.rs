@@ -1,0 +1,181 @@
+//! A whole file as a document: which form it has, whether we can read it, and the constants that
+//! lie after the FlatBuffer.
+
+use std::io::{self, Write};
+
+use flatbuffers::InvalidFlatbuffer;
+
+use super::binary::{self, ALIGNMENT, IDENTIFIER};
+use super::json;
+use super::schema::{CompatibilityFeature, TosaGraph, blocks_mut};
+use super::wire::{Bytes, Choice, Table};
+use crate::error::{Error, Printable, Result};
+use crate::ops::Version;
+use crate::tensor::Buffer;
+
+/// A FlatBuffer's offsets are signed 32-bit numbers.
+const MAX_FLATBUFFER: usize = i32::MAX as usize;
+/// The most bytes of constants that we put in the FlatBuffer, which leaves room for the rest.
+pub(super) const MAX_INLINE: usize = MAX_FLATBUFFER - (256 << 20);
+
+pub(super) fn is_binary(file: &Buffer) -> bool {
+    file.bytes().get(4..8) == Some(IDENTIFIER.as_bytes())
+}
+
+/// The document in a file of either form, with every constant in its tensor's `data`.
+pub(super) fn read(file: &Buffer) -> Result<TosaGraph> {
+    let mut document = if is_binary(file) {
+        // The version comes first: another version's tables would look like damage.
+        version(&binary::read(file, &TosaGraph::SLOTS[..1]).map_err(damaged)?)?;
+        binary::read(file, TosaGraph::SLOTS).map_err(damaged)?
+    } else {
+        read_json(file.bytes())?
+    };
+    version(&document)?;
+    check_features(&document)?;
+    fetch_constants(&mut document, file)?;
+    Ok(document)
+}
+
+fn read_json(bytes: &[u8]) -> Result<TosaGraph> {
+    if bytes.is_empty() {
+        return Err(Error::Format("the file is empty".into()));
+    }
+    let neither = |cause: String| {
+        let cause = Printable(&cause);
+        Error::Format(format!(
+            "the file has no {IDENTIFIER} identifier, and is damaged, cut short or no graph as \
+             JSON: {cause}"
+        ))
+    };
+    let text = str::from_utf8(bytes).map_err(|cause| neither(cause.to_string()))?;
+    json::read(text).map_err(|cause| neither(cause.to_string()))
+}
+
+fn damaged(cause: InvalidFlatbuffer) -> Error {
+    Error::Format(match cause {
+        InvalidFlatbuffer::RangeOutOfBounds { range, .. } => format!(
+            "the file is truncated or damaged: it refers to bytes {range:?}, beyond its end"
+        ),
+        InvalidFlatbuffer::TooManyTables | InvalidFlatbuffer::ApparentSizeTooLarge => {
+            "the file is damaged: it refers to the same parts of itself too many times".into()
+        }
+        cause => format!("the file is truncated or damaged: {}", cause.to_string().trim_end()),
+    })
+}
+
+/// The document's stamp, if it is 1.0 or later.
+pub(super) fn version(document: &TosaGraph) -> Result<Version> {
+    let stamped = document.version.as_ref().and_then(|stamp| {
+        let number = |number: Option<i32>| u32::try_from(number?).ok();
+        let (major, minor) = (number(stamp.major)?, number(stamp.minor)?);
+        let patch = number(stamp.patch).unwrap_or(0);
+        // The schema's default.
+        Some(Version { major, minor, patch, draft: stamp.draft.unwrap_or(true) })
+    });
+    match stamped {
+        Some(version) if version.includes(Version::V1_0) => Ok(version),
+        Some(version) => Err(Error::Format(format!(
+            "the graph is TOSA {version}, whose operators differ from those of 1.0: export it again \
+             for 1.0 or later"
+        ))),
+        None => Err(Error::Format("the file is damaged or no graph: it has no version".into())),
+    }
+}
+
+/// Refuses a file which says that a reader must know something that we do not.
+fn check_features(document: &TosaGraph) -> Result<()> {
+    let features = document.compatibility.as_ref().and_then(|needs| needs.features).unwrap_or(0);
+    let is_unknown = |&bit: &u32| Choice::<CompatibilityFeature>::from_code(bit).name().is_none();
+    match (0..u64::BITS).filter(is_unknown).find(|bit| features >> bit & 1 == 1) {
+        Some(bit) => Err(Error::Format(format!(
+            "the file needs a newer reader, which knows compatibility feature {bit}"
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// A tensor's values or its scales: the bytes themselves, or their offset and size in the file.
+type Stored<'a> = (&'a mut Option<Bytes>, &'a mut Option<u64>, &'a mut Option<u64>);
+
+fn stored(document: &mut TosaGraph) -> impl Iterator<Item = Stored<'_>> {
+    blocks_mut(document).flat_map(|block| block.tensors.iter_mut().flatten()).flat_map(|tensor| {
+        [
+            (&mut tensor.data, &mut tensor.offset, &mut tensor.size),
+            (&mut tensor.scale_data, &mut tensor.scale_offset, &mut tensor.scale_size),
+        ]
+    })
+}
+
+fn fetch_constants(document: &mut TosaGraph, file: &Buffer) -> Result<()> {
+    let mut allowance = binary::expansion_limit(file.bytes().len()) as u64;
+    for (data, offset, size) in stored(document) {
+        let size = size.take().unwrap_or(0);
+        let Some(start) = offset.take().filter(|&offset| offset > 1) else { continue };
+        if !is_binary(file) {
+            let message = "the JSON lacks constants that lay after the FlatBuffer it was made from";
+            return Err(Error::Format(message.into()));
+        }
+        let position = |offset| usize::try_from(offset).unwrap_or(usize::MAX);
+        let range = position(start)..position(start.saturating_add(size));
+        let error_trace = Default::default();
+        let beyond = InvalidFlatbuffer::RangeOutOfBounds { range: range.clone(), error_trace };
+        *data = Some(Bytes(file.slice(range).ok_or_else(|| damaged(beyond))?));
+        allowance = allowance
+            .checked_sub(size)
+            .ok_or_else(|| damaged(InvalidFlatbuffer::ApparentSizeTooLarge))?;
+    }
+    Ok(())
+}
+
+/// A binary file as the parts that follow each other in it, so that large constants are written
+/// from where they are.
+pub(super) struct BinaryFile(Vec<Buffer>);
+
+impl BinaryFile {
+    /// If the constants take more than `max_inline` bytes, they all go after the FlatBuffer.
+    pub fn new(mut document: TosaGraph, max_inline: usize) -> Result<Self> {
+        let len = |data: &Option<Bytes>| data.as_ref().map_or(0, |data| data.0.bytes().len());
+        let (count, total) = stored(&mut document)
+            .fold((0, 0), |(count, total), (data, ..)| (count + 1, total + len(data)));
+        let mut constants = Vec::new();
+        if total > max_inline {
+            for (data, offset, size) in stored(&mut document).filter(|(data, ..)| len(data) > 0) {
+                (*offset, *size) = (Some(0), Some(len(data) as u64));
+                constants.extend(data.replace(Vec::new().into()).map(|data| data.0));
+            }
+        }
+        let inline = if constants.is_empty() { total } else { 0 };
+        let capacity =
+            (inline + 256 * count + 1024).min(MAX_FLATBUFFER - 7) / ALIGNMENT * ALIGNMENT;
+        let mut flatbuffer = binary::write(&document, capacity);
+        let mut end = flatbuffer.bytes().len();
+        if end > MAX_FLATBUFFER {
+            return Err(Error::Limit("the graph's tables take more than a file's 2 GiB".into()));
+        }
+        if !constants.is_empty() {
+            // The offsets' values do not change the FlatBuffer's length, which is now known.
+            let offsets = stored(&mut document).filter_map(|(_, offset, _)| offset.as_mut());
+            for (offset, constant) in offsets.zip(&constants) {
+                *offset = end as u64;
+                end += constant.bytes().len().next_multiple_of(ALIGNMENT);
+            }
+            flatbuffer = binary::write(&document, capacity);
+        }
+        Ok(Self([flatbuffer].into_iter().chain(constants).collect()))
+    }
+
+    pub fn write(&self, output: &mut dyn Write) -> io::Result<()> {
+        self.0.iter().map(Buffer::bytes).try_for_each(|part| {
+            output.write_all(part)?;
+            output.write_all(&[0; ALIGNMENT][..part.len().next_multiple_of(ALIGNMENT) - part.len()])
+        })
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let len = self.0.iter().map(|part| part.bytes().len() + ALIGNMENT).sum();
+        let mut bytes = Vec::with_capacity(len);
+        self.write(&mut bytes).expect("a vector takes every byte");
+        bytes
+    }
+}

@@ -1,0 +1,37 @@
+//! The schema's tables and enums, as generated, and the names that our own types have in it.
+
+use std::mem::replace;
+
+use serde::de::MapAccess;
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::binary::{Field, ReadResult, Reader, Slot, Writer};
+use super::json::{parse_table, print_table};
+use super::wire::{Bytes, Choice, Choices, Table, choices, table};
+
+include!("../../../schema/tosa.rs");
+
+impl Choice<AttributeType> {
+    /// The fields of this attribute table. An unknown table has none.
+    pub(super) fn slots(&self) -> &'static [&'static str] {
+        ATTRIBUTE_SLOTS.get(self.code as usize).copied().unwrap_or_default()
+    }
+}
+
+impl Choice<DType> {
+    pub(super) fn of_dtype(dtype: crate::DType) -> crate::Result<Self> {
+        let choice = Self::from_name(&dtype.name().to_ascii_uppercase());
+        let unknown = || crate::Error::Input(format!("no graph file can declare the type {dtype}"));
+        choice.name().map(|_| choice).ok_or_else(unknown)
+    }
+
+    pub(super) fn to_dtype(&self) -> Option<crate::DType> {
+        crate::DType::from_name(self.name()?)
+    }
+}
+
+/// The blocks of a document, in the file's order.
+pub(super) fn blocks_mut(document: &mut TosaGraph) -> impl Iterator<Item = &mut TosaBasicBlock> {
+    document.regions.iter_mut().flatten().flat_map(|region| region.blocks.iter_mut().flatten())
+}
