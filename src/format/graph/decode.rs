@@ -1,91 +1,71 @@
 //! From a document to a graph: names become ids, and bytes become tensors.
 
-use std::collections::{HashMap, HashSet};
-
-use super::schema::{TosaBasicBlock, TosaGraph, TosaOperator, TosaRegion, TosaShape, TosaTensor};
+use super::schema::{TosaBasicBlock, TosaGraph, TosaOperator, TosaShape, TosaTensor};
+use super::scopes::{Scope, Scopes};
 use super::wire::Bytes;
-use super::{attributes, file};
+use super::{attributes, file, regions};
 use crate::error::{Error, Fault, Quoted, Result};
 use crate::format::packing::unpack;
 use crate::graph::{Block, Graph, GraphNode, Value, ValueId};
-use crate::ops::{Attributes, Op};
+use crate::ops::Op;
 use crate::tensor::{BLOCK_SIZE, DType, Shape, Tensor, element_count, scale_shape};
+
+/// Twice what any level allows. Up to here, a rank is left to the rules of the operators.
+const MAX_RANK: usize = 64;
 
 pub(super) fn decode(document: TosaGraph) -> Result<Graph> {
     let version = file::version(&document)?;
-    let regions = document.regions.unwrap_or_default();
-    let (mut blocks, mut names) = (Vec::new(), BlockNames::of(&regions));
-    for (position, region) in regions.into_iter().enumerate() {
-        let mut decoded: Vec<Block> =
-            region.blocks.into_iter().flatten().map(decode_block).collect::<Result<_>>()?;
-        let main = decoded.iter().position(|block| position == 0 && block.name == "main");
-        names.rename(region.name.unwrap_or_default(), &mut decoded, main);
-        if let Some(main) = main {
-            decoded[..=main].rotate_right(1);
-        }
-        blocks.extend(decoded);
+    let mut scopes = Scopes::default();
+    for block in regions::flatten(document.regions.unwrap_or_default()) {
+        scopes.push(decode_block(block, &scopes)?);
     }
-    Graph::link(version, blocks)
+    Graph::link(version, scopes.into_blocks())
 }
 
-/// A file's control flow names a region, meaning its first block, or else a block of the caller's
-/// own region. A graph's blocks have one name each, and no regions.
-struct BlockNames {
-    regions: HashSet<String>,
-    /// The names given to earlier regions' blocks.
-    taken: HashSet<String>,
-}
-
-impl BlockNames {
-    fn of(regions: &[TosaRegion]) -> Self {
-        let regions = regions.iter().filter_map(|region| region.name.clone()).collect();
-        Self { regions, taken: HashSet::new() }
-    }
-
-    /// Gives a region's blocks the names that they have in the graph, and changes its calls to fit.
-    fn rename(&mut self, region: String, blocks: &mut [Block], main: Option<usize>) {
-        let mut renamed = HashMap::new();
-        for (position, block) in blocks.iter_mut().enumerate() {
-            let is_taken = self.regions.contains(&block.name) || self.taken.contains(&block.name);
-            let name = if position == main.unwrap_or(0) && !region.is_empty() {
-                region.clone()
-            } else if is_taken {
-                format!("{}/{}", self.taken.len(), block.name)
-            } else {
-                continue;
-            };
-            renamed.insert(std::mem::replace(&mut block.name, name.clone()), name);
-        }
-        self.taken.extend(blocks.iter().map(|block| block.name.clone()));
-        renamed.retain(|name, _| !self.regions.contains(name));
-        for node in blocks.iter_mut().flat_map(|block| &mut block.nodes) {
-            let Attributes { then_graph, else_graph, cond_graph, body_graph, .. } =
-                &mut node.attributes;
-            for called in [then_graph, else_graph, cond_graph, body_graph] {
-                if let Some(name) = renamed.get(called).filter(|_| !called.is_empty()) {
-                    called.clone_from(name);
-                }
-            }
-        }
-    }
-}
-
-fn decode_block(source: TosaBasicBlock) -> Result<Block> {
+fn decode_block(source: TosaBasicBlock, outer: &Scopes) -> Result<Scope> {
+    let (mut scope, mut stored) = (Scope::default(), Vec::new());
+    scope.block.name = source.name.unwrap_or_default();
     let tensors = source.tensors.into_iter().flatten().map(declare_tensor);
     let shapes = source.shapes.into_iter().flatten().map(|shape| Ok(declare_shape(shape)));
-    let (values, stored): (Vec<Value>, Vec<Stored>) =
-        tensors.chain(shapes).collect::<Result<_>>()?;
-    let mut block = Block { name: source.name.unwrap_or_default(), values, ..Block::default() };
+    for declared in tensors.chain(shapes) {
+        let (value, bytes) = declared?;
+        scope.declare(value);
+        stored.push(bytes);
+    }
+    scope.block.inputs = find(&mut scope, None, "input", &source.inputs)?;
+    for operator in source.operators.into_iter().flatten() {
+        let node = decode_node(operator, &mut scope, outer)?;
+        scope.block.nodes.push(node);
+    }
+    scope.block.outputs = find(&mut scope, Some(outer), "output", &source.outputs)?;
+    decode_data(&mut scope.block, stored)?;
+    Ok(scope)
+}
 
-    let ids = Ids(block.values.iter().map(|value| &*value.name).zip((0..).map(ValueId)).collect());
-    let (inputs, outputs) =
-        (ids.find("input", &source.inputs)?, ids.find("output", &source.outputs)?);
-    let operators = source.operators.into_iter().flatten();
-    block.nodes = operators.map(|op| decode_node(op, &block, &ids)).collect::<Result<_>>()?;
-    (block.inputs, block.outputs) = (inputs, outputs);
+/// The values of these names. Those that are only read may be `outer` ones.
+fn find(
+    scope: &mut Scope,
+    outer: Option<&Scopes>,
+    role: &str,
+    names: &Option<Vec<String>>,
+) -> Result<Vec<ValueId>, Fault> {
+    let find = |name: &String| {
+        let id = scope.find(name);
+        id.or_else(|| Some(scope.capture(outer?.outer(&scope.block.name, name)?))).ok_or_else(
+            || {
+                Fault::of_graph(
+                    "tensor_defined",
+                    format!("{role} {} is not declared", Quoted(name)),
+                )
+            },
+        )
+    };
+    names.iter().flatten().map(find).collect()
+}
 
-    let producers = block.producers();
-    for (id, (stored, producer)) in stored.into_iter().zip(producers).enumerate() {
+/// Gives constants and variables their data. What a file keeps for a computed value is ignored.
+fn decode_data(block: &mut Block, stored: Vec<Stored>) -> Result<()> {
+    for (id, (stored, producer)) in stored.into_iter().zip(block.producers()).enumerate() {
         let (value, producer) = (&block.values[id], producer.map(|node| &block.nodes[node]));
         let is_constant = producer.is_some_and(GraphNode::is_constant);
         if is_constant || producer.is_none() || value.variable.is_some() {
@@ -93,13 +73,13 @@ fn decode_block(source: TosaBasicBlock) -> Result<Block> {
                 let message = format!("the data of {} does not fit: {cause}", Quoted(&value.name));
                 let fault = Fault::of_graph("constant_has_data", message);
                 match producer.filter(|_| is_constant) {
-                    Some(node) => node.blame(&block, fault),
+                    Some(node) => node.blame(block, fault),
                     None => fault.into(),
                 }
             })?;
         }
     }
-    Ok(block)
+    Ok(())
 }
 
 /// The bytes that a file has for a value.
@@ -136,6 +116,8 @@ fn declare_tensor(tensor: TosaTensor) -> Result<(Value, Stored)> {
     let dims = tensor.shape.as_deref().unwrap_or_default();
     let shape = if tensor.is_unranked == Some(true) {
         Shape::Unranked
+    } else if dims.len() > MAX_RANK {
+        return Err(fault("dimensions_valid", format!("a rank of {}", dims.len())).into());
     } else if dims.iter().any(|&dim| dim < -1) {
         return Err(fault("dimensions_valid", format!("a negative size in {dims:?}")).into());
     } else if dtype == DType::Shape && dims.is_empty() {
@@ -172,22 +154,7 @@ fn declare_shape(shape: TosaShape) -> (Value, Stored) {
     (value, Stored { values: shape.data, scales: None })
 }
 
-/// A block's values by name.
-struct Ids<'a>(HashMap<&'a str, ValueId>);
-
-impl Ids<'_> {
-    fn find(&self, role: &str, names: &Option<Vec<String>>) -> Result<Vec<ValueId>, Fault> {
-        let find = |name: &String| {
-            self.0.get(name.as_str()).copied().ok_or_else(|| {
-                let message = format!("{role} {} is not declared in its block", Quoted(name));
-                Fault::of_graph("tensor_defined", message)
-            })
-        };
-        names.iter().flatten().map(find).collect()
-    }
-}
-
-fn decode_node(mut operator: TosaOperator, block: &Block, ids: &Ids) -> Result<GraphNode> {
+fn decode_node(mut operator: TosaOperator, scope: &mut Scope, outer: &Scopes) -> Result<GraphNode> {
     let op = operator.op.as_ref().and_then(|op| Op::from_name(op.name()?));
     let location = operator.location.take().and_then(|at| at.text).filter(|at| !at.is_empty());
     let mut decode = || {
@@ -195,10 +162,10 @@ fn decode_node(mut operator: TosaOperator, block: &Block, ids: &Ids) -> Result<G
             let message = format!("operator {} is unknown", operator.op.take().unwrap_or_default());
             return Err(Fault::of_graph("operator_known", message));
         };
-        let inputs = ids.find("input", &operator.inputs)?;
-        let outputs = ids.find("output", &operator.outputs)?;
-        let attributes =
-            attributes::decode(op, &mut operator, inputs.first().map(|&id| block[id].dtype))?;
+        let inputs = find(scope, Some(outer), "input", &operator.inputs)?;
+        let outputs = find(scope, None, "output", &operator.outputs)?;
+        let input = inputs.first().map(|&id| scope.block[id].dtype);
+        let attributes = attributes::decode(op, &mut operator, input)?;
         Ok(GraphNode { op, attributes, inputs, outputs, location: None })
     };
     match decode() {

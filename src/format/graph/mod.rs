@@ -9,7 +9,9 @@ mod decode;
 mod encode;
 mod file;
 mod json;
+mod regions;
 mod schema;
+mod scopes;
 mod wire;
 
 use std::path::Path;
