@@ -8,6 +8,7 @@ mod graph;
 mod numeric;
 mod ops;
 mod tensor;
+mod verify;
 
 pub use error::{Error, Fault, FaultKind, Result};
 pub use exec::{
@@ -18,3 +19,4 @@ pub use ops::{
     Attributes, Feature, Features, Level, Mode, NanMode, Op, ResizeMode, RoundingMode, Version,
 };
 pub use tensor::{DType, Element, Shape, Tensor};
+pub use verify::{Deviation, Judgement, Number, OutputJudgement, Verdict, judge};

@@ -40,6 +40,7 @@ pub(crate) static CAST_FROM_BLOCK_SCALED: Operator = Operator {
         try_map_at(call, |i, [value]: [f64; 1]| Ok(format.round(value * scales[i / BLOCK_SIZE])))
     },
     accuracy: |_| Ok(Accuracy::FromBlock),
+    bounds: Some(|call| scale_of_each(call, call.value(1)?)),
     ..Operator::DEFAULT
 };
 
@@ -50,4 +51,10 @@ pub(super) fn to_blocks(call: &Call, value_type: DType) -> Checked<[Tensor; 2]> 
         values.converted(call.mode.dtype(value_type)),
         scales.converted(call.mode.dtype(DType::Fp8UE8M0)),
     ])
+}
+
+/// The bounds of a cast from blocks: for each element, the scale of its block.
+pub(super) fn scale_of_each(call: &Call, scales: &Tensor) -> Evaluated {
+    let scales = scales.to_vec::<f64>();
+    try_map_at(call, |i, [_]: [f64; 1]| Ok(scales[i / BLOCK_SIZE]))
 }

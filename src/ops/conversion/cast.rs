@@ -1,6 +1,6 @@
 //! CAST.
 
-use super::block_scaled::to_blocks;
+use super::block_scaled::{scale_of_each, to_blocks};
 use crate::ops::elementwise::{map, try_map};
 use crate::ops::prelude::*;
 
@@ -49,6 +49,10 @@ pub(crate) static CAST: Operator = Operator {
     },
     eval,
     accuracy,
+    bounds: Some(|call| match call.value(0)?.values_and_scales() {
+        Some((_, scales)) => scale_of_each(call, &scales),
+        None => eval(call),
+    }),
     ..Operator::DEFAULT
 };
 

@@ -1,0 +1,144 @@
+//! The values that one floating-point element may have.
+
+use crate::numeric::{FloatFormat, exp2};
+
+/// An interval around a precise value, and the exceptions at the ends of a format's range.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Allowed {
+    pub reference: f64,
+    pub low: f64,
+    pub high: f64,
+    /// Zero, since the result may be subnormal and flushed.
+    pub zero: bool,
+    /// Any NaN.
+    pub nan: bool,
+}
+
+impl Allowed {
+    pub fn anything(reference: f64) -> Self {
+        Self { nan: true, ..Self::between(reference, f64::NEG_INFINITY, f64::INFINITY) }
+    }
+
+    /// The reference itself, with any NaN for a NaN and either sign for a zero.
+    pub fn only(reference: f64) -> Self {
+        Self { nan: reference.is_nan(), ..Self::between(reference, reference, reference) }
+    }
+
+    pub fn between(reference: f64, low: f64, high: f64) -> Self {
+        Self { reference, low, high, zero: false, nan: false }
+    }
+
+    /// `tosa_reference_check_fp_bnd`.
+    #[inline]
+    pub fn within(format: &FloatFormat, reference: f64, bound: f64) -> Self {
+        Self::around(format, reference, bound, bound)
+    }
+
+    /// [`within`](Self::within), with one bound towards zero and another away from it.
+    #[inline]
+    pub fn around(format: &FloatFormat, reference: f64, inward: f64, outward: f64) -> Self {
+        if reference.is_nan() && format.has_nan() {
+            return Self::only(reference);
+        }
+        if reference.is_nan() || !outward.is_finite() {
+            return Self::anything(reference);
+        }
+        // The rest works on the side of zero on which the reference is positive.
+        let (top, bottom) = if reference < 0.0 {
+            (-format.normal_lowest(), -format.normal_max)
+        } else {
+            (format.normal_max, format.normal_lowest())
+        };
+        let overflow = |x: f64| match x {
+            _ if !format.has_nan() => x.clamp(bottom, top),
+            _ if x > top || x < bottom => x * f64::INFINITY,
+            _ => x,
+        };
+        let (low, high) = (overflow(reference.abs() - inward), overflow(reference.abs() + outward));
+        let zero = may_flush(format) && low < format.normal_min();
+        let nan = !format.has_infinity() && high == f64::INFINITY;
+        let (low, high) = if reference < 0.0 { (-high, -low) } else { (low, high) };
+        Self { reference, low, high, zero, nan }
+    }
+
+    /// `tosa_reference_check_fp`, with a number of units towards zero and one away from it.
+    #[inline]
+    pub fn ulps(format: &FloatFormat, reference: f64, inward: f64, outward: f64) -> Self {
+        let ulp = reference_ulp(format, reference);
+        Self::around(format, reference, inward * ulp, outward * ulp)
+    }
+
+    /// `tosa_reference_check_from_block`.
+    pub fn from_block(format: &FloatFormat, reference: f64, scale: f64) -> Self {
+        let ulp = reference_ulp(format, reference / scale);
+        let bound = if ulp == 0.0 { 0.0 } else { (ulp * scale).max(format.normal_min()) };
+        Self::within(format, reference, bound)
+    }
+
+    /// The same class of value as the reference: zero, NaN, or finite or infinite with its sign.
+    /// A NaN in the bound comes from a multiplication by padding, which is optional.
+    pub fn same_class(reference: f64, bound: f64) -> Self {
+        let class = match reference {
+            _ if !reference.is_finite() => Self::only(reference),
+            _ if reference.is_sign_negative() => Self::between(reference, f64::MIN, 0.0),
+            _ => Self::between(reference, 0.0, f64::MAX),
+        };
+        Self { nan: class.nan || bound.is_nan(), ..class }
+    }
+
+    /// These values, less those whose sign is not the reference's.
+    pub fn with_same_sign(self) -> Self {
+        match self.reference {
+            reference if reference > 0.0 => Self { low: self.low.max(0.0), ..self },
+            reference if reference < 0.0 => Self { high: self.high.min(0.0), ..self },
+            _ => self,
+        }
+    }
+
+    #[inline]
+    pub fn contains(&self, value: f64) -> bool {
+        (self.low..=self.high).contains(&value)
+            || self.zero && value == 0.0
+            || self.nan && value.is_nan()
+    }
+
+    /// The distance of `value` from the reference, and that as a share of the distance that is
+    /// allowed on its side. The exceptions use no share.
+    #[inline]
+    pub fn error_and_share(&self, value: f64) -> (f64, f64) {
+        let Self { reference, low, high, .. } = *self;
+        if value == reference || value.is_nan() && reference.is_nan() {
+            return (0.0, 0.0);
+        }
+        // `min` turns a NaN into the other operand.
+        let error = (value - reference).abs().min(f64::INFINITY);
+        let room = if value > reference { high - reference } else { reference - low };
+        let share = error / room.max(0.0);
+        match (self.contains(value), share <= 1.0) {
+            (true, true) => (error, share),
+            (true, false) => (error, 0.0),
+            (false, true) => (error, f64::INFINITY),
+            (false, false) => (error, share.min(f64::INFINITY)),
+        }
+    }
+}
+
+/// Whether an implementation may flush the subnormals of this format to zero.
+#[inline]
+pub(super) fn may_flush(format: &FloatFormat) -> bool {
+    // Only bf16, fp16 and fp32 have this many fraction bits.
+    format.frac_bits >= FloatFormat::BF16.frac_bits
+}
+
+/// The largest relative error of rounding to the nearest.
+#[inline]
+pub(super) fn unit_roundoff(format: &FloatFormat) -> f64 {
+    exp2(-1 - format.frac_bits as i32)
+}
+
+/// `tosa_reference_ulp`: none for zero and the infinities, except in fixed point.
+#[inline]
+pub(super) fn reference_ulp(format: &FloatFormat, reference: f64) -> f64 {
+    let has_ulp = reference.is_finite() && reference != 0.0 || *format == FloatFormat::MXINT8;
+    if has_ulp { format.ulp(reference) } else { 0.0 }
+}

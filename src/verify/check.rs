@@ -1,0 +1,197 @@
+//! Applying a rule to every element of a tensor.
+
+use super::criterion::{Criterion, DotProduct};
+use super::judgement::Rounded;
+use super::{Deviation, Number, OutputJudgement, Verdict};
+use crate::numeric::FloatFormat;
+use crate::tensor::{DType, Tensor, Wide, index_of};
+
+/// An implementation's tensor, and what it is compared with. All have the same shape.
+#[derive(Clone, Copy)]
+pub(super) struct Evidence<'a> {
+    pub actual: &'a Tensor,
+    pub reference: &'a Tensor,
+    pub bounds: Option<&'a Tensor>,
+}
+
+impl Evidence<'_> {
+    /// Calls `visit` with each element's offset and its actual, reference and bound values. They
+    /// are widened a chunk at a time, so that no whole tensor is copied.
+    #[inline]
+    fn for_each<W: Wide>(&self, mut visit: impl FnMut(usize, [W; 3])) {
+        const CHUNK: usize = 512;
+        let tensors = [Some(self.actual), Some(self.reference), self.bounds];
+        let mut values = [[W::default(); CHUNK]; 3];
+        for start in (0..self.actual.len()).step_by(CHUNK) {
+            for (tensor, values) in tensors.iter().zip(&mut values) {
+                tensor.inspect(|tensor| tensor.decode_at(start, values));
+            }
+            for i in 0..CHUNK.min(self.actual.len() - start) {
+                visit(start + i, values.each_ref().map(|values| values[i]));
+            }
+        }
+    }
+}
+
+/// The elements seen so far.
+#[derive(Default)]
+struct Tally {
+    outside: usize,
+    worst: Option<(usize, Deviation)>,
+    /// The worst element's share and error.
+    most: (f64, f64),
+}
+
+impl Tally {
+    /// Counts an element. `values` gives its actual, reference, least and greatest values.
+    #[inline]
+    fn add(&mut self, offset: usize, error: f64, share: f64, values: impl Fn() -> [Number; 4]) {
+        self.outside += usize::from(share > 1.0);
+        if (share, error) > self.most {
+            self.most = (share, error);
+            let [actual, reference, low, high] = values();
+            let index = Vec::new();
+            self.worst =
+                Some((offset, Deviation { index, actual, reference, low, high, error, share }));
+        }
+    }
+}
+
+/// Judges a tensor. For a block-scaled one, that is its scales and then its values.
+pub(super) fn check(criterion: &Criterion, evidence: Evidence) -> OutputJudgement {
+    let Evidence { actual, reference, .. } = evidence;
+    if let Some(parts) = actual.values_and_scales().zip(reference.values_and_scales()) {
+        return check_blocks(criterion, parts.0, parts.1);
+    }
+    let (tally, reason) = match actual.dtype().float_format() {
+        Some(format) => check_floats(criterion, format, evidence),
+        None => (check_integers(criterion, evidence), None),
+    };
+    let verdict = if tally.outside > 0 || reason.is_some() { Verdict::Fail } else { Verdict::Pass };
+    let locate = |(offset, worst)| Deviation { index: index_of(actual.shape(), offset), ..worst };
+    OutputJudgement {
+        elements: actual.len(),
+        outside: tally.outside,
+        worst: tally.worst.map(locate),
+        ..OutputJudgement::new(verdict, criterion.to_string(), reason)
+    }
+}
+
+fn check_blocks(
+    criterion: &Criterion,
+    (values, scales): (Tensor, Tensor),
+    (reference_values, reference_scales): (Tensor, Tensor),
+) -> OutputJudgement {
+    let is_rescaled = matches!(criterion, Criterion::BlockValues { .. });
+    let of_scales = if is_rescaled { &Criterion::BlockScales { ulps: 1.0 } } else { criterion };
+    let judged =
+        check(of_scales, Evidence { actual: &scales, reference: &reference_scales, bounds: None });
+    if judged.verdict == Verdict::Fail {
+        return OutputJudgement { reason: Some("these are the blocks' scales".into()), ..judged };
+    }
+    let ratios = is_rescaled.then(|| scale_ratios(values.shape(), &scales, &reference_scales));
+    let (actual, reference) = (&values, &reference_values);
+    check(criterion, Evidence { actual, reference, bounds: ratios.as_ref() })
+}
+
+/// The bounds for [`Criterion::BlockValues`] on values of this shape.
+pub(super) fn scale_ratios(shape: &[usize], actual: &Tensor, reference: &Tensor) -> Tensor {
+    let block_size = shape.iter().product::<usize>() / actual.len().max(1);
+    let pairs = reference.to_vec::<f64>().into_iter().zip(actual.to_vec::<f64>());
+    let ratios =
+        pairs.flat_map(|(precise, chosen)| std::iter::repeat_n(precise / chosen, block_size));
+    Tensor::from_vec(DType::Fp64, shape, ratios.collect())
+}
+
+fn check_integers(criterion: &Criterion, evidence: Evidence) -> Tally {
+    let (is_range, is_unsigned) = match *criterion {
+        Criterion::RescaleInexact { is_unsigned } => (true, is_unsigned),
+        _ => (false, false),
+    };
+    let mut tally = Tally::default();
+    if evidence.actual == evidence.reference && !is_range {
+        return tally;
+    }
+    let dtype = evidence.actual.dtype();
+    evidence.for_each(|offset, values: [i64; 3]| {
+        let [actual, low, bound] =
+            values.map(|x| if is_unsigned { dtype.zero_extend(x) } else { x });
+        let high = if is_range { bound } else { low };
+        // The precise value is not at hand, but the middle of the range is within one of it.
+        let twice_error =
+            (2 * i128::from(actual) - i128::from(low) - i128::from(high)).abs() as f64;
+        let share = match high.saturating_sub(low) {
+            0 if actual == low => 0.0,
+            width if width > 0 => twice_error / width as f64,
+            _ => f64::INFINITY,
+        };
+        let values = || [actual, low.midpoint(high), low, high].map(Number::Int);
+        tally.add(offset, twice_error / 2.0, share, values);
+    });
+    tally
+}
+
+/// Also tells which statistical test fails, if every element passes by itself.
+fn check_floats(
+    criterion: &Criterion,
+    format: &FloatFormat,
+    evidence: Evidence,
+) -> (Tally, Option<String>) {
+    let mut tally = Tally::default();
+    let mut statistics = Statistics::of(criterion);
+    evidence.for_each(|offset, [actual, reference, bound]: [f64; 3]| {
+        let allowed = criterion.allowed(format, reference, bound);
+        let (error, share) = criterion.measure(&allowed, actual);
+        let values = || [actual, allowed.reference, allowed.low, allowed.high].map(Number::Float);
+        tally.add(offset, error, share, values);
+        if let Some(statistics) = &mut statistics {
+            statistics.add(format, [actual, reference, bound]);
+        }
+    });
+    let statistics = statistics.filter(|_| tally.outside == 0);
+    (tally, statistics.and_then(|statistics| statistics.failure(evidence.actual.len())))
+}
+
+/// The sums behind a dot product's bias and variance tests.
+struct Statistics {
+    rule: DotProduct,
+    sum: f64,
+    sum_of_squares: f64,
+}
+
+impl Statistics {
+    fn of(criterion: &Criterion) -> Option<Self> {
+        match *criterion {
+            Criterion::DotProduct(rule) if rule.variance_bound.is_some() => {
+                Some(Self { rule, sum: 0.0, sum_of_squares: 0.0 })
+            }
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn add(&mut self, format: &FloatFormat, [actual, reference, bound]: [f64; 3]) {
+        if let Some(unit) = self.rule.unit(format, reference, bound) {
+            let error = (actual - reference) / unit;
+            self.sum += error;
+            self.sum_of_squares += error * error;
+        }
+    }
+
+    fn failure(&self, elements: usize) -> Option<String> {
+        let most_squares = self.rule.variance_bound? * elements as f64;
+        let most_sum = (10.0 * most_squares).sqrt();
+        let (test, found, most) = if self.rule.is_unbiased && self.sum.abs() > most_sum {
+            ("the errors are biased: they sum", self.sum, most_sum)
+        } else if self.sum_of_squares > most_squares {
+            (
+                "the variance is too large: the errors' squares sum",
+                self.sum_of_squares,
+                most_squares,
+            )
+        } else {
+            return None;
+        };
+        Some(format!("{test} to {}, and the limit is {}", Rounded(found), Rounded(most)))
+    }
+}

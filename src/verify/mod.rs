@@ -1,0 +1,83 @@
+//! Judging another implementation's outputs by the specification's accuracy rules.
+
+mod allowed;
+mod case;
+mod check;
+mod compliance;
+mod criterion;
+mod judgement;
+mod node;
+mod walk;
+
+use case::{Case, Claim};
+use compliance::Compliance;
+pub use judgement::{Deviation, Judgement, Number, OutputJudgement, Verdict};
+
+use crate::error::{Error, Result};
+use crate::exec::Options;
+use crate::graph::Graph;
+use crate::ops::Mode;
+use crate::tensor::Tensor;
+
+/// Judges the `outputs`, in the graph's order, that an implementation gave for `inputs`.
+///
+/// `compliance` is a test descriptor's `meta.compliance`, and gives the rule for the outputs that
+/// it names. Every other output is judged by the rule of the operator that writes it, provided
+/// that the operator's inputs are known: they are the graph's inputs, are among `outputs`, or
+/// follow exactly from those. Otherwise it passes if it equals the reference's output, and is
+/// [`Verdict::Inconclusive`] if not. To judge every node, make every tensor an output with
+/// [`Graph::set_outputs`].
+///
+/// The expected values are computed by `options.executor`; `options.mode` is ignored.
+///
+/// ```
+/// use tosa_oracle::{Attributes, DType, GraphBuilder, Op, Options, Tensor, Verdict, judge};
+///
+/// let mut builder = GraphBuilder::new();
+/// let x = builder.input("x", DType::Fp32, [1]);
+/// let y = builder.op(Op::Reciprocal, Attributes::new(), &[x], "y", DType::Fp32);
+/// builder.output(y);
+/// let graph = builder.build()?;
+///
+/// let fp32 = |value| Tensor::from_f64(DType::Fp32, &[1], &[value]);
+/// for (third, verdict) in [(0.33333334, Verdict::Pass), (0.3333, Verdict::Fail)] {
+///     let judgement = judge(&graph, &[fp32(3.0)?], &[fp32(third)?], None, &Options::default())?;
+///     assert_eq!(judgement.verdict, verdict);
+/// }
+/// # Ok::<(), tosa_oracle::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Error::Fault`] if the graph is illegal, or unpredictable on these inputs; [`Error::Input`] if
+/// the inputs or the number of outputs do not fit; [`Error::Format`] if `compliance` is damaged.
+/// An output of the wrong type or shape is no error: it fails.
+pub fn judge(
+    graph: &Graph,
+    inputs: &[Tensor],
+    outputs: &[Tensor],
+    compliance: Option<&serde_json::Value>,
+    options: &Options,
+) -> Result<Judgement> {
+    let (needed, given) = (graph.outputs().len(), outputs.len());
+    if needed != given {
+        return Err(Error::Input(format!(
+            "the graph has {needed} outputs, but {given} were given"
+        )));
+    }
+    let compliance = compliance.map(Compliance::parse).transpose()?.unwrap_or_default();
+    let graph = graph.resolved_for(inputs, Mode::Native, options.level)?;
+    let claims = compliance.claims(&graph, outputs)?;
+
+    let mut judged: Vec<Option<OutputJudgement>> = vec![None; needed];
+    if claims.is_empty() || claims.len() < needed {
+        judged =
+            walk::judge_nodes(&graph, inputs, outputs, options)?.into_iter().map(Some).collect();
+    }
+    if !claims.is_empty() {
+        let case = Case { graph, inputs: inputs.to_vec() };
+        for (claim, output) in claims.iter().zip(case.judge(&claims, options)?) {
+            judged[claim.output] = Some(output);
+        }
+    }
+    Ok(Judgement::of(judged.into_iter().flatten().collect()))
+}
