@@ -50,6 +50,15 @@ impl Error {
         }
     }
 
+    /// Says what an error that is not the graph's fault concerns.
+    pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
+        match self {
+            Self::Format(why) => Self::Format(format!("{subject}: {why}")),
+            Self::Input(why) => Self::Input(format!("{subject}: {why}")),
+            other => other,
+        }
+    }
+
     /// For `map_err`: attaches the file to an error of the operating system.
     pub(crate) fn io(path: &Path) -> impl FnOnce(std::io::Error) -> Self {
         move |cause| Self::Io { path: path.to_owned(), cause }

@@ -1,5 +1,7 @@
 //! An exact, fast reference for TOSA graphs.
 
+#[doc(hidden)]
+pub mod cli;
 mod error;
 mod exec;
 mod format;
@@ -7,6 +9,7 @@ mod generate;
 mod graph;
 mod numeric;
 mod ops;
+mod suite;
 mod tensor;
 mod verify;
 
@@ -18,5 +21,6 @@ pub use graph::{Block, Graph, GraphBuilder, GraphNode, Requirements, Value, Valu
 pub use ops::{
     Attributes, Feature, Features, Level, Mode, NanMode, Op, ResizeMode, RoundingMode, Version,
 };
+pub use suite::TestCase;
 pub use tensor::{DType, Element, Shape, Tensor};
 pub use verify::{Deviation, Judgement, Number, OutputJudgement, Verdict, judge};

@@ -1,3 +1,5 @@
 //! The `tosa-oracle` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    tosa_oracle::cli::oracle(std::env::args_os()).into()
+}

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::executor::Variables;
 use super::{Options, Plan, Program, Run, Timing};
-use crate::error::{Error, Quoted, Result};
+use crate::error::{Error, Result};
 use crate::graph::Graph;
 use crate::ops::{Mode, Op, custom};
 use crate::tensor::Tensor;
@@ -186,12 +186,11 @@ impl Session {
     /// # Errors
     /// [`Error::Input`] if there is no such variable, or its type or shape is another.
     pub fn set_variable(&self, name: &str, data: Tensor) -> Result<()> {
-        let found =
-            self.graph().variables().find(|value| value.name == name).zip(self.variables.as_ref());
-        let (value, variables) = found
-            .ok_or_else(|| Error::Input(format!("the graph has no variable {}", Quoted(name))))?;
+        let value = self.graph().variable(name)?;
         value.check_fits("variable", &data, self.options().mode.dtype(value.dtype))?;
-        lock(variables).insert(name.to_owned(), data);
+        if let Some(variables) = &self.variables {
+            lock(variables).insert(name.to_owned(), data);
+        }
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Block, Graph, GraphNode, Value, ValueId};
 use crate::error::{Fault, Result};
-use crate::ops::spec::Argument;
+use crate::ops::spec::{Accuracy, Argument};
 use crate::ops::{Feature, Features, Level, Mode, Op, Version};
 use crate::tensor::element_count;
 
@@ -120,6 +120,28 @@ impl Graph {
             );
         }
         Ok(vec![format!("{} {problem}", node.describe(block))])
+    }
+
+    /// The multiply-adds of the convolutions and matrix products whose sizes are known, padding
+    /// included, with each block counted once.
+    pub(crate) fn multiply_adds(&self) -> u64 {
+        let of_node = |block: &Block, node: &GraphNode| {
+            let operands = node.operands(block, self.version, Level::None);
+            let is_product = node.op.name().contains("CONV") || node.op.name().contains("MATMUL");
+            let size = element_count(operands.output_shape(0).ok().filter(|_| is_product)?);
+            match (node.op.operator().accuracy)(&operands) {
+                Ok(Accuracy::DotProduct { ks, .. }) => Some(size.saturating_mul(ks) as u64),
+                _ => None,
+            }
+        };
+        let nodes = self.blocks.iter().flat_map(|block| {
+            block
+                .nodes
+                .iter()
+                .filter(|node| !node.outputs.is_empty())
+                .map(move |node| (block, node))
+        });
+        nodes.filter_map(|(block, node)| of_node(block, node)).fold(0, u64::saturating_add)
     }
 
     /// The most bytes that tensors other than constants take at one time, if each is freed after

@@ -180,6 +180,12 @@ impl Graph {
         values.filter(move |value| value.variable.is_some() && seen.insert(&value.name))
     }
 
+    /// The variable with this tensor name.
+    pub(crate) fn variable(&self, name: &str) -> Result<&Value> {
+        let found = self.variables().find(|value| value.name == name);
+        found.ok_or_else(|| Error::Input(format!("the graph has no variable {}", Quoted(name))))
+    }
+
     /// Makes these tensors of the main block its outputs, in this order. Any intermediate can be
     /// read so. Every node is still run, since each can make the result unpredictable.
     ///

@@ -1,7 +1,7 @@
 //! A node: one use of an operator.
 
 use super::{Block, ValueId};
-use crate::error::{Error, Fault, Result};
+use crate::error::{Error, Fault};
 use crate::ops::spec::{Call, Checked, Context, Operands, Rule, Stop};
 use crate::ops::{Attributes, Level, Mode, Op, Version};
 use crate::tensor::{DType, Tensor};

@@ -30,6 +30,15 @@ impl Shape {
         }
     }
 
+    /// The dimensions, with `None` for those that are unknown, if the rank is known.
+    pub fn dims(&self) -> Option<Vec<Option<usize>>> {
+        match self {
+            Self::Static(dims) => Some(dims.iter().copied().map(Some).collect()),
+            Self::Dynamic(dims) => Some(dims.clone()),
+            Self::Unranked => None,
+        }
+    }
+
     /// The number of dimensions, if it is known.
     pub fn rank(&self) -> Option<usize> {
         match self {

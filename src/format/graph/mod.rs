@@ -17,7 +17,8 @@ mod wire;
 use std::path::Path;
 
 use self::file::{BinaryFile, MAX_INLINE};
-use super::{map_file, write_atomically};
+use super::map::map_file;
+use super::output::write_atomically;
 use crate::error::{Error, Result};
 use crate::graph::Graph;
 use crate::tensor::Buffer;

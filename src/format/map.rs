@@ -1,7 +1,6 @@
-//! Reading a file in place, and writing one whole or not at all.
+//! Reading a file in place.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use crate::error::{Error, Result};
@@ -19,20 +18,4 @@ pub(crate) fn map_file(path: &Path) -> Result<Buffer> {
         unsafe { memmap2::Mmap::map(&File::open(path)?) }.map(Buffer::new)
     };
     map().map_err(Error::io(path))
-}
-
-/// Makes `path` hold what `write` writes. If anything fails, `path` is as it was.
-pub(crate) fn write_atomically(
-    path: &Path,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Result<()> {
-    let replace = || {
-        let folder = path.parent().unwrap_or(path);
-        let temporary = tempfile::Builder::new().make_in(folder, |at| File::create_new(at))?;
-        let mut writer = BufWriter::new(temporary);
-        write(&mut writer)?;
-        writer.into_inner()?.persist(path)?;
-        Ok(())
-    };
-    replace().map_err(Error::io(path))
 }

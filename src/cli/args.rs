@@ -1,0 +1,180 @@
+//! The arguments that several commands have.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use clap::ValueEnum;
+
+use crate::error::Quoted;
+use crate::exec::{Cpu, Executor, Limits, Options, Reference};
+use crate::graph::Graph;
+use crate::ops::{Feature, Level};
+use crate::suite::TestCase;
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub(super) enum ExecutorName {
+    /// Each operator as the specification writes it
+    Reference,
+    /// The reference's bits, vectorised and threaded
+    #[default]
+    Cpu,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Execution")]
+pub(super) struct ExecutorArgs {
+    /// What runs the graph
+    #[arg(long, env = "TOSA_ORACLE_EXECUTOR", value_enum, default_value_t, ignore_case = true)]
+    pub executor: ExecutorName,
+    /// Threads of the cpu executor [default: all cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+    /// The most memory for tensors other than constants, such as 512M or 64G
+    #[arg(long, value_name = "SIZE", value_parser = parse_size, default_value = "16G")]
+    max_memory: u64,
+    /// The most loop iterations and branches in one run
+    #[arg(long, value_name = "N", default_value_t = Limits::default().iterations)]
+    max_iterations: u64,
+}
+
+impl ExecutorArgs {
+    pub fn options(&self) -> Result<Options> {
+        let executor: Arc<dyn Executor> = match self.executor {
+            ExecutorName::Reference => Arc::new(Reference),
+            ExecutorName::Cpu => Arc::new(Cpu::new(self.threads.map_or(0, usize::from))),
+        };
+        let limits = Limits { memory: self.max_memory, iterations: self.max_iterations };
+        Ok(Options { executor, limits, ..Options::default() })
+    }
+}
+
+/// A number of bytes, with an optional binary unit.
+pub(super) fn parse_size(text: &str) -> Result<u64, String> {
+    let digits = text.trim_end_matches(char::is_alphabetic);
+    let shift =
+        match text[digits.len()..].to_ascii_uppercase().trim_end_matches('B').trim_end_matches('I')
+        {
+            "" => Some(0),
+            "K" => Some(10),
+            "M" => Some(20),
+            "G" => Some(30),
+            "T" => Some(40),
+            _ => None,
+        };
+    let size = digits
+        .parse::<u64>()
+        .ok()
+        .zip(shift)
+        .and_then(|(count, shift)| count.checked_mul(1 << shift));
+    size.ok_or_else(|| "expected a whole number of bytes, K, M, G or T".into())
+}
+
+pub(super) fn parse_level(text: &str) -> Result<Level, String> {
+    match text.to_ascii_lowercase().as_str() {
+        "8k" | "eightk" => Ok(Level::EightK),
+        "none" => Ok(Level::None),
+        _ => Err("expected 8k or none".into()),
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Rules")]
+pub(super) struct RuleArgs {
+    /// The level whose limits apply: 8k or none
+    #[arg(long, value_parser = parse_level, default_value_t)]
+    pub level: Level,
+    /// Refuse a graph that uses something newer than the version it is stamped with
+    #[arg(long)]
+    pub strict: bool,
+}
+
+impl RuleArgs {
+    pub fn apply(&self, options: Options) -> Options {
+        Options { level: self.level, strict: self.strict, ..options }
+    }
+}
+
+pub(super) fn parse_profile(text: &str) -> Result<Feature, String> {
+    parse_feature(text, true)
+}
+
+pub(super) fn parse_extension(text: &str) -> Result<Feature, String> {
+    parse_feature(text, false)
+}
+
+fn parse_feature(text: &str, is_profile: bool) -> Result<Feature, String> {
+    let is_wanted = |feature: &Feature| feature.is_profile() == is_profile;
+    Feature::from_name(text).filter(is_wanted).ok_or_else(|| {
+        let names: Vec<_> =
+            Feature::ALL.iter().copied().filter(is_wanted).map(Feature::name).collect();
+        format!("expected one of {}", names.join(", "))
+    })
+}
+
+/// A test, and inputs that take the place of its own.
+#[derive(clap::Args)]
+pub(super) struct TestArgs {
+    /// A test folder, its desc.json, or a graph (.tosa or JSON)
+    pub test: PathBuf,
+    /// An input's .npy file. Those without a name go to the graph's inputs in order
+    #[arg(short, long = "input", value_name = "[NAME=]FILE")]
+    inputs: Vec<String>,
+    /// Make the inputs that -i does not give from this seed
+    #[arg(long, value_name = "SEED")]
+    random_inputs: Option<u64>,
+}
+
+impl TestArgs {
+    /// The test, and its graph with every constant bound.
+    pub fn open(&self, options: &Options) -> Result<(TestCase, Graph)> {
+        let mut case = TestCase::open(&self.test)?;
+        let graph = Graph::read(case.graph_path())?;
+        for (name, file) in self.assign(&graph)? {
+            case.set_input(name, file);
+        }
+        // A descriptor's constants are part of its graph, so they are never random.
+        case.random_seed = self.random_inputs.filter(|_| case.descriptor_path.is_none());
+        let graph = case.bind_constants(graph, options)?;
+        case.random_seed = self.random_inputs;
+        Ok((case, graph))
+    }
+
+    /// The input that each `-i` is for. Both a tensor's name and a path may contain `=`.
+    fn assign<'a>(&'a self, graph: &'a Graph) -> Result<Vec<(&'a str, &'a str)>> {
+        let names: Vec<&str> = graph.inputs().map(|value| &*value.name).collect();
+        let list =
+            || names.iter().map(|name| Quoted(name).to_string()).collect::<Vec<_>>().join(", ");
+        let (mut named, mut unnamed) = (Vec::new(), Vec::new());
+        for argument in &self.inputs {
+            let splits = names
+                .iter()
+                .filter_map(|&name| Some((name, argument.strip_prefix(name)?.strip_prefix('=')?)));
+            match (splits.max_by_key(|(name, _)| name.len()), argument.split_once('=')) {
+                (Some((name, _)), _) if named.iter().any(|&(known, _)| known == name) => {
+                    bail!("input {} is given twice", Quoted(name))
+                }
+                (Some(pair), _) => named.push(pair),
+                (None, Some((name, _))) if !std::path::Path::new(argument).exists() => {
+                    bail!("the graph has no input {}; it has {}", Quoted(name), list())
+                }
+                (None, _) => unnamed.push(&**argument),
+            }
+        }
+        let open: Vec<&str> = names
+            .iter()
+            .copied()
+            .filter(|name| named.iter().all(|(known, _)| known != name))
+            .collect();
+        if unnamed.len() > open.len() {
+            bail!(
+                "{} inputs are given, but the graph has {}: {}",
+                self.inputs.len(),
+                names.len(),
+                list()
+            );
+        }
+        named.extend(open.into_iter().zip(unnamed));
+        Ok(named)
+    }
+}

@@ -1,0 +1,49 @@
+//! The commands. Each parses its arguments, calls the library, and prints.
+
+mod args;
+mod bench;
+mod inspect;
+mod operators;
+mod outcome;
+mod reference_model;
+mod results;
+mod run;
+
+use std::ffi::OsString;
+
+use clap::{Parser, Subcommand};
+
+use outcome::{Exit, parse_and_run};
+pub use reference_model::reference_model;
+
+/// An exact, fast reference for TOSA graphs, and a judge of other back ends.
+#[derive(Parser)]
+#[command(name = "tosa-oracle", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object on standard output
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Args),
+    Inspect(inspect::Args),
+    Bench(bench::Args),
+    Operators(operators::Args),
+}
+
+/// The `tosa-oracle` command, given its name and arguments. Returns the exit code.
+pub fn oracle(args: impl IntoIterator<Item = OsString>) -> u8 {
+    parse_and_run(args, |Cli { command, json }| {
+        let result = match command {
+            Command::Run(args) => run::run(&args, json),
+            Command::Inspect(args) => inspect::run(&args, json),
+            Command::Bench(args) => bench::run(&args, json),
+            Command::Operators(args) => operators::run(&args, json),
+        };
+        result.unwrap_or_else(|error| Exit::report(&error, json))
+    })
+}

@@ -1,0 +1,46 @@
+//! `run --dump`: every tensor as a file, with an index.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::tensor_json;
+use crate::format::output::{FileNames, Transaction};
+use crate::format::write_json;
+use crate::graph::Graph;
+use crate::tensor::{DType, Tensor};
+
+const FORMAT_VERSION: u32 = 1;
+
+/// The tensors that the main block is given or computes, in the order in which they appear.
+pub(in crate::cli) fn tensor_names(graph: &Graph) -> Vec<String> {
+    let main = graph.main();
+    let computed = main.computed_nodes().flat_map(|(_, node)| &node.outputs);
+    let values = main.inputs.iter().chain(computed).map(|&id| &main[id]);
+    let tensors = values.filter(|value| value.dtype != DType::Shape && value.variable.is_none());
+    tensors.map(|value| value.name.clone()).collect()
+}
+
+pub(super) fn stage(
+    transaction: &mut Transaction,
+    graph: &Graph,
+    names: &[String],
+    tensors: &[Tensor],
+    folder: &Path,
+) -> Result<()> {
+    let (main, producers) = (graph.main(), graph.main().producers());
+    let ids = &main.outputs[main.outputs.len() - names.len()..];
+    let (mut files, mut index) = (FileNames::default(), Vec::new());
+    for (position, ((name, tensor), id)) in names.iter().zip(tensors).zip(ids).enumerate() {
+        let file = files.for_tensor(&format!("{position:04}_{name}"));
+        transaction.stage_npy(&folder.join(&file), tensor)?;
+        let node = producers[id.index()].map(|node| &main.nodes[node]);
+        let mut entry = tensor_json(name, Path::new(&file), tensor);
+        entry["op"] = json!(node.map(|node| node.op.name()));
+        entry["location"] = json!(node.and_then(|node| node.location.as_ref()));
+        index.push(entry);
+    }
+    let index = json!({ "format_version": FORMAT_VERSION, "tensors": index });
+    Ok(transaction.stage(&folder.join("index.json"), |writer| write_json(writer, &index))?)
+}

@@ -1,0 +1,154 @@
+//! `tosa-oracle run`.
+
+mod dump;
+mod input_sets;
+mod timings;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::args::{ExecutorArgs, RuleArgs, TestArgs};
+use super::outcome::{Exit, note, print, print_json};
+use super::results;
+use crate::error::Printable;
+use crate::exec::Session;
+use crate::format::output::{FileNames, Transaction, inside};
+use crate::graph::Graph;
+use crate::suite::TestCase;
+use crate::tensor::Tensor;
+
+pub(super) use dump::tensor_names as dumped_names;
+
+/// Run a graph and write its outputs
+///
+/// Exits with 0 if the result is valid, 1 if it is unpredictable, 2 if the graph is illegal, and 3
+/// if it could not be run.
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    test: TestArgs,
+    /// Where to write [default: the test's folder or, for a bare graph, the current one]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Compute every float in fp64, and round nothing between nodes
+    #[arg(long)]
+    precise: bool,
+    /// With --precise, write the bounds_ files of the accuracy rules, as a descriptor can also ask
+    #[arg(long, requires = "precise")]
+    bounds: bool,
+    /// Write this tensor of the main block too
+    #[arg(long = "tensor", value_name = "NAME")]
+    tensors: Vec<String>,
+    /// Write every tensor that the main block is given or computes, with an index.json
+    #[arg(long, value_name = "DIR")]
+    dump: Option<PathBuf>,
+    /// Show where the time went
+    #[arg(long)]
+    timings: bool,
+    /// Keep the variables in this folder: read those that are there, and write them all back
+    #[arg(long, value_name = "DIR")]
+    state: Option<PathBuf>,
+    /// Run once for each folder of inputs in DIR, or for each .npy file if there is one input
+    #[arg(long, value_name = "DIR", requires = "output", conflicts_with_all = ["dump", "timings", "state"])]
+    input_sets: Option<PathBuf>,
+    #[command(flatten)]
+    rules: RuleArgs,
+    #[command(flatten)]
+    executor: ExecutorArgs,
+}
+
+pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
+    let options = args.rules.apply(args.executor.options()?);
+    let (case, graph) = args.test.open(&options)?;
+    let mode = results::mode(args.precise, args.bounds || case.descriptor.needs_bounds());
+    let files = case.output_files(&graph, &args.tensors);
+    let dumped = if args.dump.is_some() { dump::tensor_names(&graph) } else { Vec::new() };
+    let names = files.iter().map(|(name, _)| name).chain(&dumped);
+    let session = results::session(graph, names, options.with_mode(mode))?;
+    let folder = args.output.as_ref().unwrap_or(&case.folder);
+    if let Some(sets) = &args.input_sets {
+        return input_sets::run(&case, &session, &files, sets, folder, json);
+    }
+
+    let paths = paths(&files, folder)?;
+    let inputs = case.inputs(session.graph(), session.options())?;
+    let state = args
+        .state
+        .as_ref()
+        .map(|folder| state_files(&case, session.graph(), folder))
+        .transpose()?;
+    results::load_variables(&session, state.iter().flatten().filter(|(_, file)| file.exists()))?;
+    let (outputs, steps) = if args.timings {
+        session.run_timed(&inputs)?
+    } else {
+        (session.run(&inputs)?, Vec::new())
+    };
+
+    let mut transaction = Transaction::protecting(case.source_files());
+    results::stage_outputs(&mut transaction, &session, (&inputs, &outputs), &paths)?;
+    results::stage_variables(&mut transaction, &session, &state.unwrap_or_default())?;
+    if let Some(folder) = &args.dump {
+        dump::stage(&mut transaction, session.graph(), &dumped, &outputs[files.len()..], folder)?;
+    }
+    transaction.commit()?;
+
+    let written = files.iter().map(|(name, _)| &**name).zip(&paths).zip(&outputs);
+    let fallbacks = report_fallbacks(&session);
+    if json {
+        let outputs: Vec<_> =
+            written.map(|((name, path), tensor)| tensor_json(name, path, tensor)).collect();
+        let mut report = json!({
+            "status": "valid", "outputs": outputs, "fallback_nodes": fallbacks, "warnings": session.warnings(),
+        });
+        if args.timings {
+            report["timings"] = timings::to_json(session.graph(), &steps);
+        }
+        print_json(&report)?;
+        return Ok(Exit::SUCCESS);
+    }
+    for ((name, path), tensor) in written {
+        let path = path.to_string_lossy();
+        print(format_args!(
+            "{} {}{:?} -> {}",
+            Printable(name),
+            tensor.dtype(),
+            tensor.shape(),
+            Printable(&path)
+        ))?;
+    }
+    if args.timings {
+        print(timings::table(session.graph(), &steps))?;
+    }
+    Ok(Exit::SUCCESS)
+}
+
+fn paths(files: &[(String, String)], folder: &Path) -> Result<Vec<PathBuf>> {
+    files.iter().map(|(_, file)| Ok(inside(folder, file)?)).collect()
+}
+
+fn tensor_json(name: &str, file: &Path, tensor: &Tensor) -> Value {
+    json!({ "name": name, "file": file.to_string_lossy(), "dtype": tensor.dtype().name(), "shape": tensor.shape() })
+}
+
+/// Names the nodes that a device left to the CPU, and gives their number.
+fn report_fallbacks(session: &Session) -> usize {
+    let nodes = session.fallback_nodes();
+    nodes.iter().for_each(|node| note(format_args!("on the CPU: {node}")));
+    nodes.len()
+}
+
+/// Each variable's file in `folder`, named as in the descriptor or else after the variable.
+fn state_files(case: &TestCase, graph: &Graph, folder: &Path) -> Result<Vec<(String, PathBuf)>> {
+    let (listed, files) = (&case.descriptor.variable_name, &case.descriptor.variable_file);
+    let mut names = FileNames::default();
+    files.iter().for_each(|file| names.reserve(file));
+    let file_of = |name: &String| match listed.iter().position(|listed| listed == name) {
+        Some(position) => inside(folder, &files[position]),
+        None => Ok(folder.join(names.for_tensor(name))),
+    };
+    let variables: Vec<String> = graph.variables().map(|value| value.name.clone()).collect();
+    let paths = variables.iter().map(file_of).collect::<Result<Vec<_>, _>>()?;
+    Ok(variables.into_iter().zip(paths).collect())
+}

@@ -1,0 +1,100 @@
+//! `desc.json`: what a test consists of, in the layout of Arm's tools.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::output::write_atomically;
+use crate::error::{Error, Result};
+
+/// The name of the descriptor in a test's folder.
+pub(crate) const DESCRIPTOR: &str = "desc.json";
+
+/// A test's descriptor. Paths are relative to its folder, and keys that we do not know are kept.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Descriptor {
+    pub tosa_file: String,
+    #[serde(default)]
+    pub ifm_name: Vec<String>,
+    #[serde(default)]
+    pub ifm_file: Vec<String>,
+    #[serde(default)]
+    pub ofm_name: Vec<String>,
+    #[serde(default)]
+    pub ofm_file: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub variable_name: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub variable_file: Vec<String>,
+    /// The graph is illegal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expected_failure: Option<bool>,
+    /// The exit code of Arm's model: 1 expects "unpredictable", and 2 an illegal graph.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expected_return_code: Option<u8>,
+    #[serde(flatten)]
+    pub other: Map<String, Value>,
+}
+
+impl Descriptor {
+    pub fn read(path: &Path) -> Result<Self> {
+        let damaged = |why: String| {
+            Error::Format(format!("{}: not a test descriptor: {why}", path.display()))
+        };
+        let descriptor: Self = serde_json::from_str(&super::read_text(path)?)
+            .map_err(|error| damaged(error.to_string()))?;
+        descriptor.check_lists().map_err(|error| damaged(error.to_string()))?;
+        Ok(descriptor)
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        write_atomically(path, |writer| super::write_json(writer, self))
+    }
+
+    /// Checks that each name has one file.
+    pub fn check_lists(&self) -> Result<()> {
+        for (key, names, files) in [
+            ("ifm", &self.ifm_name, &self.ifm_file),
+            ("ofm", &self.ofm_name, &self.ofm_file),
+            ("variable", &self.variable_name, &self.variable_file),
+        ] {
+            let (names, files) = (names.len(), files.len());
+            if names != files {
+                return Err(Error::Input(format!(
+                    "{key}_name has {names} entries, but {key}_file has {files}"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    fn get(&self, section: &str, key: &str) -> Option<&Value> {
+        self.other.get(section)?.get(key)
+    }
+
+    /// How to make the inputs that have no file.
+    pub fn data_gen(&self) -> Option<&Value> {
+        self.get("meta", "data_gen")
+    }
+
+    /// The accuracy rule of each output.
+    pub fn compliance(&self) -> Option<&Value> {
+        self.get("meta", "compliance")
+    }
+
+    /// Whether precise mode must write a `bounds_` file beside each output. Descriptors that do
+    /// not say have rules that tell.
+    pub fn needs_bounds(&self) -> bool {
+        let said = self.get("test_requirements", "bounds_file_required").and_then(Value::as_bool);
+        said.unwrap_or_else(|| {
+            let rules = self.compliance().and_then(|rules| rules.get("tensors")?.as_object());
+            let mut modes =
+                rules.into_iter().flatten().filter_map(|(_, rule)| rule.get("mode")?.as_str());
+            modes.any(|mode| {
+                ["DOT_PRODUCT", "ABS_ERROR", "FP_SPECIAL", "RESCALE_INEXACT", "PRECOMPUTED"]
+                    .contains(&mode)
+            })
+        })
+    }
+}

@@ -1,0 +1,258 @@
+//! NumPy's `.npy` files, holding every TOSA type as Arm's tools store it.
+
+use std::fs::File;
+use std::io::{Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use ndarray_npy::npy::header::{Header, Layout};
+
+use super::output::Transaction;
+use super::packing;
+use crate::error::{Error, Result};
+use crate::tensor::{Buffer, DType, Shape, Tensor, by_width, element_count};
+
+/// NumPy's own limit. A real header has about 128 bytes.
+const MAX_HEADER: usize = 10_000;
+
+/// The descriptor that we write for a type, and the kinds of element that we read as it, which
+/// must have its width. Integers are signless, and formats that NumPy lacks are raw codes.
+fn storage(dtype: DType) -> (&'static str, &'static str) {
+    match dtype {
+        DType::Bool => ("|b1", "b"),
+        DType::Int4 => ("|i1", "i"),
+        DType::Int8 => ("|i1", "iu"),
+        DType::Int16 => ("<i2", "iu"),
+        DType::Int32 => ("<i4", "i"),
+        DType::Int48 | DType::Int64 | DType::Shape => ("<i8", "i"),
+        DType::Fp16 => ("<f2", "f"),
+        DType::Fp32 => ("<f4", "f"),
+        DType::Fp64 => ("<f8", "f"),
+        DType::Bf16 => ("<V2", "Vu"),
+        DType::Fp8E4M3 | DType::Fp8UE8M0 => ("<V1", "Vu"),
+        DType::Fp8E5M2 => ("|u1", "Vuf"),
+        DType::MxInt8 => ("|u1", "Viu"),
+        _ => ("|u1", "Vu"),
+    }
+}
+
+fn is_packed(dtype: DType) -> bool {
+    dtype.is_float() && dtype.bits() < 8
+}
+
+/// The shape of the bytes that hold packed codes of this shape. The codes form one stream, with
+/// no padding between rows.
+fn packed_shape(dtype: DType, shape: &[usize]) -> Vec<usize> {
+    let mut packed = shape.to_vec();
+    if let Some(last) = packed.last_mut() {
+        *last = last.saturating_mul(dtype.bits() as usize).div_ceil(8);
+    }
+    packed
+}
+
+/// The second file of a block-scaled tensor.
+pub(crate) fn scale_path(path: &Path) -> PathBuf {
+    let mut name = path.file_stem().unwrap_or_default().to_owned();
+    name.push("_scale.npy");
+    path.with_file_name(name)
+}
+
+/// A `.npy` file whose header has been read.
+pub(crate) struct NpyFile {
+    path: PathBuf,
+    file: File,
+    header: Header,
+}
+
+impl NpyFile {
+    pub fn open(path: &Path) -> Result<Self> {
+        let damaged = |why: String| {
+            Error::Format(format!("{}: not a .npy file of numbers: {why}", path.display()))
+        };
+        let mut file = super::open(path)?;
+        let mut start = Vec::new();
+        (&file).take(12).read_to_end(&mut start).map_err(Error::io(path))?;
+        let length = match start[..] {
+            [0x93, _, _, _, _, _, 1, _, a, b, ..] => 10 + usize::from(u16::from_le_bytes([a, b])),
+            [0x93, _, _, _, _, _, _, _, a, b, c, d] => {
+                12 + u32::from_le_bytes([a, b, c, d]) as usize
+            }
+            [] => return Err(damaged("it is empty".into())),
+            _ => return Err(damaged("it does not begin as one".into())),
+        };
+        if length > MAX_HEADER {
+            return Err(damaged(format!("its header claims {length} bytes")));
+        }
+        (&file)
+            .take(length.saturating_sub(12) as u64)
+            .read_to_end(&mut start)
+            .map_err(Error::io(path))?;
+        // The parser recurses, and a plain array has only its dictionary and its shape.
+        if start.iter().skip(10).filter(|byte| b"([{".contains(byte)).count() > 4 {
+            return Err(damaged("its header describes nested records".into()));
+        }
+        let header =
+            Header::from_reader(&mut &start[..]).map_err(|error| damaged(error.to_string()))?;
+        file.seek(std::io::SeekFrom::Start(length as u64)).map_err(Error::io(path))?;
+        Ok(Self { path: path.to_owned(), file, header })
+    }
+
+    /// The descriptor's byte order, and the rest of it, such as `f4`.
+    fn descr(&self) -> (bool, &str) {
+        let descr = self.header.type_descriptor.as_string().map_or("records", String::as_str);
+        (descr.starts_with('>'), descr.trim_start_matches(['<', '>', '|', '=']))
+    }
+
+    /// Whether the file holds the fp64 values of precise mode.
+    pub fn is_precise(&self) -> bool {
+        self.descr().1 == "f8"
+    }
+
+    /// The tensor, which must have this type and shape.
+    pub fn read(mut self, dtype: DType, shape: &Shape) -> Result<Tensor> {
+        let path = self.path.clone();
+        let in_file = |error| match error {
+            Error::Input(why) => Error::Input(format!("{}: {why}", path.display())),
+            other => other,
+        };
+        let Some(value_type) = dtype.block_values() else {
+            return self.read_plain(dtype, shape).map_err(in_file);
+        };
+        let values = self.read_plain(value_type, shape).map_err(in_file)?;
+        let scales = Self::open(&scale_path(&path))?.read(dtype.scales(), &Shape::Unranked)?;
+        Tensor::block_scaled(&values, &scales).map_err(in_file)
+    }
+
+    fn read_plain(&mut self, dtype: DType, declared: &Shape) -> Result<Tensor> {
+        let ((is_big_endian, descr), (written, kinds)) = (self.descr(), storage(dtype));
+        if descr.strip_prefix(|kind| kinds.contains(kind)) != Some(&dtype.width().to_string()) {
+            let found = crate::error::Printable(descr);
+            return Err(Error::Input(format!(
+                "it holds {} ('{found}'), but {dtype} ('{written}') is needed",
+                numpy_name(descr)
+            )));
+        }
+        // `ml_dtypes` keeps a code in each byte, and calls the bytes void.
+        let is_packed = is_packed(dtype) && descr == "u1";
+        let stored = self.header.shape.clone();
+        let shape =
+            if is_packed { unpacked_shape(dtype, &stored, declared) } else { stored.clone() };
+        if !declared.admits(&shape) || (is_packed && packed_shape(dtype, &shape) != stored) {
+            let unit = if is_packed { " in packed bytes" } else { "" };
+            return Err(Error::Input(format!(
+                "it has shape {stored:?}{unit}, but {declared} is needed"
+            )));
+        }
+        let buffer = self.read_elements(dtype, is_big_endian)?;
+        if is_packed {
+            packing::unpack(dtype, &shape, &buffer)
+        } else {
+            Tensor::from_buffer(dtype, &shape, buffer)
+        }
+    }
+
+    /// The stored elements, in row-major order and the host's byte order.
+    fn read_elements(&mut self, dtype: DType, is_big_endian: bool) -> Result<Buffer> {
+        let Self { path, file, header } = self;
+        let needed = element_count(&header.shape).saturating_mul(dtype.width());
+        let mut remaining = || Ok(file.metadata()?.len().saturating_sub(file.stream_position()?));
+        let present = remaining().map_err(Error::io(path))?;
+        if present < needed as u64 {
+            let path = path.display();
+            return Err(Error::Format(format!(
+                "{path}: it is cut short, with {present} of {needed} bytes of data"
+            )));
+        }
+        let buffer = Buffer::filled(needed, |bytes| {
+            file.read_exact(bytes).map_err(Error::io(path))?;
+            if is_big_endian != cfg!(target_endian = "big") {
+                bytes.chunks_mut(dtype.width()).for_each(<[u8]>::reverse);
+            }
+            Ok::<_, Error>(())
+        })?;
+        if !header.layout.is_fortran() || needed == 0 {
+            return Ok(buffer);
+        }
+        let reversed: Vec<usize> = header.shape.iter().rev().copied().collect();
+        let stored = Tensor::from_parts(dtype, &reversed, buffer);
+        Ok(
+            by_width!(dtype, T => Buffer::from_vec(stored.array::<T>().t().iter().copied().collect())),
+        )
+    }
+}
+
+/// The shape of the codes in packed bytes. Unless the last dimension is declared, they are full.
+fn unpacked_shape(dtype: DType, stored: &[usize], declared: &Shape) -> Vec<usize> {
+    let declared = declared.dims().and_then(|dims| *dims.last()?);
+    let mut shape = stored.to_vec();
+    if let Some(last) = shape.last_mut() {
+        *last = declared.unwrap_or(last.saturating_mul(8) / dtype.bits() as usize);
+    }
+    shape
+}
+
+/// NumPy's name for a descriptor such as `f4`.
+fn numpy_name(descr: &str) -> String {
+    let bits = descr
+        .get(1..)
+        .and_then(|width| width.parse::<u16>().ok())
+        .map(|width| u32::from(width) * 8);
+    match (descr.chars().next(), bits) {
+        (Some('b'), _) => "bool".into(),
+        (Some('i'), Some(bits)) => format!("int{bits}"),
+        (Some('u'), Some(bits)) => format!("uint{bits}"),
+        (Some('f'), Some(bits)) => format!("float{bits}"),
+        _ => "another type".into(),
+    }
+}
+
+fn write(tensor: &Tensor, writer: &mut impl Write) -> std::io::Result<()> {
+    let dtype = tensor.dtype();
+    let mut shape = tensor.shape().to_vec();
+    let mut bytes = std::borrow::Cow::from(tensor.bytes());
+    if is_packed(dtype) {
+        shape = packed_shape(dtype, &shape);
+        bytes = packing::pack(tensor).bytes().to_vec().into();
+        bytes.to_mut().resize(element_count(&shape), 0);
+    }
+    let type_descriptor =
+        format!("'{}'", storage(dtype).0).parse().map_err(std::io::Error::other)?;
+    Header { type_descriptor, layout: Layout::Standard, shape }
+        .write(&mut *writer)
+        .map_err(std::io::Error::other)?;
+    writer.write_all(&bytes)
+}
+
+impl Transaction {
+    /// Stages a tensor's `.npy` file and, if it is block-scaled, that of its scales.
+    pub fn stage_npy(&mut self, path: &Path, tensor: &Tensor) -> Result<()> {
+        match tensor.values_and_scales() {
+            Some((values, scales)) => {
+                self.stage_npy(path, &values)?;
+                self.stage_npy(&scale_path(path), &scales)
+            }
+            None => self.stage(path, |writer| write(tensor, writer)),
+        }
+    }
+}
+
+impl Tensor {
+    /// Reads a `.npy` file of any version, byte order and layout. A block-scaled tensor has its
+    /// scales in a second file, `<stem>_scale.npy`.
+    ///
+    /// # Errors
+    /// [`Error::Io`], [`Error::Format`] if the file is damaged, or [`Error::Input`] if it holds
+    /// another type or shape: nothing is converted or reshaped.
+    pub fn read_npy(path: impl AsRef<Path>, dtype: DType, shape: &Shape) -> Result<Self> {
+        NpyFile::open(path.as_ref())?.read(dtype, shape)
+    }
+
+    /// Writes a `.npy` file, or the two of a block-scaled tensor, whole or not at all.
+    ///
+    /// # Errors
+    /// [`Error::Io`].
+    pub fn write_npy(&self, path: impl AsRef<Path>) -> Result<()> {
+        let mut transaction = Transaction::default();
+        transaction.stage_npy(path.as_ref(), self)?;
+        transaction.commit()
+    }
+}

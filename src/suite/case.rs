@@ -1,0 +1,228 @@
+//! One test: a graph, where its inputs come from, and where its outputs go.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Quoted, Result};
+use crate::exec::Options;
+use crate::format::npy::{NpyFile, scale_path};
+use crate::format::output::{FileNames, inside};
+use crate::format::{DESCRIPTOR, Descriptor, json_tensor, read_text};
+use crate::generate::{data, random_input};
+use crate::graph::{Graph, Value};
+use crate::ops::Mode;
+use crate::tensor::Tensor;
+
+/// A test folder, or a bare graph with inputs named one by one.
+///
+/// ```no_run
+/// use tosa_oracle::{Options, Session, TestCase};
+///
+/// let (test, options) = (TestCase::open("examples/digits")?, Options::default());
+/// let session = Session::new(test.graph(&options)?, options)?;
+/// let outputs = session.run(&test.inputs(session.graph(), session.options())?)?;
+/// # Ok::<(), tosa_oracle::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct TestCase {
+    /// What the descriptor's paths are relative to.
+    pub(crate) folder: PathBuf,
+    /// `None` for a bare graph, whose descriptor names nothing else.
+    pub(crate) descriptor_path: Option<PathBuf>,
+    pub(crate) descriptor: Descriptor,
+    /// Files that take the place of the descriptor's.
+    given: HashMap<String, PathBuf>,
+    /// The seed of the inputs that have no file.
+    pub(crate) random_seed: Option<u64>,
+}
+
+impl TestCase {
+    /// Opens a test folder, its `desc.json`, or a graph in `.tosa` or JSON form.
+    ///
+    /// # Errors
+    /// [`Error::Io`], or [`Error::Format`] if the descriptor is damaged.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        if path.is_dir() {
+            return Self::from_descriptor(&path.join(DESCRIPTOR));
+        }
+        let is_json =
+            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+        if is_json && (path.ends_with(DESCRIPTOR) || read_text(path)?.contains("\"tosa_file\"")) {
+            return Self::from_descriptor(path);
+        }
+        let file = path
+            .to_str()
+            .ok_or_else(|| Error::Input(format!("{} is not UTF-8", path.display())))?;
+        Ok(Self::new(
+            PathBuf::new(),
+            Descriptor { tosa_file: file.to_owned(), ..Descriptor::default() },
+        ))
+    }
+
+    pub(crate) fn new(folder: PathBuf, descriptor: Descriptor) -> Self {
+        Self { folder, descriptor_path: None, descriptor, given: HashMap::new(), random_seed: None }
+    }
+
+    pub(crate) fn from_descriptor(path: &Path) -> Result<Self> {
+        let folder = path.parent().unwrap_or(Path::new("")).to_owned();
+        Ok(Self {
+            descriptor_path: Some(path.to_owned()),
+            ..Self::new(folder, Descriptor::read(path)?)
+        })
+    }
+
+    /// Takes the input of this name from `file`, whatever the descriptor says.
+    pub fn set_input(&mut self, name: impl Into<String>, file: impl Into<PathBuf>) {
+        self.given.insert(name.into(), file.into());
+    }
+
+    pub(crate) fn is_given(&self, name: &str) -> bool {
+        self.given.contains_key(name)
+    }
+
+    /// The graph's file. Published suites name a `.tosa` file, but hold only its JSON form.
+    pub(crate) fn graph_path(&self) -> PathBuf {
+        let path = self.folder.join(&self.descriptor.tosa_file);
+        let is_listed = self.descriptor_path.is_some();
+        json_twin(&path).filter(|_| is_listed).unwrap_or(path)
+    }
+
+    /// The graph, with the data of any constants that the test keeps outside it.
+    ///
+    /// # Errors
+    /// As for [`Graph::read`] and [`inputs`](Self::inputs).
+    pub fn graph(&self, options: &Options) -> Result<Graph> {
+        self.bind_constants(Graph::read(self.graph_path())?, options)
+    }
+
+    pub(crate) fn bind_constants(&self, mut graph: Graph, options: &Options) -> Result<Graph> {
+        let (files, options) = (self.input_files(), options.clone().with_mode(Mode::Native));
+        let mut failure = None;
+        for value in graph.lazy_constants().cloned().collect::<Vec<_>>() {
+            let data = self.input(&value, &files, &options);
+            if let Err(error) = data.and_then(|data| graph.bind_constant(&value.name, data)) {
+                failure.get_or_insert(error);
+            }
+        }
+        match failure {
+            // The data of an illegal graph need not fit it.
+            Some(error) => graph.validate(options.level).and(Err(error)),
+            None => Ok(graph),
+        }
+    }
+
+    /// The inputs of the test's [`graph`](Self::graph), in order. Each comes from its `.npy` file
+    /// or, if there is none, from a JSON file of the same stem or the descriptor's `meta.data_gen`.
+    ///
+    /// # Errors
+    /// [`Error::Io`], [`Error::Format`], or [`Error::Input`] if one is missing or does not fit.
+    pub fn inputs(&self, graph: &Graph, options: &Options) -> Result<Vec<Tensor>> {
+        let files = self.input_files();
+        graph.inputs().map(|value| self.input(value, &files, options)).collect()
+    }
+
+    /// The file that is named for each input.
+    pub(crate) fn input_files(&self) -> HashMap<&str, PathBuf> {
+        let listed = self.descriptor.ifm_name.iter().zip(&self.descriptor.ifm_file);
+        let listed = listed.map(|(name, file)| (&**name, self.folder.join(file)));
+        let listed = listed.filter(|_| self.random_seed.is_none());
+        listed.chain(self.given.iter().map(|(name, file)| (&**name, file.clone()))).collect()
+    }
+
+    pub(crate) fn input(
+        &self,
+        value: &Value,
+        files: &HashMap<&str, PathBuf>,
+        options: &Options,
+    ) -> Result<Tensor> {
+        let name = &*value.name;
+        let tensor = match (files.get(name), self.random_seed) {
+            (Some(file), _) if file.exists() || self.is_given(name) => {
+                read_value(file, value, options.mode)
+            }
+            (None, Some(seed)) => random_input(value, seed),
+            (file, _) => self.input_without_npy(value, file, options),
+        };
+        let tensor = tensor.map_err(|error| error.about(format_args!("input {}", Quoted(name))))?;
+        value.check_fits("input", &tensor, options.mode.dtype(value.dtype))?;
+        Ok(tensor)
+    }
+
+    fn input_without_npy(
+        &self,
+        value: &Value,
+        file: Option<&PathBuf>,
+        options: &Options,
+    ) -> Result<Tensor> {
+        if let Some(json) = file.and_then(|file| json_twin(file)) {
+            return json_tensor::read(&json, value.dtype, &value.shape);
+        }
+        let max_bytes = usize::try_from(options.limits.memory).unwrap_or(usize::MAX);
+        let data_gen = self.descriptor.data_gen();
+        match (
+            data_gen
+                .map(|data_gen| data::generate(data_gen, &value.name, max_bytes))
+                .transpose()?
+                .flatten(),
+            file,
+        ) {
+            (Some(tensor), _) => Ok(tensor),
+            (None, Some(file)) => read_value(file, value, options.mode),
+            (None, None) => Err(Error::Input(format!(
+                "no file is given for this {}{}",
+                value.dtype, value.shape
+            ))),
+        }
+    }
+
+    /// Every file that the test reads, and so that nothing may overwrite.
+    pub(crate) fn source_files(&self) -> impl Iterator<Item = PathBuf> {
+        let listed = self.descriptor.ifm_file.iter().map(|file| self.folder.join(file));
+        let inputs = listed.chain(self.given.values().cloned());
+        let inputs = inputs.flat_map(|file| [scale_path(&file), file.with_extension("json"), file]);
+        inputs.chain([self.graph_path()]).chain(self.descriptor_path.clone())
+    }
+
+    /// The tensors to write, each with its file's name: those that the descriptor lists or, if it
+    /// lists none, the graph's outputs. Then come the `extra` ones.
+    pub(crate) fn output_files(&self, graph: &Graph, extra: &[String]) -> Vec<(String, String)> {
+        let Descriptor { ofm_name, ofm_file, .. } = &self.descriptor;
+        let mut outputs: Vec<_> = ofm_name.iter().cloned().zip(ofm_file.iter().cloned()).collect();
+        let mut names = FileNames::default();
+        ofm_file.iter().for_each(|file| names.reserve(file));
+        let unlisted = graph.outputs().map(|value| &value.name).filter(|_| ofm_name.is_empty());
+        for name in unlisted.chain(extra) {
+            if outputs.iter().all(|(known, _)| known != name) {
+                outputs.push((name.clone(), names.for_tensor(name)));
+            }
+        }
+        outputs
+    }
+
+    /// The outputs that another implementation wrote into `folder`, for a graph whose outputs are
+    /// the tensors of `files`, which is what [`output_files`](Self::output_files) gave.
+    pub(crate) fn read_outputs(
+        graph: &Graph,
+        files: &[(String, String)],
+        folder: &Path,
+    ) -> Result<Vec<Tensor>> {
+        let read = |(value, (_, file)): (&Value, &(String, String))| {
+            let tensor = read_value(&inside(folder, file)?, value, Mode::Native);
+            tensor.map_err(|error| error.about(format_args!("output {}", Quoted(&value.name))))
+        };
+        graph.outputs().zip(files).map(read).collect()
+    }
+}
+
+/// The JSON file that stands in for `path`, if that is missing.
+fn json_twin(path: &Path) -> Option<PathBuf> {
+    Some(path.with_extension("json")).filter(|json| !path.exists() && json.is_file())
+}
+
+/// The `.npy` file of a value. In precise modes it may hold fp64.
+pub(crate) fn read_value(path: &Path, value: &Value, mode: Mode) -> Result<Tensor> {
+    let file = NpyFile::open(path)?;
+    let dtype = if file.is_precise() { mode.dtype(value.dtype) } else { value.dtype };
+    file.read(dtype, &value.shape)
+}
