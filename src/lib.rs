@@ -23,4 +23,4 @@ pub use ops::{
 };
 pub use suite::TestCase;
 pub use tensor::{DType, Element, Shape, Tensor};
-pub use verify::{Deviation, Judgement, Number, OutputJudgement, Verdict, judge};
+pub use verify::{Deviation, Judgement, Number, OutputJudgement, Verdict, judge, judge_node};

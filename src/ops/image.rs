@@ -58,7 +58,9 @@ pub(crate) static RESIZE: Operator = Operator {
     },
     eval: |call| if is_nearest(call) { nearest(call) } else { bilinear(call) },
     accuracy: |node| {
-        Ok(if is_nearest(node) && node.version.includes(Version::V1_1) {
+        Ok(if node.dtype(0).block_values().is_some() {
+            Accuracy::ToBlock
+        } else if is_nearest(node) && node.version.includes(Version::V1_1) {
             Accuracy::ExactUnlessFlushed
         } else {
             Accuracy::MaxRelative { scale: 0.006, ulp_bound: 20.0 }

@@ -69,6 +69,12 @@ pub(crate) static REDUCE_PRODUCT: Operator = Operator {
         fold(call, |acc: f64, value| format.round(acc * value))
     },
     accuracy: |node| Ok(Accuracy::ReduceProduct { n: node.shape(0)?[axis(node)?] }),
+    // The largest partial product that any order of the factors can reach.
+    bounds: Some(|call| {
+        reduce(call, &call.value(0)?.to_f64(), |line| {
+            Ok(line.iter().map(|x| apply_max(x.abs(), 1.0, NanMode::Propagate)).product::<f64>())
+        })
+    }),
     ..REDUCTION
 };
 

@@ -12,6 +12,8 @@ pub(super) struct Allowed {
     pub zero: bool,
     /// Any NaN.
     pub nan: bool,
+    /// The infinity with the reference's sign.
+    pub infinity: bool,
 }
 
 impl Allowed {
@@ -25,7 +27,7 @@ impl Allowed {
     }
 
     pub fn between(reference: f64, low: f64, high: f64) -> Self {
-        Self { reference, low, high, zero: false, nan: false }
+        Self { reference, low, high, zero: false, nan: false, infinity: false }
     }
 
     /// `tosa_reference_check_fp_bnd`.
@@ -58,7 +60,7 @@ impl Allowed {
         let zero = may_flush(format) && low < format.normal_min();
         let nan = !format.has_infinity() && high == f64::INFINITY;
         let (low, high) = if reference < 0.0 { (-high, -low) } else { (low, high) };
-        Self { reference, low, high, zero, nan }
+        Self { reference, low, high, zero, nan, infinity: false }
     }
 
     /// `tosa_reference_check_fp`, with a number of units towards zero and one away from it.
@@ -100,6 +102,7 @@ impl Allowed {
         (self.low..=self.high).contains(&value)
             || self.zero && value == 0.0
             || self.nan && value.is_nan()
+            || self.infinity && value == f64::INFINITY.copysign(self.reference)
     }
 
     /// The distance of `value` from the reference, and that as a share of the distance that is

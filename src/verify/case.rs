@@ -30,6 +30,8 @@ pub(super) struct Claim<'a> {
     pub criterion: Criterion,
     /// The same two for the values' scales, where those are an output of their own.
     pub scales: Option<(usize, &'a Tensor)>,
+    /// The argument of a function whose results for the zeros and infinities must be exact.
+    pub argument: Option<&'a Tensor>,
 }
 
 /// For each output of a graph, its precise value and its bounds.
@@ -136,7 +138,11 @@ impl Case {
         let is_pow = claims.iter().all(|claim| claim.criterion == Criterion::Precomputed);
         if is_pow {
             for bounds in expected.bounds.iter_mut().flatten() {
-                *bounds = self.unbounded_at_subnormals(bounds);
+                for operand in self.operands() {
+                    let least = least_normal(operand.dtype());
+                    let is_subnormal = |x: f64| x != 0.0 && x.abs() < least;
+                    *bounds = replace_where(bounds, operand, &is_subnormal, f64::INFINITY);
+                }
             }
             if worst_verdict(&self.compare(claims, &expected)?) == Verdict::Fail {
                 return Ok(judged);
@@ -148,24 +154,24 @@ impl Case {
         }
         Ok(judged)
     }
+}
 
-    fn unbounded_at_subnormals(&self, bounds: &Tensor) -> Tensor {
-        let (shape, mut values) = (bounds.shape(), bounds.to_vec::<f64>());
-        for operand in self.operands() {
-            let (least, elements) = (least_normal(operand.dtype()), operand.to_f64());
-            for (bound, &x) in values.iter_mut().zip(elements.broadcast(shape).iter().flatten()) {
-                if x != 0.0 && x.abs() < least {
-                    *bound = f64::INFINITY;
-                }
-            }
-        }
-        Tensor::from_vec(DType::Fp64, shape, values)
-    }
+/// `bounds`, with `value` wherever the element of an operand that is broadcast to them `matches`.
+fn replace_where(
+    bounds: &Tensor,
+    operand: &Tensor,
+    matches: &dyn Fn(f64) -> bool,
+    value: f64,
+) -> Tensor {
+    let (shape, mut values, operand) = (bounds.shape(), bounds.to_vec::<f64>(), operand.to_f64());
+    let pairs = values.iter_mut().zip(operand.broadcast(shape).into_iter().flatten());
+    pairs.filter(|(_, x)| matches(**x)).for_each(|(bound, _)| *bound = value);
+    Tensor::from_vec(DType::Fp64, shape, values)
 }
 
 impl Claim<'_> {
     fn compare(&self, outputs: &[&Value], expected: &Expected) -> Result<OutputJudgement> {
-        let Self { output, actual, criterion, scales } = *self;
+        let Self { output, actual, criterion, scales, argument } = *self;
         let mut tensors = [(output, actual)].into_iter().chain(scales);
         if let Some(misfit) = tensors.find_map(|(i, actual)| misfit(outputs[i], actual)) {
             return Ok(misfit);
@@ -183,7 +189,13 @@ impl Claim<'_> {
             }
             (Criterion::BlockValues { .. }, _) => return Err(unfit("scales")),
             _ if criterion.needs_bounds() => {
-                Some(expected.bounds[output].clone().ok_or_else(|| unfit("bounds"))?)
+                let bounds = expected.bounds[output].clone().ok_or_else(|| unfit("bounds"))?;
+                let is_tabled = |x: f64| x == 0.0 || x.is_infinite();
+                Some(
+                    argument
+                        .iter()
+                        .fold(bounds, |bounds, x| replace_where(&bounds, x, &is_tabled, f64::NAN)),
+                )
             }
             _ => None,
         };

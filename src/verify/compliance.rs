@@ -8,6 +8,7 @@ use super::Claim;
 use super::criterion::{Criterion, DotProduct};
 use crate::error::{Error, Quoted, Result};
 use crate::graph::Graph;
+use crate::ops::Version;
 use crate::ops::spec::AbsError;
 use crate::tensor::Tensor;
 
@@ -87,11 +88,14 @@ impl Compliance {
         let mut claims = Vec::new();
         for (output, (value, actual)) in graph.outputs().zip(outputs).enumerate() {
             if let Some(entry) = self.tensors.get(&value.name) {
-                let criterion = self.criterion(&value.name, entry)?;
+                let mut criterion = self.criterion(&value.name, entry)?;
+                if graph.version().includes(Version::V1_1) {
+                    criterion = criterion.in_draft();
+                }
                 let scale_name = entry.scale_tensor_name.as_ref();
                 let scales = graph.outputs().position(|other| Some(&other.name) == scale_name);
                 let scales = scales.map(|position| (position, &outputs[position]));
-                claims.push(Claim { output, actual, criterion, scales });
+                claims.push(Claim { output, actual, criterion, scales, argument: None });
             }
         }
         Ok(claims)

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::allowed::{Allowed, reference_ulp, unit_roundoff};
+use super::product::{in_any_order, rounding_error};
 use crate::numeric::FloatFormat;
 use crate::ops::spec::AbsError;
 
@@ -20,6 +21,7 @@ pub(super) enum Criterion {
     },
     /// Rounded to the nearest or towards zero, with the sign kept.
     Narrowing,
+    /// `calcAbsErrorBound`, or no error where the bound is a NaN.
     AbsError(AbsError),
     /// The bounds are the allowed errors.
     Precomputed,
@@ -29,6 +31,11 @@ pub(super) enum Criterion {
     /// The error of `n` roundings.
     ReduceProduct {
         n: f64,
+    },
+    /// [`in_any_order`]. It `widens` if it also allows all that `ReduceProduct` does.
+    PartialProducts {
+        n: f64,
+        widens: bool,
     },
     /// `scale` times `max`, or `ulp_bound` units relative to `max` if that is more.
     MaxRelative {
@@ -99,9 +106,18 @@ impl Criterion {
                 | Self::Precomputed
                 | Self::DotProduct(_)
                 | Self::Special
+                | Self::PartialProducts { .. }
                 | Self::RescaleInexact { .. }
                 | Self::FromBlock
         )
+    }
+
+    /// The rule that a descriptor's mode stands for in the draft.
+    pub fn in_draft(self) -> Self {
+        match self {
+            Self::ReduceProduct { n } => Self::PartialProducts { n, widens: false },
+            other => other,
+        }
     }
 
     /// The values that an element of a floating-point tensor may have.
@@ -113,13 +129,15 @@ impl Criterion {
             Self::Equal => Allowed::only(reference),
             Self::Ulp { inward, outward } => Allowed::ulps(format, reference, inward, outward),
             Self::Narrowing => Allowed::ulps(format, reference, 1.0, 0.5).with_same_sign(),
+            Self::AbsError(_) if bound.is_nan() => within(0.0),
             Self::AbsError(rule) => within(abs_error(&rule, format, reference, bound)),
             Self::Precomputed => within(bound),
             Self::DotProduct(rule) => rule.allowed(format, reference, bound),
             Self::Special => Allowed::same_class(reference, bound),
-            Self::ReduceProduct { n } => {
-                let growth = pxfm::f_pow(1.0 + unit_roundoff(format), n) - 1.0;
-                within(reference.abs().max(format.normal_min()) * growth)
+            Self::ReduceProduct { n } => within(rounding_error(format, n, reference)),
+            Self::PartialProducts { n, widens } => {
+                let least_error = if widens { rounding_error(format, n, reference) } else { 0.0 };
+                in_any_order(format, n, reference, bound, least_error)
             }
             Self::MaxRelative { max, scale, ulp_bound } => {
                 within(format.abs_error_bound(max, ulp_bound, 0.0, 1.0).max(max * scale))
@@ -178,6 +196,7 @@ impl fmt::Display for Criterion {
             Self::DotProduct(_) => write!(f, "dot product, with statistics"),
             Self::Special => write!(f, "special values"),
             Self::ReduceProduct { n } => write!(f, "product of {n}"),
+            Self::PartialProducts { n, .. } => write!(f, "product of {n}, in any order"),
             Self::MaxRelative { .. } | Self::Relative { .. } => {
                 write!(f, "relative to the largest input")
             }

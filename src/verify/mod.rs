@@ -7,15 +7,16 @@ mod compliance;
 mod criterion;
 mod judgement;
 mod node;
+mod product;
 mod walk;
 
 use case::{Case, Claim};
 use compliance::Compliance;
 pub use judgement::{Deviation, Judgement, Number, OutputJudgement, Verdict};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Quoted, Result};
 use crate::exec::Options;
-use crate::graph::Graph;
+use crate::graph::{Graph, Value};
 use crate::ops::Mode;
 use crate::tensor::Tensor;
 
@@ -70,8 +71,9 @@ pub fn judge(
 
     let mut judged: Vec<Option<OutputJudgement>> = vec![None; needed];
     if claims.is_empty() || claims.len() < needed {
+        let inputs: Vec<_> = inputs.iter().map(|input| (input, true)).collect();
         judged =
-            walk::judge_nodes(&graph, inputs, outputs, options)?.into_iter().map(Some).collect();
+            walk::judge_nodes(&graph, &inputs, outputs, options)?.into_iter().map(Some).collect();
     }
     if !claims.is_empty() {
         let case = Case { graph, inputs: inputs.to_vec() };
@@ -80,4 +82,30 @@ pub fn judge(
         }
     }
     Ok(Judgement::of(judged.into_iter().flatten().collect()))
+}
+
+/// Judges the node at position `node` of the main block by itself, by the rule of its operator.
+///
+/// `tensor` gives, by name, what the implementation had in the node's inputs, other than
+/// constants, and in its outputs.
+///
+/// # Errors
+/// [`Error::Input`] if there is no such node or `tensor` lacks one, and otherwise as for [`judge`].
+pub fn judge_node(
+    graph: &Graph,
+    node: usize,
+    tensor: impl Fn(&str) -> Option<Tensor>,
+    options: &Options,
+) -> Result<Judgement> {
+    if node >= graph.main().nodes.len() {
+        return Err(Error::Input(format!("the graph has no node {node}")));
+    }
+    let part = graph.cut(0, &[node])?;
+    let find = |value: &Value| {
+        let name = &value.name;
+        tensor(name).ok_or_else(|| Error::Input(format!("tensor {} is missing", Quoted(name))))
+    };
+    let inputs: Vec<_> = part.inputs().map(find).collect::<Result<_>>()?;
+    let outputs: Vec<_> = part.outputs().map(find).collect::<Result<_>>()?;
+    judge(&part, &inputs, &outputs, None, options)
 }

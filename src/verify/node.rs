@@ -43,8 +43,15 @@ impl<'a> Node<'a> {
     ) -> Result<Vec<OutputJudgement>> {
         let scales = given.iter().find(|(output, _)| *output == 1).copied();
         let scales = scales.filter(|_| self.accuracy == Accuracy::ToBlock);
-        let claim =
-            |&(output, actual)| Claim { output, actual, criterion: self.criterion(output), scales };
+        let has_table = matches!(self.accuracy, Accuracy::AbsError(_));
+        let argument = self.operands.inputs.first().and_then(|x| x.value).filter(|_| has_table);
+        let claim = |&(output, actual)| Claim {
+            output,
+            actual,
+            criterion: self.criterion(output),
+            scales,
+            argument,
+        };
         let claims: Vec<Claim> = given.iter().map(claim).collect();
         let judged = case.judge(&claims, options)?;
         let accumulates =
@@ -86,6 +93,9 @@ impl<'a> Node<'a> {
                     is_unbiased: false,
                 })
             }
+            Accuracy::ReduceProduct { n } if self.is_draft() => {
+                Criterion::PartialProducts { n: n as f64, widens: true }
+            }
             Accuracy::ReduceProduct { n } => Criterion::ReduceProduct { n: n as f64 },
             Accuracy::MaxRelative { scale, ulp_bound } => {
                 let input = self.operands.inputs[0].value.iter().flat_map(|x| x.to_vec::<f64>());
@@ -107,11 +117,14 @@ impl<'a> Node<'a> {
         }
     }
 
+    fn is_draft(&self) -> bool {
+        self.operands.version.includes(Version::V1_1)
+    }
+
     /// `ABS_BOUND`. The draft lets narrow types be summed with less precision, and fp32 in pieces.
     fn abs_bound(&self, ksb: f64, acc_type: DType) -> f64 {
         match self.operands.dtype(0) {
-            _ if !self.operands.version.includes(Version::V1_1) => 2.0 * ksb,
-            DType::Fp32 => 3.0 * 2.0 * ksb,
+            DType::Fp32 if self.is_draft() => 3.0 * 2.0 * ksb,
             in_type if in_type.bits() <= 8 && acc_type == DType::Fp32 => {
                 2.0 * ksb.max(ksb.min(64.0) * 1024.0)
             }

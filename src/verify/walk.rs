@@ -16,7 +16,7 @@ use crate::error::{Error, Quoted, Result};
 use crate::exec::{Options, Session};
 use crate::graph::{Block, Graph, GraphNode, ValueId};
 use crate::ops::spec::Accuracy;
-use crate::ops::{Mode, Op};
+use crate::ops::{Attributes, Mode, Op};
 use crate::tensor::Tensor;
 
 /// A tensor's elements in the implementation, or why they are not known.
@@ -44,10 +44,11 @@ struct Held {
     is_given: bool,
 }
 
-/// A verdict on each output of a graph whose shapes are all known.
+/// A verdict on each output of a graph whose shapes are all known. Each input comes with whether
+/// it has the implementation's own bits.
 pub(super) fn judge_nodes(
     graph: &Graph,
-    inputs: &[Tensor],
+    inputs: &[(&Tensor, bool)],
     outputs: &[Tensor],
     options: &Options,
 ) -> Result<Vec<OutputJudgement>> {
@@ -67,7 +68,8 @@ pub(super) fn judge_nodes(
     let mut references = Vec::new();
     if walk.has_skipped || may_have_strayed || judged.iter().any(Result::is_err) {
         let native = options.clone().with_mode(Mode::Native);
-        references = Session::new(graph.clone(), native)?.run(inputs)?;
+        let inputs: Vec<Tensor> = inputs.iter().map(|&(input, _)| input.clone()).collect();
+        references = Session::new(graph.clone(), native)?.run(&inputs)?;
     }
     let producers = main.producers();
     let conclude = |(i, judged): (usize, Result<_, Rc<str>>)| OutputJudgement {
@@ -81,7 +83,7 @@ pub(super) fn judge_nodes(
 impl<'a> Walk<'a> {
     fn new(
         graph: &'a Graph,
-        inputs: &[Tensor],
+        inputs: &[(&Tensor, bool)],
         outputs: &'a [Tensor],
         options: &'a Options,
     ) -> Self {
@@ -111,8 +113,8 @@ impl<'a> Walk<'a> {
             judged,
             has_skipped: false,
         };
-        for (&id, input) in main.inputs.iter().zip(inputs) {
-            walk.write(id, Ok(input.clone()), true);
+        for (&id, &(input, is_given)) in main.inputs.iter().zip(inputs) {
+            walk.write(id, Ok(input.clone()), is_given);
         }
         walk
     }
@@ -127,6 +129,12 @@ impl<'a> Walk<'a> {
         known
             .cloned()
             .unwrap_or_else(|| Err(format!("{} has no value", Quoted(&value.name)).into()))
+    }
+
+    fn is_given(&self, id: ValueId) -> bool {
+        self.values
+            .get(&id)
+            .map_or(self.graph.main()[id].constant().is_some(), |held| held.is_given)
     }
 
     fn write(&mut self, id: ValueId, known: Known, is_given: bool) {
@@ -189,6 +197,8 @@ impl<'a> Walk<'a> {
         let mut subject = Node::new(graph, main, node, &inputs, options.level);
         if part.blocks().len() > 1 && self.calls_only_exact(&part) {
             subject.accuracy = Accuracy::Exact;
+        } else if node.op == Op::CondIf && shared.is_empty() && !given.is_empty() {
+            self.judge_branch(node, &part, &inputs, given)?;
         }
         let case = self.case(node, part, &inputs)?;
         let tensors: Vec<_> = given.iter().map(|&(i, p)| (i, &self.outputs[p])).collect();
@@ -215,6 +225,33 @@ impl<'a> Walk<'a> {
         Ok(Ok(results))
     }
 
+    /// Judges the `given` outputs of a COND_IF as those of the block that its condition chooses.
+    fn judge_branch(
+        &mut self,
+        node: &GraphNode,
+        part: &Graph,
+        operands: &[Tensor],
+        given: &[(usize, usize)],
+    ) -> Result<()> {
+        let Attributes { then_graph, else_graph, .. } = &node.attributes;
+        let name = if operands[0].at::<i64>(0) != 0 { then_graph } else { else_graph };
+        let mut blocks = part.clone().into_blocks();
+        let mut branch = blocks.remove(part.block_position(name).expect("the graph is linked"));
+        branch.outputs = given.iter().map(|&(i, _)| branch.outputs[i]).collect();
+        blocks[0] = branch;
+        let branch = Graph::link(part.version(), blocks)?;
+
+        let are_given = node.inputs.iter().map(|&id| self.is_given(id));
+        let inputs: Vec<_> = operands.iter().zip(are_given).skip(1).collect();
+        let outputs: Vec<_> = given.iter().map(|&(_, p)| self.outputs[p].clone()).collect();
+        for (&(_, p), judged) in
+            given.iter().zip(judge_nodes(&branch, &inputs, &outputs, self.options)?)
+        {
+            self.judged[p] = Some(Ok(judged));
+        }
+        Ok(())
+    }
+
     /// A node's inputs, if they and the variables that its blocks share are known well enough.
     fn inputs_of(&self, node: &GraphNode, shared: &[String]) -> Result<Vec<Tensor>, Rc<str>> {
         let inputs: Vec<_> =
@@ -225,8 +262,7 @@ impl<'a> Walk<'a> {
         // No rule fixes the sign of a zero, and these two turn it into the sign of an infinity.
         if let (Op::Reciprocal | Op::Rsqrt, [id], [input]) = (node.op, &*node.inputs, &*inputs) {
             let (value, least) = (&self.graph.main()[*id], least_normal(input.dtype()));
-            let is_given = self.values.get(id).map_or(value.variable.is_none(), |v| v.is_given);
-            if !is_given && input.to_vec::<f64>().iter().any(|x| x.abs() < least) {
+            if !self.is_given(*id) && input.to_vec::<f64>().iter().any(|x| x.abs() < least) {
                 let name = Quoted(&value.name);
                 return Err(format!("the zeros in {name} may have either sign").into());
             }

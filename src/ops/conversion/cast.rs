@@ -89,6 +89,8 @@ fn accuracy(node: &Operands) -> Checked<Accuracy> {
         _ if out_type.block_values().is_some() => Accuracy::ToBlock,
         (true, true) => Accuracy::Narrowing,
         (false, true) => Accuracy::Ulp(0.5),
-        (_, false) => Accuracy::ExactUnlessFlushed,
+        (_, false) if out_type == DType::Bool => Accuracy::ExactUnlessFlushed,
+        // A subnormal rounds to zero whether it is flushed or not.
+        (_, false) => Accuracy::Exact,
     })
 }
