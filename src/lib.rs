@@ -1,5 +1,6 @@
 //! An exact, fast reference for TOSA graphs.
 
+mod backend;
 #[doc(hidden)]
 pub mod cli;
 mod error;
@@ -9,6 +10,7 @@ mod generate;
 mod graph;
 mod numeric;
 mod ops;
+mod report;
 mod suite;
 mod tensor;
 mod verify;

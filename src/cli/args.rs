@@ -40,9 +40,19 @@ pub(super) struct ExecutorArgs {
 
 impl ExecutorArgs {
     pub fn options(&self) -> Result<Options> {
+        self.options_with_threads(self.threads.map_or(0, usize::from))
+    }
+
+    /// The arguments that choose this executor.
+    pub fn choice(&self) -> Vec<String> {
+        let name = self.executor.to_possible_value().map(|value| value.get_name().to_owned());
+        ["--executor".to_owned()].into_iter().chain(name).collect()
+    }
+
+    pub fn options_with_threads(&self, threads: usize) -> Result<Options> {
         let executor: Arc<dyn Executor> = match self.executor {
             ExecutorName::Reference => Arc::new(Reference),
-            ExecutorName::Cpu => Arc::new(Cpu::new(self.threads.map_or(0, usize::from))),
+            ExecutorName::Cpu => Arc::new(Cpu::new(threads)),
         };
         let limits = Limits { memory: self.max_memory, iterations: self.max_iterations };
         Ok(Options { executor, limits, ..Options::default() })

@@ -6,8 +6,10 @@ mod inspect;
 mod operators;
 mod outcome;
 mod reference_model;
+mod reports;
 mod results;
 mod run;
+mod test;
 
 use std::ffi::OsString;
 
@@ -31,6 +33,8 @@ struct Cli {
 enum Command {
     Run(run::Args),
     Inspect(inspect::Args),
+    Test(test::Args),
+    Merge(reports::MergeArgs),
     Bench(bench::Args),
     Operators(operators::Args),
 }
@@ -41,6 +45,8 @@ pub fn oracle(args: impl IntoIterator<Item = OsString>) -> u8 {
         let result = match command {
             Command::Run(args) => run::run(&args, json),
             Command::Inspect(args) => inspect::run(&args, json),
+            Command::Test(args) => test::run(&args, json),
+            Command::Merge(args) => reports::merge(&args, json),
             Command::Bench(args) => bench::run(&args, json),
             Command::Operators(args) => operators::run(&args, json),
         };

@@ -49,13 +49,7 @@ impl Prepared {
     fn new(program: Arc<Program>) -> Result<Arc<Self>> {
         let (graph, options) = (program.graph(), program.options());
         graph.check_static()?;
-        let (needed, most) = (graph.peak_bytes(options.mode) as u64, options.limits.memory);
-        if needed > most {
-            let (needed, most) = (needed.div_ceil(1 << 20), most >> 20);
-            return Err(Error::Limit(format!(
-                "the tensors need {needed} MiB of memory, but the limit is {most} MiB"
-            )));
-        }
+        graph.check_memory(options.mode, options.limits.memory)?;
         Ok(Arc::new(Self { plan: options.executor.prepare(&program)?, program }))
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::output::write_atomically;
-use crate::error::{Error, Result};
+use crate::error::{Error, FaultKind, Result};
 
 /// The name of the descriptor in a test's folder.
 pub(crate) const DESCRIPTOR: &str = "desc.json";
@@ -69,7 +69,16 @@ impl Descriptor {
         Ok(())
     }
 
-    fn get(&self, section: &str, key: &str) -> Option<&Value> {
+    /// The verdict that a negative test expects.
+    pub fn expected_fault(&self) -> Option<FaultKind> {
+        match (self.expected_return_code, self.expected_failure) {
+            (Some(1), _) => Some(FaultKind::Unpredictable),
+            (Some(2), _) | (_, Some(true)) => Some(FaultKind::Illegal),
+            _ => None,
+        }
+    }
+
+    pub fn get(&self, section: &str, key: &str) -> Option<&Value> {
         self.other.get(section)?.get(key)
     }
 

@@ -1,7 +1,9 @@
 //! What a valid graph needs: of an implementation, and of memory.
 
+use indicatif::HumanBytes;
+
 use super::{Block, Graph, GraphNode, Value, ValueId};
-use crate::error::{Fault, Result};
+use crate::error::{Error, Fault, Result};
 use crate::ops::spec::{Accuracy, Argument};
 use crate::ops::{Feature, Features, Level, Mode, Op, Version};
 use crate::tensor::element_count;
@@ -142,6 +144,18 @@ impl Graph {
                 .map(move |node| (block, node))
         });
         nodes.filter_map(|(block, node)| of_node(block, node)).fold(0, u64::saturating_add)
+    }
+
+    /// Refuses a graph whose [peak](Self::peak_bytes) is above `limit`.
+    pub(crate) fn check_memory(&self, mode: Mode, limit: u64) -> Result<()> {
+        let needed = self.peak_bytes(mode) as u64;
+        if needed > limit {
+            let (needed, limit) = (HumanBytes(needed), HumanBytes(limit));
+            return Err(Error::Limit(format!(
+                "the tensors need {needed} of memory, but the limit is {limit}"
+            )));
+        }
+        Ok(())
     }
 
     /// The most bytes that tensors other than constants take at one time, if each is freed after

@@ -1,6 +1,18 @@
 //! Tests: opening one, and finding, filtering, sharding and running many.
 
+mod budget;
 mod case;
+mod find;
+mod probe;
+mod record;
+mod runner;
+mod scratch;
+mod subject;
+mod trial;
 
 pub use case::TestCase;
 pub(crate) use case::read_value;
+pub(crate) use find::{Filter, Shard, find};
+pub(crate) use record::{Record, Status};
+pub(crate) use runner::Runner;
+pub(crate) use trial::Implementation;

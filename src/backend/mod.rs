@@ -1,0 +1,84 @@
+//! Running someone else's implementation: a command that is given a test folder.
+
+mod process;
+mod strays;
+
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use crate::error::{Error, Result};
+use process::Ending;
+
+/// What a command's words contain where the descriptor's path goes.
+const PLACEHOLDER: &str = "{desc}";
+
+/// A command that runs the test of a `desc.json`, and writes its `ofm_file`s beside it.
+#[derive(Clone, Debug)]
+pub(crate) struct Backend {
+    words: Vec<String>,
+    pub timeout: Duration,
+    /// The most bytes that it may print.
+    pub max_output: u64,
+}
+
+/// What a back end made of a test.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Answer {
+    Valid,
+    Unpredictable,
+    Illegal,
+    Unsupported,
+    /// It broke the protocol, in this way.
+    Misbehaved(String),
+}
+
+pub(crate) struct Reply {
+    pub answer: Answer,
+    /// The end of what it printed, on both streams.
+    pub output: String,
+}
+
+impl Backend {
+    /// Splits `command` into words as a shell would. No shell ever runs them.
+    pub fn new(command: &str, timeout: Duration, max_output: u64) -> Result<Self> {
+        let words = shlex::split(command)
+            .ok_or_else(|| Error::Input("the back end's command has an open quote".into()))?;
+        if !words.iter().skip(1).any(|word| word.contains(PLACEHOLDER)) {
+            return Err(Error::Input(format!(
+                "the back end's command needs {PLACEHOLDER} among its arguments, as in 'my-simulator {PLACEHOLDER}'"
+            )));
+        }
+        Ok(Self { words, timeout, max_output })
+    }
+
+    /// Runs the command on a descriptor. When this returns, none of its processes is left.
+    ///
+    /// # Errors
+    /// [`Error::Io`] if it cannot be started, or [`Error::Interrupted`].
+    pub fn run(&self, descriptor: &Path, interrupt: &AtomicBool) -> Result<Reply> {
+        let path = descriptor.to_string_lossy();
+        let mut command = std::process::Command::new(&self.words[0]);
+        command.args(self.words[1..].iter().map(|word| word.replace(PLACEHOLDER, &path)));
+        let finished = process::run(command, &path, self, interrupt)
+            .map_err(Error::io(Path::new(&self.words[0])))?;
+        let misbehaved = |how: String| Answer::Misbehaved(format!("the back end {how}"));
+        let answer = match finished.ending {
+            Ending::Interrupted => return Err(Error::Interrupted),
+            Ending::TimedOut => misbehaved(format!("timed out after {:?}", self.timeout)),
+            Ending::Flooded => {
+                misbehaved(format!("flooded its output with more than {} bytes", self.max_output))
+            }
+            Ending::LeftChildren => misbehaved("left child processes running".into()),
+            Ending::Exited(status) => match status.code() {
+                Some(0) => Answer::Valid,
+                Some(1) => Answer::Unpredictable,
+                Some(2) => Answer::Illegal,
+                Some(77) => Answer::Unsupported,
+                Some(code) => misbehaved(format!("exited with code {code}")),
+                None => misbehaved(format!("crashed with {status}")),
+            },
+        };
+        Ok(Reply { answer, output: String::from_utf8_lossy(&finished.output).into_owned() })
+    }
+}

@@ -1,0 +1,35 @@
+//! The report in a terminal.
+
+use super::Report;
+use super::tally::Tally;
+use crate::error::Printable;
+use crate::suite::Record;
+
+/// How many of the last lines that a back end printed are shown. The stored reports have more.
+const OUTPUT_LINES: usize = 5;
+
+/// What is to be said of a test that did not pass.
+pub(crate) fn details(Record { name, outcome, repeat, .. }: &Record) -> String {
+    let mut lines = vec![format!("{} {}", outcome.status.name().to_uppercase(), Printable(name))];
+    lines.extend(outcome.reason.lines().map(|line| format!("  {}", Printable(line))));
+    let printed: Vec<&str> = outcome.backend_output.lines().collect();
+    let last = &printed[printed.len().saturating_sub(OUTPUT_LINES)..];
+    lines.extend(last.iter().map(|line| format!("  | {:.200}", Printable(line).to_string())));
+    lines.extend(repeat.iter().map(|command| format!("  repeat: {}", Printable(command))));
+    lines.join("\n")
+}
+
+/// A line for each profile and extension, and one for the whole.
+pub(crate) fn summary(report: &Report) -> String {
+    let features = Tally::by_feature(&report.tests).into_iter().map(|(name, tally)| {
+        let name = Printable(name).to_string();
+        format!(
+            "{name:18} {:14} {:6} of {} passed\n",
+            tally.conformance(),
+            tally.passed,
+            tally.total()
+        )
+    });
+    let gap = report.gap().map(|gap| format!(" ({gap})")).unwrap_or_default();
+    format!("{}{} in {:.1} s{gap}", features.collect::<String>(), report.tally, report.seconds)
+}

@@ -1,0 +1,159 @@
+//! Finding the tests under folders, and choosing among them.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::TestCase;
+use super::subject::Subject;
+use crate::error::{Error, Result};
+use crate::format::DESCRIPTOR;
+use crate::graph::Graph;
+use crate::ops::{Feature, Op};
+
+/// A test that has been found, but not opened.
+#[derive(Clone, Debug)]
+pub(crate) struct Found {
+    /// Its folder's path below the one that was searched, which is the same wherever the suite lies.
+    pub name: String,
+    pub descriptor: PathBuf,
+}
+
+/// Every `desc.json` at or below `roots`, in order of name.
+pub(crate) fn find(roots: &[PathBuf]) -> Result<Vec<Found>> {
+    let (mut tests, mut visited, mut labels) = (Vec::new(), HashSet::new(), HashSet::new());
+    for root in roots {
+        let resolved = root.canonicalize().map_err(Error::io(root))?;
+        let folder =
+            if resolved.is_dir() { &resolved } else { resolved.parent().unwrap_or(&resolved) };
+        let mut label = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        while !labels.insert(label.clone()) {
+            label += &format!("~{}", labels.len());
+        }
+        if !resolved.is_dir() {
+            if visited.insert(resolved) {
+                tests.push(Found { name: label, descriptor: root.clone() });
+            }
+            continue;
+        }
+        for descriptor in descriptors(root, &mut visited)? {
+            let below = descriptor
+                .parent()
+                .and_then(|folder| folder.strip_prefix(root).ok())
+                .unwrap_or(Path::new(""));
+            let name = match below.to_string_lossy() {
+                below if below.is_empty() => label.clone(),
+                below if roots.len() == 1 => below.into_owned(),
+                below => format!("{label}/{below}"),
+            };
+            tests.push(Found { name, descriptor });
+        }
+    }
+    tests.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(tests)
+}
+
+/// Follows links, and enters no folder twice.
+fn descriptors(root: &Path, visited: &mut HashSet<PathBuf>) -> Result<Vec<PathBuf>> {
+    let (mut found, mut pending) = (Vec::new(), vec![root.to_owned()]);
+    while let Some(folder) = pending.pop() {
+        if !visited.insert(folder.canonicalize().map_err(Error::io(&folder))?) {
+            continue;
+        }
+        let mut below = Vec::new();
+        for entry in std::fs::read_dir(&folder).map_err(Error::io(&folder))? {
+            let entry = entry.map_err(Error::io(&folder))?;
+            if entry.file_name() == DESCRIPTOR {
+                found.push(entry.path());
+            } else if !entry.file_type().is_ok_and(|kind| kind.is_file()) && entry.path().is_dir() {
+                below.push(entry.path());
+            }
+        }
+        // Of two links to one folder, the same one names its tests on every machine.
+        below.sort_by(|a, b| b.cmp(a));
+        pending.extend(below);
+    }
+    Ok(found)
+}
+
+/// The `index`th of `count` parts of a suite, counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Shard {
+    pub index: u32,
+    pub count: u32,
+}
+
+impl Shard {
+    /// A test's shard follows from its name alone, so other tests never move it.
+    fn contains(self, name: &str) -> bool {
+        // FNV-1a, whose high bits mix best.
+        let hash = name.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
+            (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+        });
+        (hash ^ hash >> 32) % u64::from(self.count) + 1 == u64::from(self.index)
+    }
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let numbers = text
+            .split_once('/')
+            .and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
+        let shard = numbers.map(|(index, count)| Self { index, count });
+        shard
+            .filter(|shard| (1..=shard.count).contains(&shard.index))
+            .ok_or("expected K/N, with K from 1 to N")
+    }
+}
+
+/// Which tests to run. An empty list chooses them all.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Filter {
+    /// Parts of a name, of which one must occur.
+    pub names: Vec<String>,
+    /// Whole names, such as those that failed before.
+    pub only: Option<HashSet<String>>,
+    pub shard: Option<Shard>,
+    pub ops: Vec<Op>,
+    pub profiles: Vec<Feature>,
+    /// A test must need one of these and no other; `None` stands for needing no extension.
+    pub extensions: Vec<Option<Feature>>,
+}
+
+impl Filter {
+    pub fn admits(&self, test: &Found) -> bool {
+        (self.names.is_empty() || self.names.iter().any(|part| test.name.contains(part)))
+            && self.only.as_ref().is_none_or(|names| names.contains(&test.name))
+            && self.shard.is_none_or(|shard| shard.contains(&test.name))
+            && self.admits_contents(&test.descriptor)
+    }
+
+    fn admits_contents(&self, descriptor: &Path) -> bool {
+        if self.ops.is_empty() && self.profiles.is_empty() && self.extensions.is_empty() {
+            return true;
+        }
+        // A broken test might be one of those wanted, so it stays, and is reported.
+        let Ok(case) = TestCase::from_descriptor(descriptor) else { return true };
+        let mut subject = Subject::described(&case.descriptor);
+        if !subject.is_complete() {
+            subject.complete(Graph::read(case.graph_path()).ok().as_ref());
+        }
+        let is = |name: &String, feature: &Feature| name == feature.name();
+        let is_listed = |name| self.extensions.iter().flatten().any(|feature| is(name, feature));
+        let has_extensions = match &subject.extensions[..] {
+            [] => self.extensions.contains(&None),
+            needed => needed.iter().all(is_listed),
+        };
+        (self.ops.is_empty() || self.ops.iter().any(|op| op.name() == subject.operator))
+            && (self.profiles.is_empty()
+                || subject
+                    .profiles
+                    .iter()
+                    .any(|name| self.profiles.iter().any(|profile| is(name, profile))))
+            && (self.extensions.is_empty() || has_extensions)
+    }
+}
