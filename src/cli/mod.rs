@@ -10,6 +10,8 @@ mod reports;
 mod results;
 mod run;
 mod test;
+mod verifier;
+mod verify;
 
 use std::ffi::OsString;
 
@@ -17,6 +19,7 @@ use clap::{Parser, Subcommand};
 
 use outcome::{Exit, parse_and_run};
 pub use reference_model::reference_model;
+pub use verifier::verifier;
 
 /// An exact, fast reference for TOSA graphs, and a judge of other back ends.
 #[derive(Parser)]
@@ -33,6 +36,7 @@ struct Cli {
 enum Command {
     Run(run::Args),
     Inspect(inspect::Args),
+    Verify(verify::Args),
     Test(test::Args),
     Merge(reports::MergeArgs),
     Bench(bench::Args),
@@ -47,6 +51,7 @@ pub fn oracle(args: impl IntoIterator<Item = OsString>) -> u8 {
             Command::Inspect(args) => inspect::run(&args, json),
             Command::Test(args) => test::run(&args, json),
             Command::Merge(args) => reports::merge(&args, json),
+            Command::Verify(args) => verify::run(&args, json),
             Command::Bench(args) => bench::run(&args, json),
             Command::Operators(args) => operators::run(&args, json),
         };

@@ -180,14 +180,13 @@ impl Claim<'_> {
             let name = Quoted(&outputs[output].name);
             Error::Input(format!("{name} cannot be judged as '{criterion}': it has no {what}"))
         };
-        let bounds = match (criterion, scales) {
+        let bounds = match criterion {
             _ if actual.dtype().block_values().is_some() && !criterion.needs_bounds() => None,
-            (Criterion::BlockValues { .. }, Some((position, scales)))
-                if actual.len().is_multiple_of(scales.len()) =>
-            {
-                Some(scale_ratios(actual.shape(), scales, &expected.references[position]))
+            _ if criterion.needs_scales() => {
+                let ratios =
+                    |(i, scales)| scale_ratios(actual.shape(), scales, &expected.references[i]);
+                Some(scales.and_then(ratios).ok_or_else(|| unfit("scales"))?)
             }
-            (Criterion::BlockValues { .. }, _) => return Err(unfit("scales")),
             _ if criterion.needs_bounds() => {
                 let bounds = expected.bounds[output].clone().ok_or_else(|| unfit("bounds"))?;
                 let is_tabled = |x: f64| x == 0.0 || x.is_infinite();

@@ -4,7 +4,7 @@ use super::criterion::{Criterion, DotProduct};
 use super::judgement::Rounded;
 use super::{Deviation, Number, OutputJudgement, Verdict};
 use crate::numeric::FloatFormat;
-use crate::tensor::{DType, Tensor, Wide, index_of};
+use crate::tensor::{DType, Tensor, Wide, element_count, index_of};
 
 /// An implementation's tensor, and what it is compared with. All have the same shape.
 #[derive(Clone, Copy)]
@@ -82,25 +82,27 @@ fn check_blocks(
     (values, scales): (Tensor, Tensor),
     (reference_values, reference_scales): (Tensor, Tensor),
 ) -> OutputJudgement {
-    let is_rescaled = matches!(criterion, Criterion::BlockValues { .. });
+    let is_rescaled = criterion.needs_scales();
     let of_scales = if is_rescaled { &Criterion::BlockScales { ulps: 1.0 } } else { criterion };
     let judged =
         check(of_scales, Evidence { actual: &scales, reference: &reference_scales, bounds: None });
     if judged.verdict == Verdict::Fail {
         return OutputJudgement { reason: Some("these are the blocks' scales".into()), ..judged };
     }
-    let ratios = is_rescaled.then(|| scale_ratios(values.shape(), &scales, &reference_scales));
+    let ratios =
+        is_rescaled.then(|| scale_ratios(values.shape(), &scales, &reference_scales)).flatten();
     let (actual, reference) = (&values, &reference_values);
     check(criterion, Evidence { actual, reference, bounds: ratios.as_ref() })
 }
 
-/// The bounds for [`Criterion::BlockValues`] on values of this shape.
-pub(super) fn scale_ratios(shape: &[usize], actual: &Tensor, reference: &Tensor) -> Tensor {
-    let block_size = shape.iter().product::<usize>() / actual.len().max(1);
+/// The bounds for [`Criterion::BlockValues`] on values of this shape, if they make whole blocks.
+pub(super) fn scale_ratios(shape: &[usize], actual: &Tensor, reference: &Tensor) -> Option<Tensor> {
+    let count = element_count(shape);
+    let block_size = count.checked_div(actual.len()).filter(|size| size * actual.len() == count)?;
     let pairs = reference.to_vec::<f64>().into_iter().zip(actual.to_vec::<f64>());
     let ratios =
         pairs.flat_map(|(precise, chosen)| std::iter::repeat_n(precise / chosen, block_size));
-    Tensor::from_vec(DType::Fp64, shape, ratios.collect())
+    Some(Tensor::from_vec(DType::Fp64, shape, ratios.collect()))
 }
 
 fn check_integers(criterion: &Criterion, evidence: Evidence) -> Tally {

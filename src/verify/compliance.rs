@@ -15,13 +15,15 @@ use crate::tensor::Tensor;
 #[derive(Default, Deserialize)]
 pub(super) struct Compliance {
     #[serde(default)]
-    pub tensors: BTreeMap<String, Entry>,
+    tensors: BTreeMap<String, Entry>,
 }
 
 /// What is said of one tensor. Each mode reads its own `_info`.
 #[derive(Deserialize)]
 pub(super) struct Entry {
     mode: String,
+    pub data_type: Option<String>,
+    pub shape: Option<Vec<i64>>,
     pub scale_tensor_name: Option<String>,
     ulp_info: Option<UlpInfo>,
     dot_product_info: Option<DotProductInfo>,
@@ -88,7 +90,7 @@ impl Compliance {
         let mut claims = Vec::new();
         for (output, (value, actual)) in graph.outputs().zip(outputs).enumerate() {
             if let Some(entry) = self.tensors.get(&value.name) {
-                let mut criterion = self.criterion(&value.name, entry)?;
+                let mut criterion = self.criterion(&value.name)?;
                 if graph.version().includes(Version::V1_1) {
                     criterion = criterion.in_draft();
                 }
@@ -101,10 +103,15 @@ impl Compliance {
         Ok(claims)
     }
 
+    pub fn entry(&self, name: &str) -> Result<&Entry> {
+        let missing = || Error::Format(format!("meta.compliance says nothing of {}", Quoted(name)));
+        self.tensors.get(name).ok_or_else(missing)
+    }
+
     /// The rule of the entry that has this name.
-    pub fn criterion(&self, name: &str, entry: &Entry) -> Result<Criterion> {
+    pub fn criterion(&self, name: &str) -> Result<Criterion> {
         let is_scale = self.tensors.values().any(|e| e.scale_tensor_name.as_deref() == Some(name));
-        entry.criterion(is_scale).map_err(|problem| {
+        self.entry(name)?.criterion(is_scale).map_err(|problem| {
             Error::Format(format!("meta.compliance of {}: {problem}", Quoted(name)))
         })
     }

@@ -112,6 +112,11 @@ impl Criterion {
         )
     }
 
+    /// Whether the rule needs, in place of bounds, the ratios of the scales.
+    pub fn needs_scales(&self) -> bool {
+        matches!(self, Self::BlockValues { .. })
+    }
+
     /// The rule that a descriptor's mode stands for in the draft.
     pub fn in_draft(self) -> Self {
         match self {

@@ -5,6 +5,7 @@ mod case;
 mod check;
 mod compliance;
 mod criterion;
+mod files;
 mod judgement;
 mod node;
 mod product;
@@ -12,6 +13,7 @@ mod walk;
 
 use case::{Case, Claim};
 use compliance::Compliance;
+pub(crate) use files::{ResultFiles, judge_files};
 pub use judgement::{Deviation, Judgement, Number, OutputJudgement, Verdict};
 
 use crate::error::{Error, Quoted, Result};

@@ -81,11 +81,11 @@ fn hidden_exact_nodes_are_recomputed() {
 #[test]
 fn an_integer_that_follows_an_inexact_float_is_not_exact() {
     let steps = [(Op::Reciprocal, Fp16), (Op::Cast, Int32)];
-    let (x, one) = ([fp16(2.0)], int(Int32, 1));
-    assert_eq!(verdicts(&chain(Fp16, &steps, &["t1"]), &x, &[one.clone()]), [Inconclusive]);
+    let (x, one) = ([fp16(2.0)], || int(Int32, 1));
+    assert_eq!(verdicts(&chain(Fp16, &steps, &["t1"]), &x, &[one()]), [Inconclusive]);
     let graph = chain(Fp16, &steps, &["t0", "t1"]);
-    assert_eq!(verdicts(&graph, &x, &[fp16(ABOVE_HALF), one.clone()]), [Pass, Pass]);
-    assert_eq!(verdicts(&graph, &x, &[fp16(0.5), one]), [Pass, Fail]);
+    assert_eq!(verdicts(&graph, &x, &[fp16(ABOVE_HALF), one()]), [Pass, Pass]);
+    assert_eq!(verdicts(&graph, &x, &[fp16(0.5), one()]), [Pass, Fail]);
 }
 
 #[test]
@@ -112,11 +112,11 @@ fn an_integer_that_follows_an_inexact_rescale_is_not_exact() {
 #[test]
 fn a_hidden_zero_may_have_either_sign() {
     let steps = [(Op::Maximum, Fp16), (Op::Reciprocal, Fp16)];
-    let (x, y) = ([fp16(0.0)], fp16(f64::NEG_INFINITY));
-    assert_eq!(verdicts(&chain(Fp16, &steps, &["t1"]), &x, &[y.clone()]), [Inconclusive]);
+    let (x, y) = ([fp16(0.0)], || fp16(f64::NEG_INFINITY));
+    assert_eq!(verdicts(&chain(Fp16, &steps, &["t1"]), &x, &[y()]), [Inconclusive]);
     let graph = chain(Fp16, &steps, &["t0", "t1"]);
-    assert_eq!(verdicts(&graph, &x, &[fp16(-0.0), y.clone()]), [Pass, Pass]);
-    assert_eq!(verdicts(&graph, &x, &[fp16(0.0), y]), [Pass, Fail]);
+    assert_eq!(verdicts(&graph, &x, &[fp16(-0.0), y()]), [Pass, Pass]);
+    assert_eq!(verdicts(&graph, &x, &[fp16(0.0), y()]), [Pass, Fail]);
 }
 
 #[test]

@@ -1,0 +1,114 @@
+//! `tosa-oracle verify`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::args::{ExecutorArgs, RuleArgs, TestArgs};
+use super::outcome::{Exit, describe, failure_json, note, print, print_json, warn};
+use crate::error::{Error, Quoted};
+use crate::exec::{Options, Session};
+use crate::format::output::inside;
+use crate::graph::Graph;
+use crate::tensor::{DType, Tensor};
+use crate::verify::{Judgement, Verdict, judge};
+
+/// The version of what `--json` prints.
+const FORMAT_VERSION: u32 = 1;
+
+/// Judge the output files of another implementation
+///
+/// Exits with 0 if they pass, 1 if they fail, 4 if there is no verdict (the result is
+/// unpredictable, or no rule applies), and 3 if they could not be judged.
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    test: TestArgs,
+    /// The folder of the implementation's .npy files, named as `run` names them
+    #[arg(long, value_name = "DIR")]
+    outputs: PathBuf,
+    /// The folder has this intermediate tensor too: judge it, and the nodes that read it
+    #[arg(long = "tensor", value_name = "NAME")]
+    tensors: Vec<String>,
+    /// Take every rule from the operators, and none from the descriptor
+    #[arg(long)]
+    derive_rules: bool,
+    #[command(flatten)]
+    rules: RuleArgs,
+    #[command(flatten)]
+    executor: ExecutorArgs,
+}
+
+pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
+    let judgement = match args.judge() {
+        Ok(judgement) => judgement,
+        Err(error) => return without_judgement(&error, json),
+    };
+    if json {
+        let Judgement { verdict, outputs } = &judgement;
+        print_json(
+            &json!({ "format_version": FORMAT_VERSION, "verdict": verdict, "outputs": outputs }),
+        )?;
+    } else {
+        print(&judgement)?;
+    }
+    Ok(match judgement.verdict {
+        Verdict::Pass => Exit::SUCCESS,
+        Verdict::Fail => Exit::FAILED,
+        Verdict::Inconclusive => Exit::NO_VERDICT,
+    })
+}
+
+/// Any output will do for an unpredictable graph, and an illegal one has none to judge.
+fn without_judgement(error: &anyhow::Error, json: bool) -> Result<Exit> {
+    let is_unpredictable = Exit::of(error) == Exit::UNPREDICTABLE;
+    note(describe(error));
+    if json {
+        let mut report = failure_json(error);
+        report["format_version"] = FORMAT_VERSION.into();
+        report["verdict"] = is_unpredictable.then_some("unpredictable").into();
+        print_json(&report)?;
+    }
+    Ok(if is_unpredictable { Exit::NO_VERDICT } else { Exit::NOT_DONE })
+}
+
+impl Args {
+    fn judge(&self) -> Result<Judgement> {
+        let options = self.rules.apply(self.executor.options()?);
+        let (case, graph) = self.test.open(&options)?;
+        let files = case.output_files(&graph, &self.tensors);
+        let mut graph = graph.validate(options.level)?;
+        warn(&graph.version_warnings(options.strict)?);
+        graph.set_outputs(files.iter().map(|(name, _)| name))?;
+        let inputs = case.inputs(&graph, &options)?;
+
+        let (mut outputs, mut misfits) = (Vec::new(), Vec::new());
+        for (value, (name, file)) in graph.outputs().zip(&files) {
+            match Tensor::read_npy(inside(&self.outputs, file)?, value.dtype, &value.shape) {
+                Ok(tensor) => outputs.push(tensor),
+                Err(Error::Input(why)) => {
+                    misfits.push((outputs.len(), why));
+                    // No graph declares this type, so it fails whatever the others do.
+                    outputs.push(Tensor::narrowed::<f64>(DType::Fp64, &[0], &[]));
+                }
+                Err(error) => {
+                    check_predictable(&graph, &inputs, &options)?;
+                    return Err(error.about(format_args!("output {}", Quoted(name))).into());
+                }
+            }
+        }
+        let compliance = case.descriptor.compliance().filter(|_| !self.derive_rules);
+        let mut judgement = judge(&graph, &inputs, &outputs, compliance, &options)?;
+        for (output, why) in misfits {
+            judgement.outputs[output].reason = Some(why);
+        }
+        Ok(judgement)
+    }
+}
+
+/// An implementation need write no files for an unpredictable graph.
+fn check_predictable(graph: &Graph, inputs: &[Tensor], options: &Options) -> Result<()> {
+    Session::new(graph.clone(), options.clone())?.run(inputs)?;
+    Ok(())
+}
