@@ -15,6 +15,9 @@ VERSION = metadata.version("tosa-tools")
 _WHEEL = Path(str(resources.files("tosa_tools").joinpath("bin"))).parent
 MODEL = _WHEEL / "bin" / "tosa_reference_model"
 VERIFIER = _WHEEL / "bin" / "tosa_verify"
+FLATC = _WHEEL / "bin" / "flatc"
+SCHEMA = _WHEEL / "bin" / "tosa.fbs"
+INFER_SHAPES = _WHEEL / "bin" / "infer_shapes"
 GENERATOR = _WHEEL / "tosa_reference_model" / "libtosa_reference_generate_lib.so"
 
 Finished = subprocess.CompletedProcess[str]

@@ -81,9 +81,8 @@ def generate(text: str) -> str:
     text = re.sub(r"//.*", "", text)
     enums = {name: codes(body) for name, body in declarations(text, "enum").items()}
     tables = {name: fields(body, set(enums)) for name, body in declarations(text, "table").items()}
-    members = {"NONE": {}} | {
-        name: tables.pop(name) for name in codes(declarations(text, "union")[UNION])
-    }
+    members: dict[str, Fields] = {"NONE": {}}
+    members |= {name: tables.pop(name) for name in codes(declarations(text, "union")[UNION])}
     merged: Fields = {}
     for member, slots in members.items():
         for slot, kind in slots.items():

@@ -1,7 +1,7 @@
 //! A node: one use of an operator.
 
 use super::{Block, ValueId};
-use crate::error::{Error, Fault};
+use crate::error::{Error, Fault, Quoted};
 use crate::ops::spec::{Call, Checked, Context, Operands, Rule, Stop};
 use crate::ops::{Attributes, Level, Mode, Op, Version};
 use crate::tensor::{DType, Tensor};
@@ -134,7 +134,12 @@ impl GraphNode {
     }
 
     /// Names this node as the place of `fault`.
-    pub(crate) fn blame(&self, block: &Block, fault: Fault) -> Error {
+    pub(crate) fn blame(&self, block: &Block, mut fault: Fault) -> Error {
+        if self.op == Op::AssertEqualShape {
+            // It has no output to be known by.
+            let names: Vec<_> = self.inputs.iter().take(2).map(|&id| origin(block, id)).collect();
+            fault.message = format!("for {}, {}", names.join(" and "), fault.message);
+        }
         let output = self.outputs.first().map(|&id| block[id].name.clone());
         Fault { op: Some(self.op.name()), output, location: self.location.clone(), ..fault }.into()
     }
@@ -142,9 +147,19 @@ impl GraphNode {
     /// The operator and its first output, as in `CONV2D 'layer_3'`.
     pub fn describe(&self, block: &Block) -> String {
         match self.outputs.first() {
-            Some(&id) => format!("{} {}", self.op, crate::error::Quoted(&block[id].name)),
+            Some(&id) => format!("{} {}", self.op, Quoted(&block[id].name)),
             None => self.op.to_string(),
         }
+    }
+}
+
+/// A shape's name, with the tensor that it measures if it comes straight from a DIM.
+fn origin(block: &Block, shape: ValueId) -> String {
+    let name = Quoted(&block[shape].name);
+    let dim = block.nodes.iter().find(|node| node.op == Op::Dim && node.outputs == [shape]);
+    match dim.and_then(|dim| Some((dim.attributes.axis, *dim.inputs.first()?))) {
+        Some((axis, tensor)) => format!("{name} (axis {axis} of {})", Quoted(&block[tensor].name)),
+        None => name.to_string(),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Validation: checking each node in turn, which also works out shapes that are not declared.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{Block, Graph, GraphNode, ValueId};
 use crate::error::{Error, Quoted, Result};
@@ -19,8 +19,14 @@ impl Graph {
     /// first that makes it unpredictable.
     pub fn validate(self, level: Level) -> Result<Self> {
         let visits = vec![Visit::Never; self.blocks.len()];
-        let mut resolver =
-            Resolver { graph: self, level, visits, declared: HashSet::new(), unpredictable: None };
+        let mut resolver = Resolver {
+            graph: self,
+            level,
+            visits,
+            declared: HashSet::new(),
+            passed: HashMap::new(),
+            unpredictable: None,
+        };
         resolver.block(0, 0)?;
         let Resolver { mut graph, visits, unpredictable, .. } = resolver;
         if let Some(error) = unpredictable {
@@ -87,6 +93,8 @@ struct Resolver {
     visits: Vec<Visit>,
     /// The variables that have had a VARIABLE node.
     declared: HashSet<String>,
+    /// For each block with inputs of unknown shape, the shapes that its first caller passed.
+    passed: HashMap<usize, Vec<Shape>>,
     unpredictable: Option<Error>,
 }
 
@@ -111,7 +119,9 @@ impl Resolver {
     fn callee(&mut self, block: usize, node: usize, callee: usize, depth: usize) -> Result<usize> {
         let (level, most) = (self.level, self.level.max().nesting);
         let message = match self.visits[callee] {
-            Visit::Done(below) if depth + below <= most => return Ok(below),
+            Visit::Done(below) if depth + below <= most => {
+                return self.check_same_shapes(block, node, callee).map(|()| below);
+            }
             Visit::Never if depth <= most => {
                 self.pass_shapes(block, node, callee);
                 return self.block(callee, depth);
@@ -123,14 +133,39 @@ impl Resolver {
         Err(block.nodes[node].fault(block, MAX_NESTING, message))
     }
 
+    /// The shapes of the node's inputs that go to `callee`, last first.
+    fn arguments(&self, block: usize, node: usize, callee: usize) -> Vec<Shape> {
+        let (caller, count) = (&self.graph.blocks[block], self.graph.blocks[callee].inputs.len());
+        let inputs = caller.nodes[node].inputs.iter().rev().take(count);
+        inputs.map(|&id| caller[id].shape.clone()).collect()
+    }
+
+    /// A block is resolved once, so its unknown dimensions cannot have two sizes in one run.
+    fn check_same_shapes(&self, block: usize, node: usize, callee: usize) -> Result<()> {
+        if self
+            .passed
+            .get(&callee)
+            .is_none_or(|first| *first == self.arguments(block, node, callee))
+        {
+            return Ok(());
+        }
+        let (caller, name) = (&self.graph.blocks[block], Quoted(&self.graph.blocks[callee].name));
+        Err(Error::Unsupported(format!(
+            "{} gives the unknown dimensions of block {name} other sizes than an earlier call: \
+             each needs its own copy of the block",
+            caller.nodes[node].describe(caller)
+        )))
+    }
+
     /// Gives a called block's inputs the shapes of the node's last inputs. Where they do not
     /// fit, the operator's rules will say so.
     fn pass_shapes(&mut self, block: usize, node: usize, callee: usize) {
-        let caller = &self.graph.blocks[block];
-        let shapes: Vec<Shape> =
-            caller.nodes[node].inputs.iter().map(|&id| caller[id].shape.clone()).collect();
+        let shapes = self.arguments(block, node, callee);
         let Block { inputs, values, .. } = &mut self.graph.blocks[callee];
-        for (id, shape) in inputs.iter().rev().zip(shapes.into_iter().rev()) {
+        if inputs.iter().any(|id| values[id.0].shape.as_static().is_none()) {
+            self.passed.insert(callee, shapes.clone());
+        }
+        for (id, shape) in inputs.iter().rev().zip(shapes) {
             if shape.as_static().is_some_and(|dims| values[id.0].shape.admits(dims)) {
                 values[id.0].shape = shape;
             }

@@ -3,5 +3,10 @@
 mod accuracy;
 mod common;
 mod conformance;
+mod control_flow;
+mod damaged_graphs;
+mod dynamic_shapes;
 mod field_reports;
+mod graph;
+mod graph_files;
 mod judging;

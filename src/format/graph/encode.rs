@@ -4,14 +4,14 @@
 
 use super::attributes;
 use super::schema::{
-    self, AttributeType, OpLocation, TosaBasicBlock, TosaGraph, TosaOperator, TosaRegion,
-    TosaShape, TosaTensor,
+    self, AttributeType, CompatibilityFeature, OpLocation, SerializationCompatibility,
+    SoftwareVersion, TosaBasicBlock, TosaGraph, TosaOperator, TosaRegion, TosaShape, TosaTensor,
 };
 use super::wire::{Bytes, Choice};
 use crate::error::{Error, Quoted, Result};
 use crate::format::packing::pack;
 use crate::graph::{Block, Graph, GraphNode, Value, ValueId};
-use crate::ops::Version;
+use crate::ops::{Op, Version};
 use crate::tensor::{BLOCK_SIZE, DType, Shape, Tensor};
 
 pub(super) fn encode(graph: &Graph) -> Result<TosaGraph> {
@@ -26,7 +26,30 @@ pub(super) fn encode(graph: &Graph) -> Result<TosaGraph> {
     Ok(TosaGraph {
         version: Some(schema::Version { major, minor, patch, draft: Some(draft) }),
         regions: Some(graph.blocks().iter().enumerate().map(region).collect::<Result<_>>()?),
-        ..TosaGraph::default()
+        compatibility: compatibility(graph),
+        software_version: None,
+    })
+}
+
+/// What a reader must know, if anything. An older one would pass over the fields that it lacks,
+/// and silently run another graph.
+fn compatibility(graph: &Graph) -> Option<SerializationCompatibility> {
+    let blocks = || graph.blocks().iter();
+    let has_scales = blocks().flat_map(|b| &b.values).any(|v| v.dtype.block_values().is_some());
+    let casts_unsigned =
+        blocks().flat_map(|b| &b.nodes).any(|n| n.op == Op::Cast && n.attributes.input_unsigned);
+    // Each with the month of the first tosa-tools of 2026 that reads it.
+    let features = [(has_scales, "MXFP", 8), (casts_unsigned, "CAST_INPUT_UNSIGNED", 11)];
+    let used = features.iter().filter(|(is_used, ..)| *is_used);
+    let bit = |name| 1 << Choice::<CompatibilityFeature>::from_name(name).code;
+    Some(SerializationCompatibility {
+        min_reader_version: Some(SoftwareVersion {
+            major: Some(2026),
+            minor: Some(used.clone().map(|&(.., month)| month).max()?),
+            micro: Some(0),
+            modifier: Some(String::new()),
+        }),
+        features: Some(used.map(|(_, name, _)| bit(name)).sum()),
     })
 }
 

@@ -179,3 +179,52 @@ impl BinaryFile {
         bytes
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::encode::encode;
+    use super::*;
+    use crate::graph::Graph;
+
+    const CONSTANTS: &[u8] = include_bytes!("../../../tests/data/graphs/constants.tosa");
+
+    #[test]
+    fn constants_are_aligned_and_used_in_place_inside_and_after_the_flatbuffer() {
+        let graph = Graph::from_bytes(CONSTANTS.to_vec()).unwrap();
+        for (max_inline, lie_after) in [(MAX_INLINE, false), (100, true)] {
+            let written = BinaryFile::new(encode(&graph).unwrap(), max_inline).unwrap();
+            let (flatbuffer_len, bytes) = (written.0[0].bytes().len(), written.to_bytes());
+            let start = bytes.as_ptr().addr();
+            let read = Graph::from_bytes(bytes).unwrap();
+            assert_eq!(read, graph);
+            for name in ["int8", "int64", "fp16", "fp8ue8m0"] {
+                let constant = read.main()[read.main().find(name).unwrap()].constant().unwrap();
+                let offset = constant.bytes().as_ptr().addr() - start;
+                assert_eq!((offset % ALIGNMENT, offset >= flatbuffer_len), (0, lie_after));
+                assert!(offset < 2 * CONSTANTS.len());
+            }
+        }
+    }
+
+    #[test]
+    fn an_illegal_graph_is_as_illegal_after_it_is_made_binary() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("graph.json");
+        for (operator, rule) in [
+            ("{op: 'ABS', inputs: ['gone']}", "graph.tensor_defined"),
+            (
+                "{op: 'GELU', attribute_type: 'GeluAttribute', attribute: {}}",
+                "graph.operator_known",
+            ),
+            ("{op: 'CONCAT'}", "graph.attribute_table"),
+        ] {
+            let regions = format!("[{{blocks: [{{operators: [{operator}]}}]}}]");
+            let text = format!("{{version: {{_major: 1, _minor: 0}}, regions: {regions}}}");
+            std::fs::write(&path, text).unwrap();
+            let binary = super::super::read_as_binary(&path).unwrap();
+            assert!(is_binary(&binary));
+            let error = Graph::from_bytes(binary.bytes().to_vec()).unwrap_err();
+            assert_eq!(error.fault().unwrap().rule, rule);
+        }
+    }
+}
