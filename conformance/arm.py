@@ -59,11 +59,11 @@ def run_model(program: Path, test: Test, outputs: Path, *, precise: bool = False
     )
 
 
-def rejections(test: Test, outputs: Path, precise: Path) -> list[str]:
-    """What tosa_verify says against each output, given a folder of precise results."""
+def verify(test: Test, outputs: Path, precise: Path, program: Path) -> dict[str, Finished]:
+    """Runs tosa_verify, or a program with the same flags, on each output."""
     files = test.output_files()
     scales = {rule.get("scale_tensor_name") for rule in test.compliance.values()}
-    found = []
+    verdicts = {}
     for name in files.keys() - scales:
         group = [files[name]]
         if scale := test.compliance[name].get("scale_tensor_name"):
@@ -76,7 +76,14 @@ def rejections(test: Test, outputs: Path, precise: Path) -> list[str]:
         ]
         if test.needs_bounds:
             flags.append(f"--bnd_result_file={precise}/bounds_{files[name]}")
-        verdict = call(VERIFIER, *flags)
+        verdicts[name] = call(program, *flags)
+    return verdicts
+
+
+def rejections(test: Test, outputs: Path, precise: Path) -> list[str]:
+    """What tosa_verify says against each output, given a folder of precise results."""
+    found = []
+    for name, verdict in verify(test, outputs, precise, VERIFIER).items():
         if verdict.returncode != 0:
             said = (verdict.stdout + verdict.stderr).strip()
             found.append(f"tosa_verify exits {verdict.returncode} on {name}: {said}")

@@ -175,15 +175,12 @@ impl DotProductInfo {
 impl AbsErrorInfo {
     fn criterion(self) -> Result<Criterion, String> {
         let Self { base_bound, lower_bound, bound_as_magnitude, max_compare, .. } = self;
-        match self.normal_divisor.unwrap_or(1.0) {
-            normal_divisor if normal_divisor >= 1.0 => Ok(Criterion::AbsError(AbsError {
-                base_bound,
-                lower_bound,
-                normal_divisor,
-                bound_as_magnitude,
-                max_compare,
-            })),
-            other => Err(format!("normal_divisor is {other}, but must be at least 1")),
+        let normal_divisor = self.normal_divisor.unwrap_or(1.0);
+        if normal_divisor < 1.0 {
+            return Err(format!("normal_divisor is {normal_divisor}, but must be at least 1"));
         }
+        let rule =
+            AbsError { base_bound, lower_bound, normal_divisor, bound_as_magnitude, max_compare };
+        Ok(Criterion::AbsError { rule, truncates: false })
     }
 }

@@ -21,8 +21,12 @@ pub(super) enum Criterion {
     },
     /// Rounded to the nearest or towards zero, with the sign kept.
     Narrowing,
-    /// `calcAbsErrorBound`, or no error where the bound is a NaN.
-    AbsError(AbsError),
+    /// `calcAbsErrorBound`, or no error where the bound is a NaN. The specification
+    /// `truncates` the quotient of the fraction's bits and `normal_divisor`; Arm's tools do not.
+    AbsError {
+        rule: AbsError,
+        truncates: bool,
+    },
     /// The bounds are the allowed errors.
     Precomputed,
     DotProduct(DotProduct),
@@ -102,7 +106,7 @@ impl Criterion {
     pub fn needs_bounds(&self) -> bool {
         matches!(
             self,
-            Self::AbsError(_)
+            Self::AbsError { .. }
                 | Self::Precomputed
                 | Self::DotProduct(_)
                 | Self::Special
@@ -134,8 +138,10 @@ impl Criterion {
             Self::Equal => Allowed::only(reference),
             Self::Ulp { inward, outward } => Allowed::ulps(format, reference, inward, outward),
             Self::Narrowing => Allowed::ulps(format, reference, 1.0, 0.5).with_same_sign(),
-            Self::AbsError(_) if bound.is_nan() => within(0.0),
-            Self::AbsError(rule) => within(abs_error(&rule, format, reference, bound)),
+            Self::AbsError { .. } if bound.is_nan() => within(0.0),
+            Self::AbsError { rule, truncates } => {
+                within(abs_error(&rule, truncates, format, reference, bound))
+            }
             Self::Precomputed => within(bound),
             Self::DotProduct(rule) => rule.allowed(format, reference, bound),
             Self::Special => Allowed::same_class(reference, bound),
@@ -177,14 +183,22 @@ impl Criterion {
 }
 
 #[inline]
-fn abs_error(rule: &AbsError, format: &FloatFormat, reference: f64, bound: f64) -> f64 {
+fn abs_error(
+    rule: &AbsError,
+    truncates: bool,
+    format: &FloatFormat,
+    reference: f64,
+    bound: f64,
+) -> f64 {
     let (magnitude, value) = if rule.bound_as_magnitude {
         (bound, rule.base_bound)
     } else {
         (reference, rule.base_bound + bound)
     };
     let error = format.abs_error_bound(magnitude, value, rule.lower_bound, rule.normal_divisor);
-    error.max(rule.max_compare)
+    let dropped =
+        if truncates { 0.0 } else { (f64::from(format.frac_bits) / rule.normal_divisor).fract() };
+    (error * pxfm::f_exp2(-dropped)).max(rule.max_compare)
 }
 
 impl fmt::Display for Criterion {
@@ -195,7 +209,7 @@ impl fmt::Display for Criterion {
             Self::Ulp { inward, outward } if inward == outward => write!(f, "{outward} ulp"),
             Self::Ulp { inward, outward } => write!(f, "{outward} ulp, {inward} towards zero"),
             Self::Narrowing => write!(f, "rounded to the nearest or towards zero"),
-            Self::AbsError(_) => write!(f, "absolute error"),
+            Self::AbsError { .. } => write!(f, "absolute error"),
             Self::Precomputed => write!(f, "precomputed error"),
             Self::DotProduct(DotProduct { variance_bound: None, .. }) => write!(f, "dot product"),
             Self::DotProduct(_) => write!(f, "dot product, with statistics"),

@@ -81,7 +81,7 @@ impl<'a> Node<'a> {
             Accuracy::Unspecified => Criterion::Equal,
             Accuracy::Ulp(ulps) => Criterion::Ulp { inward: ulps, outward: ulps },
             Accuracy::Narrowing => Criterion::Narrowing,
-            Accuracy::AbsError(rule) => Criterion::AbsError(rule),
+            Accuracy::AbsError(rule) => Criterion::AbsError { rule, truncates: true },
             Accuracy::Precomputed => Criterion::Precomputed,
             Accuracy::DotProduct { ks, acc_type, has_bias } => {
                 let surplus = frac_bits(acc_type) - frac_bits(out_type);

@@ -181,6 +181,16 @@ fn the_bounds_of_the_transcendentals() {
 }
 
 #[test]
+fn half_of_an_odd_number_of_bits_is_whole_only_in_the_specification() {
+    // cos(1) = 0.5403, and the bound is 2 * 2^-3 or, for tosa_verify, 2 * 2^-3.5 = 0.1768.
+    let cos = || node(Op::Cos, &[row(Bf16, &[1.0])]);
+    cos().allows(Bf16, &[202.0 / 256.0], &[203.0 / 256.0]);
+    let info = json!({"base_bound": 1, "bound_as_magnitude": true, "normal_divisor": 2});
+    let described = cos().described(json!({"mode": "ABS_ERROR", "abs_error_info": info}));
+    described.allows(Bf16, &[183.0 / 256.0], &[184.0 / 256.0]);
+}
+
+#[test]
 fn the_tables_of_special_arguments_hold_where_the_formulas_allow_more() {
     node(Op::Tanh, &[row(Fp32, &[-INF])]).allows(Fp32, &[-1.0], &[1.0, NAN]);
     node(Op::Log, &[row(Fp32, &[0.0])]).allows(Fp32, &[-INF], &[0.0]);
