@@ -116,10 +116,17 @@ pub(super) fn parse_extension(text: &str) -> Result<Feature, String> {
 fn parse_feature(text: &str, is_profile: bool) -> Result<Feature, String> {
     let is_wanted = |feature: &Feature| feature.is_profile() == is_profile;
     Feature::from_name(text).filter(is_wanted).ok_or_else(|| {
-        let names: Vec<_> =
-            Feature::ALL.iter().copied().filter(is_wanted).map(Feature::name).collect();
-        format!("expected one of {}", names.join(", "))
+        let names = Feature::ALL.iter().copied().filter(is_wanted).map(Feature::name);
+        format!("expected one of {}", nearest(text, names).join(", "))
     })
+}
+
+/// The specification's `names`, those most like `text` first.
+pub(super) fn nearest<'a>(text: &str, names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let (text, mut names) = (text.to_ascii_uppercase(), names.collect::<Vec<_>>());
+    let likeness = |name: &str| strsim::sorensen_dice(&text, name) + strsim::jaro(&text, name);
+    names.sort_by(|a, b| likeness(b).total_cmp(&likeness(a)));
+    names
 }
 
 /// A test, and inputs that take the place of its own.

@@ -2,6 +2,7 @@
 
 mod args;
 mod bench;
+mod generate;
 mod inspect;
 mod operators;
 mod outcome;
@@ -39,6 +40,7 @@ enum Command {
     Verify(verify::Args),
     Test(test::Args),
     Merge(reports::MergeArgs),
+    Generate(generate::Args),
     Bench(bench::Args),
     Operators(operators::Args),
 }
@@ -52,6 +54,7 @@ pub fn oracle(args: impl IntoIterator<Item = OsString>) -> u8 {
             Command::Test(args) => test::run(&args, json),
             Command::Merge(args) => reports::merge(&args, json),
             Command::Verify(args) => verify::run(&args, json),
+            Command::Generate(args) => generate::run(&args, json),
             Command::Bench(args) => bench::run(&args, json),
             Command::Operators(args) => operators::run(&args, json),
         };

@@ -20,8 +20,10 @@ pub(super) struct Args {
 }
 
 pub(super) fn parse_op(text: &str) -> Result<Op, String> {
-    Op::from_name(text)
-        .ok_or_else(|| "there is no such operator; `tosa-oracle operators` lists them".into())
+    Op::from_name(text).ok_or_else(|| {
+        let nearest = super::args::nearest(text, Op::ALL.iter().map(|op| op.name()));
+        format!("there is no such operator; the nearest are {}", nearest[..3].join(", "))
+    })
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {

@@ -79,9 +79,9 @@ struct FilterArgs {
 }
 
 /// An alias, since clap would take a spelled-out `Option` for an optional value.
-type ExtensionOrNone = Option<Feature>;
+pub(super) type ExtensionOrNone = Option<Feature>;
 
-fn parse_extension_or_none(text: &str) -> Result<ExtensionOrNone, String> {
+pub(super) fn parse_extension_or_none(text: &str) -> Result<ExtensionOrNone, String> {
     if text.eq_ignore_ascii_case("none") { Ok(None) } else { parse_extension(text).map(Some) }
 }
 
@@ -154,7 +154,7 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
 }
 
 /// The first signal sets `flag`. A second Ctrl-C ends the process, should a node take long.
-fn catch_interrupts(flag: &Arc<AtomicBool>) -> std::io::Result<()> {
+pub(super) fn catch_interrupts(flag: &Arc<AtomicBool>) -> std::io::Result<()> {
     let pressed = Arc::default();
     signal_hook::flag::register_conditional_shutdown(
         SIGINT,

@@ -1,7 +1,6 @@
 //! What an executor is given, and what it must do.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -200,9 +199,6 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn check_interrupt(&self) -> Result<()> {
-        match &self.program.options.interrupt {
-            Some(flag) if flag.load(Ordering::Relaxed) => Err(Error::Interrupted),
-            _ => Ok(()),
-        }
+        self.program.options.check_interrupt()
     }
 }

@@ -1,9 +1,10 @@
 //! How a graph is to be run.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{Cpu, Executor};
+use crate::error::{Error, Result};
 use crate::ops::{Level, Mode};
 
 /// How much a graph may ask for. The depth of control flow is limited by the [`Level`].
@@ -71,5 +72,12 @@ impl Options {
     #[must_use]
     pub fn with_level(self, level: Level) -> Self {
         Self { level, ..self }
+    }
+
+    pub(crate) fn check_interrupt(&self) -> Result<()> {
+        match &self.interrupt {
+            Some(flag) if flag.load(Ordering::Relaxed) => Err(Error::Interrupted),
+            _ => Ok(()),
+        }
     }
 }

@@ -57,6 +57,11 @@ impl GraphBuilder {
         self.block.add(Value::new(name, dtype, shape.into()))
     }
 
+    /// Declares a value of any kind, for tests in which it is not what its node needs.
+    pub(crate) fn declare(&mut self, value: Value) -> ValueId {
+        self.block.add(value)
+    }
+
     /// Adds the next input.
     pub fn input(
         &mut self,

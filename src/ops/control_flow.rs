@@ -14,6 +14,7 @@ const INPUT_LIST: Argument = list("input_list", ArgumentType::Any);
 
 const CONTROL_FLOW: Operator = Operator {
     outputs: &[list("output_list", ArgumentType::Any)],
+    spared: &[super::signature::OUTPUT_SHAPE],
     type_names: &[],
     types: &[row(&[], EXT_CONTROLFLOW)],
     accuracy: |_| Ok(Accuracy::Unspecified),

@@ -16,6 +16,7 @@ const TYPES: &[TypeRow] = &[
 
 /// An operator whose output the file holds.
 pub(crate) const CONSTANT: Operator = Operator {
+    spared: &[super::signature::OUTPUT_SHAPE],
     check: |node| node.declared_shapes(),
     eval: |call| Ok(vec![call.outputs[0].value.ok_or(Stop::Unknown)?.clone()]),
     ..Operator::DEFAULT

@@ -63,6 +63,7 @@ impl Operator {
             (MAX_LIST_SIZE, arguments().any(is_long_list)),
         ];
         let implied = implied.into_iter().filter_map(|(rule, applies)| applies.then_some(rule));
+        let implied = implied.filter(|rule| !self.spared.contains(rule));
         implied.chain(self.rules.iter().copied().flatten().copied()).collect()
     }
 
@@ -156,14 +157,14 @@ impl Operator {
         for (&Argument { name, .. }, _, &Operand { dtype, shape, .. }) in self.assigned(node) {
             let rank = shape.rank().unwrap_or(0);
             ensure!(
-                MAX_RANK,
-                rank <= max_rank,
-                "{name} has rank {rank}; level {level} allows {max_rank}"
-            );
-            ensure!(
                 TYPES,
                 dtype != DType::Shape || shape.rank() == Some(1),
                 "{name} is no list of sizes"
+            );
+            ensure!(
+                MAX_RANK,
+                rank <= max_rank,
+                "{name} has rank {rank}; level {level} allows {max_rank}"
             );
             if let (Some(shape), Some(_)) = (shape.as_static(), dtype.block_values()) {
                 check_whole_blocks(name, shape)?;

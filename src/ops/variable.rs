@@ -13,6 +13,7 @@ const SAME_SHAPE: Rule = Rule::require("same_shape");
 pub(crate) const DECLARED_ONCE: Rule = Rule::require("declared_once");
 
 const ACCESS: Operator = Operator {
+    spared: &[super::signature::OUTPUT_SHAPE],
     types: &[row(&[I8], PRO_INT | EXT_VARIABLE), row(&[FP16 | FP32], PRO_FP | EXT_VARIABLE)],
     rules: &[&[IS_VARIABLE, SAME_TYPE, SAME_SHAPE]],
     check: |node| match node.outputs[0].shape.as_static() {

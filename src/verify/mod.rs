@@ -5,6 +5,7 @@ mod case;
 mod check;
 mod compliance;
 mod criterion;
+mod describe;
 mod files;
 mod judgement;
 mod node;
@@ -13,6 +14,7 @@ mod walk;
 
 use case::{Case, Claim};
 use compliance::Compliance;
+pub(crate) use describe::compliance_of;
 pub(crate) use files::{ResultFiles, judge_files};
 pub use judgement::{Deviation, Judgement, Number, OutputJudgement, Verdict};
 

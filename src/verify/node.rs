@@ -74,7 +74,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    fn criterion(&self, output: usize) -> Criterion {
+    pub fn criterion(&self, output: usize) -> Criterion {
         let out_type = self.operands.outputs[output].dtype;
         match self.accuracy {
             Accuracy::Exact | Accuracy::ExactUnlessFlushed | Accuracy::Extremum => Criterion::Exact,
@@ -83,10 +83,8 @@ impl<'a> Node<'a> {
             Accuracy::Narrowing => Criterion::Narrowing,
             Accuracy::AbsError(rule) => Criterion::AbsError { rule, truncates: true },
             Accuracy::Precomputed => Criterion::Precomputed,
-            Accuracy::DotProduct { ks, acc_type, has_bias } => {
-                let surplus = frac_bits(acc_type) - frac_bits(out_type);
-                let ksb = (ks as f64 / pxfm::f_exp2(surplus / 2.0)).ceil() + f64::from(has_bias);
-                let abs_bound = self.abs_bound(ksb, acc_type);
+            Accuracy::DotProduct { acc_type, .. } => {
+                let abs_bound = self.abs_bound(self.ksb_and_variance().0, acc_type);
                 Criterion::DotProduct(DotProduct {
                     abs_bound,
                     variance_bound: None,
@@ -119,6 +117,17 @@ impl<'a> Node<'a> {
 
     fn is_draft(&self) -> bool {
         self.operands.version.includes(Version::V1_1)
+    }
+
+    /// A dot product's `ksb` and `VARIANCE_ERROR_BOUND`; zeros for any other operator.
+    pub fn ksb_and_variance(&self) -> (f64, f64) {
+        let Accuracy::DotProduct { ks, acc_type, has_bias } = self.accuracy else {
+            return (0.0, 0.0);
+        };
+        let surplus = frac_bits(acc_type) - frac_bits(self.operands.outputs[0].dtype);
+        let ksb = (ks as f64 / pxfm::f_exp2(surplus / 2.0)).ceil() + f64::from(has_bias);
+        let is_relaxed = self.operands.dtype(0).bits() <= 8 && acc_type == DType::Fp32;
+        (ksb, 4.0 * 0.4 * if is_relaxed { ksb.max(ksb.min(64.0) * 1024.0 * 1024.0) } else { ksb })
     }
 
     /// `ABS_BOUND`. The draft lets narrow types be summed with less precision, and fp32 in pieces.

@@ -13,6 +13,7 @@ pub(crate) const RANGE_RULES: &[Rule] = &[START, SIZE, WITHIN];
 pub(crate) static SLICE: Operator = Operator {
     inputs: &[INPUT, shape_arg("start"), shape_arg("size")],
     rules: &[&[ONE_PER_AXIS], RANGE_RULES, &[START_ON_BLOCK]],
+    spared: &[crate::ops::signature::DIMENSION_POSITIVE],
     check,
     eval: |call| {
         let (input, start, size) = (call.value(0)?, call.entries(1)?, call.output_shape(0)?);

@@ -6,6 +6,7 @@ use crate::ops::layout::concat::NOT_EMPTY;
 use crate::ops::layout::slice::{RANGE_RULES, check_range};
 use crate::ops::prelude::*;
 use crate::ops::shared::{AXIS, axis};
+use crate::ops::signature::{DIMENSION_POSITIVE, MAX_SIZE};
 
 const HAS_ENTRIES: Rule = Rule::error_if("inputs_have_entries");
 const EQUAL: Rule = Rule::error_if("shapes_equal");
@@ -53,6 +54,7 @@ const POSITION: Argument =
 pub(crate) static SLICE_SHAPE: Operator = Operator {
     inputs: &[shape_arg("input"), POSITION, Argument { name: "size", ..POSITION }],
     rules: &[RANGE_RULES, &[MAX_LENGTH]],
+    spared: &[DIMENSION_POSITIVE, MAX_SIZE],
     check: |node| {
         let size = node.entries(2)?;
         check_range(node.shape(0)?, &node.entries(1)?, &size)?;

@@ -22,6 +22,8 @@ pub(crate) struct Operator {
     pub types: &'static [TypeRow],
     /// The rules that the functions below can break, in groups that operators can share.
     pub rules: &'static [&'static [Rule]],
+    /// Rules that the tables imply, but that no node can be the first to break.
+    pub spared: &'static [Rule],
     /// The names of the blocks that the operator calls.
     pub blocks: fn(&Attributes) -> Vec<&str>,
     /// The extensions and the version that the node needs, besides those of its type row.
@@ -46,6 +48,7 @@ impl Operator {
         type_names: &["in_out_t"],
         types: &[],
         rules: &[],
+        spared: &[],
         blocks: |_| Vec::new(),
         needs: |_| (Features(0), Version::V1_0),
         check: |node| Ok(vec![dims(node.shape(0)?)]),

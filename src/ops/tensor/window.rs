@@ -20,8 +20,9 @@ const MAX_PAD: Rule = Rule::level_check("max_pad");
 pub(super) const ATTRIBUTE_RULES: &[Rule] = &[LENGTH];
 pub(super) const CONVOLUTION_RULES: &[Rule] =
     &[PAD, STRIDE, DILATION, STRIDE_DIVIDES, MAX_KERNEL, MAX_STRIDE, MAX_PAD];
+/// The padding is less than the kernel, so it cannot be the first to pass the level.
 pub(super) const POOL_RULES: &[Rule] =
-    &[KERNEL, STRIDE, PAD, PAD_BELOW_KERNEL, STRIDE_DIVIDES, MAX_KERNEL, MAX_STRIDE, MAX_PAD];
+    &[KERNEL, STRIDE, PAD, PAD_BELOW_KERNEL, STRIDE_DIVIDES, MAX_KERNEL, MAX_STRIDE];
 pub(super) const TRANSPOSED_RULES: &[Rule] = &[OUT_PAD, STRIDE, MAX_KERNEL, MAX_STRIDE, MAX_PAD];
 
 /// One spatial axis of a window. Once a node is valid, every figure fits an `i64`.

@@ -1,0 +1,112 @@
+//! `tosa-oracle generate`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use serde_json::json;
+
+use super::args::parse_profile;
+use super::operators::parse_op;
+use super::outcome::{Exit, print, print_json, progress_bar};
+use super::test::{ExtensionOrNone, catch_interrupts, parse_extension_or_none};
+use crate::exec::{Options, Reference};
+use crate::generate::{Kind, Request, Summary};
+use crate::ops::{Feature, Op, Version};
+
+/// Write a conformance suite: tests of every operator, type and rule, or random graphs
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The folder to write into
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// The same seed gives the same bytes
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// The version of the specification: 1.0, or 1.1 for the draft
+    #[arg(long, value_name = "VERSION", value_parser = parse_version, default_value = "1.0")]
+    tosa_version: Version,
+    /// Write only this many random graphs
+    #[arg(long, value_name = "N", group = "kind", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    graphs: Option<u32>,
+    /// Write only the tests that break a REQUIRE or a LEVEL_CHECK
+    #[arg(long, group = "kind")]
+    unpredictable: bool,
+    /// Write only the 1.0 graphs that are illegal but for the draft, for `test --strict`
+    #[arg(long, group = "kind")]
+    strict: bool,
+    /// Only the tests of this operator, or the graphs that have it
+    #[arg(long = "op", value_name = "NAME", value_parser = parse_op, value_delimiter = ',')]
+    ops: Vec<Op>,
+    /// Only those for this profile: PRO-INT or PRO-FP
+    #[arg(long = "profile", value_name = "NAME", value_parser = parse_profile, value_delimiter = ',')]
+    profiles: Vec<Feature>,
+    /// Only those that need these extensions and no other; "none" adds those that need none
+    #[arg(long = "extension", value_name = "NAME", value_parser = parse_extension_or_none, value_delimiter = ',')]
+    extensions: Vec<ExtensionOrNone>,
+    /// Write the reference's outputs too, as expected-*.npy
+    #[arg(long)]
+    expected: bool,
+    /// Replace the tests and reports that are already in the folder
+    #[arg(long)]
+    force: bool,
+    /// Tests to make at one time [default: all cores]
+    #[arg(short = 'j', long, alias = "jobs", value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+fn parse_version(text: &str) -> Result<Version, &'static str> {
+    match text {
+        "1.0" => Ok(Version::V1_0),
+        "1.1" => Ok(Version::V1_1),
+        _ => Err("expected 1.0 or 1.1"),
+    }
+}
+
+pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
+    let kind = match args.graphs {
+        Some(count) => Kind::Graphs(count as usize),
+        None if args.unpredictable => Kind::Unpredictable,
+        None if args.strict => Kind::Strict,
+        None => Kind::Operators,
+    };
+    let request = Request {
+        kind,
+        seed: args.seed,
+        version: args.tosa_version,
+        ops: args.ops.clone(),
+        profiles: args.profiles.clone(),
+        extensions: args.extensions.clone(),
+        with_expected: args.expected,
+        overwrites: args.force,
+    };
+    let interrupt = Arc::default();
+    catch_interrupts(&interrupt)?;
+    let options =
+        Options { interrupt: Some(interrupt), ..Options::default().with_executor(Reference) };
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(args.threads.map_or(0, usize::from)).build()?;
+    let progress = progress_bar(0);
+    let advance = |total| {
+        progress.set_length(total as u64);
+        progress.inc(1);
+    };
+    let written = pool.install(|| request.write(&args.output, &options, &advance));
+    progress.finish_and_clear();
+    // Whatever stopped it, the job was not done: no graph of the user's is at fault.
+    let Summary { tests, coverage } = written.map_err(|error| anyhow!("{error}"))?;
+
+    let counts = [("type rows", coverage.type_row_counts()), ("rules", coverage.rule_counts())];
+    if json {
+        let [rows, rules] =
+            counts.map(|(_, (covered, total))| json!({ "covered": covered, "total": total }));
+        print_json(&json!({ "tests": tests, "type_rows": rows, "rules": rules }))?;
+    } else {
+        let counts = counts.iter().filter(|(_, (_, total))| *total > 0);
+        let counts: String = counts
+            .map(|(what, (covered, total))| format!(", {covered} of {total} {what}"))
+            .collect();
+        print(format_args!("{tests} tests in {}{counts}", args.output.display()))?;
+    }
+    Ok(Exit::SUCCESS)
+}

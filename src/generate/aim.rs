@@ -1,0 +1,134 @@
+//! What the tests of one operator and type combination aim at, and how many there are of each.
+
+use crate::ops::Op;
+use crate::ops::spec::types::Combination;
+use crate::tensor::DType;
+
+/// A place where back ends go wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Aim {
+    /// The lowest rank, sizes of 1, and a window that does nothing.
+    Least,
+    /// Small tensors. The variants go through the values of the attributes.
+    Plain,
+    /// An innermost size beside a vector's or a tile's width.
+    Tail,
+    /// More than 65,536 elements.
+    Large,
+    /// One axis, and so an index, past 65,536.
+    Long,
+    /// A sum that outgrows a narrower accumulator.
+    Sum,
+    /// The level's highest rank.
+    Deep,
+    /// One of the level's other limits, which the variant chooses.
+    Limit,
+    /// Just past that limit, for the tests that break a rule.
+    Beyond,
+    /// The ends of ranges, ties, zeros, infinities and NaNs, with each attribute value.
+    Special,
+    /// Nothing but constants, for a compiler to fold: ordinary, special, or of one value each.
+    Folded,
+    /// Inputs in place of compile-time constants, as EXT-DYNAMIC allows.
+    Dynamic,
+    /// One axis of one rank is broadcast, which the variant chooses.
+    Broadcast,
+    /// The specification's dot-product data set that the variant names.
+    Set,
+}
+
+impl Aim {
+    /// The aims of valid tests.
+    pub const VALID: [Self; 13] = [
+        Self::Least,
+        Self::Plain,
+        Self::Tail,
+        Self::Large,
+        Self::Long,
+        Self::Sum,
+        Self::Deep,
+        Self::Limit,
+        Self::Special,
+        Self::Folded,
+        Self::Dynamic,
+        Self::Broadcast,
+        Self::Set,
+    ];
+
+    pub fn name(self) -> String {
+        format!("{self:?}").to_ascii_lowercase()
+    }
+
+    /// The number of tests with this aim. What does not depend on the types is tried in full only
+    /// for the operator's `leading` combination.
+    pub fn variants(self, op: Op, types: &Combination, leading: bool) -> usize {
+        let operator = op.operator();
+        let has = |name| operator.rules.iter().copied().flatten().any(|rule| rule.name == name);
+        let is_float = types.iter().flatten().any(|dtype| dtype.is_float());
+        let (is_fft, is_shape) = (has("power_of_two"), op.is_shape_operator());
+        let is_control = has("max_nesting");
+        let is_window = has("max_stride");
+        let sums = is_dot_product(op);
+        let choices = attribute_choices(op, types, is_float);
+        let only_if = usize::from;
+        match self {
+            Self::Least => 1,
+            Self::Plain if is_window || op == Op::Resize => choices.max(4),
+            Self::Plain => choices,
+            _ if is_shape && op != Op::Dim => only_if(self == Self::Limit && has("max_shape_len")),
+            Self::Tail | Self::Large => 1,
+            Self::Long => only_if(
+                leading && (has("axis_in_range") || has("index_in_range") || op == Op::Conv2d)
+                    || has("index_fits_output")
+                    || is_fft,
+            ),
+            Self::Sum => only_if(sums && !is_fft),
+            Self::Deep => only_if(leading && !is_window || has("entries_match_rank")),
+            Self::Limit if leading && (is_window || is_control) => 3,
+            Self::Limit => only_if(is_fft || leading && matches!(op, Op::Concat | Op::Resize)),
+            Self::Special if is_fft || is_control || op == Op::Resize && is_float => 0,
+            Self::Special if has("axis_in_range") && !is_float => 1,
+            Self::Special => choices,
+            Self::Folded if is_control || operator.inputs.is_empty() => 0,
+            Self::Folded if op == Op::Cast || op.chapter().starts_with("elementwise") => {
+                2 + only_if(leading || op == Op::Cast && !is_float)
+            }
+            Self::Folded => 1,
+            Self::Dynamic => only_if(
+                (leading || !is_float)
+                    && operator.inputs.iter().any(|argument| {
+                        argument.is_constant
+                            && argument.dtype != crate::ops::spec::ArgumentType::Fixed(DType::Shape)
+                    }),
+            ),
+            Self::Broadcast if leading && has("broadcastable") => BROADCAST_AXES,
+            Self::Set if sums && is_float => 6,
+            Self::Broadcast | Self::Set | Self::Beyond => 0,
+        }
+    }
+}
+
+/// The axes of all the ranks from 1 to 6.
+const BROADCAST_AXES: usize = 21;
+
+/// Whether the operator's floats are judged as dot products.
+pub(super) fn is_dot_product(op: Op) -> bool {
+    op == Op::ReduceSum || op.chapter() == "tensor" && op.operator().bounds.is_some()
+}
+
+/// How many variants it takes for a recipe to go through the values of its attributes.
+fn attribute_choices(op: Op, types: &Combination, is_float: bool) -> usize {
+    let is_narrow = |dtype: &Option<DType>| dtype.is_some_and(|dtype| dtype.bits() <= 16);
+    match op {
+        Op::Rescale if types.iter().all(is_narrow) => 15,
+        Op::Rescale => 10,
+        Op::Mul if types[0] == Some(DType::Int32) => 4,
+        Op::Clamp | Op::Fft2d | Op::CondIf | Op::WhileLoop => 4,
+        Op::Negate if types[0] == Some(DType::Int8) => 3,
+        Op::Concat | Op::Transpose | Op::Slice | Op::Pad => 2,
+        Op::ArithmeticRightShift | Op::AssertEqualShape | Op::Rfft2d => 2,
+        Op::ArgMax | Op::ArgMin | Op::ReduceMax | Op::ReduceMin => 2,
+        Op::Maximum | Op::Minimum | Op::MaxPool2d | Op::MaxPool2dAdaptive if is_float => 2,
+        _ => 1,
+    }
+}

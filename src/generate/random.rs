@@ -1,0 +1,337 @@
+//! Random graphs.
+//!
+//! A graph grows by one node at a time. Each node is run on the values of its operands before it
+//! is added, and is dropped if it breaks a rule, so the whole is valid by construction.
+
+use super::aim::{Aim, is_dot_product};
+use super::case::{combinations, is_varied};
+use super::dice::Dice;
+use super::maker::Order;
+use super::motifs::{MOTIFS, Motif};
+use super::sketch::{Assembly, Binding, Input, Loaded, Sketch};
+use super::values::{Domain, Number, tensor};
+use crate::error::Result;
+use crate::exec::Options;
+use crate::graph::ValueId;
+use crate::ops::spec::types::Combination;
+use crate::ops::spec::{Accuracy, RuleKind};
+use crate::ops::{Attributes, Feature, Features, Op, Version};
+use crate::tensor::{DType, Tensor};
+
+const MOST_ELEMENTS: usize = 6000;
+/// How often a node is drawn before the graph goes on without it.
+const DRAWS: usize = 12;
+
+/// How well a tensor's elements in a conforming implementation are known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Trust {
+    Exact,
+    /// They follow an inexact operator, and are near ours.
+    Near,
+    /// They may be huge, infinite or NaN.
+    Wild,
+}
+
+#[derive(Clone)]
+struct Held {
+    id: ValueId,
+    data: Tensor,
+    trust: Trust,
+    is_constant: bool,
+    is_read: bool,
+    /// The types of the node that wrote it.
+    origin: Combination,
+}
+
+struct Grower<'a> {
+    dice: &'a mut Dice,
+    options: &'a Options,
+    version: Version,
+    /// The profiles and extensions that the graph may use.
+    target: Features,
+    assembly: Assembly,
+    /// What later nodes may read.
+    held: Vec<Held>,
+    /// The outputs, other than the tensors that nothing reads.
+    exposed: Vec<ValueId>,
+}
+
+/// The graph of this number, which chooses its motif and what it may use.
+pub(super) fn graph(
+    number: usize,
+    version: Version,
+    dice: &mut Dice,
+    options: &Options,
+) -> Result<Loaded> {
+    let motif = &MOTIFS[number % MOTIFS.len()];
+    let profile = motif.profile.unwrap_or(dice.pick(&[Feature::ProInt, Feature::ProFp]));
+    // Half of the graphs stay within one profile, so that any implementation has some to run.
+    let target = match number / MOTIFS.len() % 4 {
+        0 | 2 => profile.into(),
+        1 => Feature::ALL
+            .iter()
+            .copied()
+            .filter(|f| *f == profile || f.extends().contains(profile))
+            .collect(),
+        _ => Feature::ALL.iter().copied().collect(),
+    };
+    let assembly = Assembly::new(version);
+    let mut grower =
+        Grower { dice, options, version, target, assembly, held: vec![], exposed: vec![] };
+    grower.follow(motif);
+    for _ in 0..grower.dice.size(4..=12) {
+        grower.grow();
+    }
+    let Grower { mut assembly, held, mut exposed, .. } = grower;
+    exposed.extend(held.iter().filter(|held| !held.is_read).map(|held| held.id));
+    exposed.sort();
+    exposed.dedup();
+    exposed.into_iter().for_each(|id| assembly.builder.output(id));
+    assembly.finish()
+}
+
+impl Grower<'_> {
+    fn follow(&mut self, motif: &Motif) {
+        let aim =
+            if motif.has_specials && !self.dice.one_in(4) { Aim::Special } else { Aim::Plain };
+        if self.start(motif.ops[0], motif.rank, aim, &motif.ops[1..]).is_some() {
+            self.extend(&motif.ops[1..]);
+        }
+    }
+
+    /// Adds operators that each read the newest tensor.
+    fn extend(&mut self, ops: &[Op]) -> Option<()> {
+        ops.iter().try_for_each(|&op| {
+            (0..DRAWS).find_map(|_| self.read(op, self.held.len().checked_sub(1)?))
+        })
+    }
+
+    fn grow(&mut self) -> Option<()> {
+        let newest = self.held.len().checked_sub(1);
+        let (motif, choice) = (&MOTIFS[self.dice.below(MOTIFS.len())], self.dice.below(16));
+        match (choice, newest) {
+            (0 | 1, _) | (_, None) => {
+                let aim = if choice == 0 { Aim::Folded } else { Aim::Plain };
+                (0..DRAWS * 4).find_map(|_| {
+                    let (op, rank) = (self.any_op(), self.dice.size(1..=4));
+                    self.start(op, rank, aim, &[])
+                })
+            }
+            (2, Some(_)) => self.use_variable(),
+            (3..=6, Some(_)) => self.extend(motif.ops),
+            (_, Some(newest)) => (0..DRAWS * 4).find_map(|_| {
+                let source = if self.dice.one_in(3) { self.dice.size(0..=newest) } else { newest };
+                let op = self.any_op();
+                self.read(op, source)
+            }),
+        }
+    }
+
+    fn any_op(&mut self) -> Op {
+        loop {
+            let op = self.dice.pick(Op::ALL);
+            let is_apart = matches!(op, Op::Const | Op::Custom) || op.chapter() == "variable";
+            if !is_apart && !op.is_shape_operator() {
+                return op;
+            }
+        }
+    }
+
+    /// The orders for `op` that the target supports.
+    fn orders(&mut self, op: Op, aim: Aim) -> Vec<Order> {
+        let variant = if aim == Aim::Folded { 0 } else { self.dice.size(1..=240) };
+        let supported = combinations(op, self.version).into_iter();
+        let supported = supported.filter(|(_, needs)| needs.missing_from(self.target).is_empty());
+        supported.map(|(types, _)| Order::new(op, &types, self.version, aim, variant)).collect()
+    }
+
+    /// Adds a node on new operands, whose output the first of `next` can read.
+    fn start(&mut self, op: Op, rank: usize, aim: Aim, next: &[Op]) -> Option<()> {
+        let mut orders = self.orders(op, aim);
+        if let Some(&next) = next.first() {
+            let readable: Vec<_> = self.orders(next, aim).iter().map(Order::read_type).collect();
+            orders.retain(|order| readable.contains(&order.type_of(&op.operator().outputs[0])));
+        }
+        orders.first()?;
+        (0..DRAWS).find_map(|_| {
+            let order = self.dice.pick(&orders);
+            let mut shape: Vec<usize> = (0..rank).map(|_| self.dice.size(2..=6)).collect();
+            let width: usize =
+                if aim == Aim::Special { 25 } else { self.dice.pick(&[3, 4, 5, 8, 17]) };
+            shape[rank - 1] = width.next_multiple_of(order.unit());
+            if rank == 4 {
+                shape[0] = self.dice.size(1..=2);
+            }
+            let sketch = Order { shape: Some(shape), ..order.clone() }.make(self.dice)?;
+            self.add(&sketch, &[], &order.types)
+        })
+    }
+
+    /// Adds a node that reads the held tensor at position `source`.
+    fn read(&mut self, op: Op, source: usize) -> Option<()> {
+        let Held { data, is_constant, origin, .. } = self.held[source].clone();
+        let mut orders = self.orders(op, if is_constant { Aim::Folded } else { Aim::Plain });
+        orders.retain(|order| order.read_type() == Some(data.dtype()));
+        orders.first()?;
+        // A conversion there and back again is what compilers like to drop.
+        let back = orders.iter().find(|order| order.types.iter().rev().eq(&origin));
+        let order = back
+            .filter(|_| !self.dice.one_in(3))
+            .cloned()
+            .unwrap_or_else(|| self.dice.pick(&orders));
+        let position = usize::from(op == Op::CondIf);
+        let (shape, given) = (Some(data.shape().to_vec()), (position == 0).then(|| data.clone()));
+        let mut sketch = Order { shape, data: given, ..order.clone() }.make(self.dice)?;
+        let mut sources = vec![None; sketch.inputs.len()];
+        sources[position] = Some(source);
+        for (i, argument) in sketch.arguments().into_iter().enumerate().skip(position + 1) {
+            if !argument.is_constant {
+                sources[i] = self.share(&mut sketch, i);
+            }
+        }
+        let is_symmetric = op.chapter() == "elementwise binary" && op != Op::Table;
+        if is_symmetric && self.dice.one_in(4) {
+            sketch.inputs.swap(0, 1);
+            sources.swap(0, 1);
+        }
+        for (input, source) in sketch.inputs.iter_mut().zip(&sources) {
+            source.iter().for_each(|&source| input.replace(self.held[source].data.clone()));
+        }
+        self.add(&sketch, &sources, &order.types)
+    }
+
+    /// Perhaps a held tensor to take the place of an input. Or else, now and then, makes that
+    /// input a constant that a compiler may think it can leave out.
+    fn share(&mut self, sketch: &mut Sketch, input: usize) -> Option<usize> {
+        let own = sketch.inputs[input].data.clone();
+        if sketch.op.chapter() == "elementwise binary" && self.dice.one_in(4) {
+            let neutral = Number::Int(self.dice.int(0..=1));
+            let data = tensor(own.dtype(), own.shape(), &mut |_| neutral);
+            sketch.inputs[input] = Input::new(data, Binding::Constant);
+            return None;
+        }
+        let fits =
+            |held: &Held| (held.data.dtype(), held.data.shape()) == (own.dtype(), own.shape());
+        let fitting: Vec<usize> = (0..self.held.len()).filter(|&i| fits(&self.held[i])).collect();
+        // A loop's counter is its only scalar, and must stay small.
+        let is_shared = !fitting.is_empty() && !own.shape().is_empty() && !self.dice.one_in(3);
+        is_shared.then(|| self.dice.pick(&fitting))
+    }
+
+    /// Adds the node if it is valid and can be judged. `sources` has the inputs that are held.
+    fn add(
+        &mut self,
+        sketch: &Sketch,
+        sources: &[Option<usize>],
+        types: &Combination,
+    ) -> Option<()> {
+        let is_large = |shape: &[usize]| shape.iter().product::<usize>() > MOST_ELEMENTS;
+        if sketch.outputs.iter().any(|output| is_large(&output.shape)) {
+            return None;
+        }
+        let trusts = sketch.inputs.iter().enumerate().map(|(i, input)| {
+            let held = sources.get(i).copied().flatten().map(|source| self.held[source].trust);
+            held.unwrap_or_else(|| trust_in(&input.data))
+        });
+        let trust = trusts.max().unwrap_or(Trust::Exact);
+        let loaded = sketch.load().ok().filter(|_| can_take(sketch, trust))?;
+        loaded.graph.check_target(self.target).ok()?;
+        let outputs = loaded.run(self.options).ok()?;
+        let is_dull = !is_varied(&outputs[0], types);
+        if is_dull && (sources.is_empty() || !self.dice.one_in(4)) {
+            return None;
+        }
+
+        let known: Vec<_> = sources.iter().map(|source| source.map(|s| self.held[s].id)).collect();
+        let ids = self.assembly.add(sketch, &known);
+        sources.iter().flatten().for_each(|&source| self.held[source].is_read = true);
+        let accuracy = sketch.accuracy();
+        // The verifier needs every inexact result, and the sign of a zero that is divided by.
+        if is_dull
+            || !matches!(accuracy, Accuracy::Exact | Accuracy::Extremum | Accuracy::Unspecified)
+        {
+            self.exposed.extend(&ids);
+        }
+        let has_pole = matches!(sketch.op, Op::Reciprocal | Op::Rsqrt | Op::Log);
+        self.exposed.extend(known.iter().flatten().filter(|_| has_pole));
+        let trust = match accuracy {
+            _ if has_pole && trust == Trust::Near => Trust::Wild,
+            Accuracy::Exact | Accuracy::Unspecified => trust,
+            _ => trust.max(Trust::Near),
+        };
+        let is_constant = sketch.inputs.iter().enumerate().all(|(i, input)| {
+            let held =
+                sources.get(i).copied().flatten().map(|source| self.held[source].is_constant);
+            held.unwrap_or(input.binding == Binding::Constant)
+        });
+        for (id, data) in ids.into_iter().zip(outputs).rev().filter(|_| !is_dull) {
+            let (trust, origin) = (trust.max(trust_in(&data)), types.clone());
+            self.held.push(Held { id, data, trust, is_constant, is_read: false, origin });
+        }
+        Some(())
+    }
+
+    /// Reads a variable, and writes to it what is computed from that and from a held tensor.
+    fn use_variable(&mut self) -> Option<()> {
+        let is_storable =
+            |held: &Held| matches!(held.data.dtype(), DType::Int8 | DType::Fp16 | DType::Fp32);
+        let source = self
+            .held
+            .iter()
+            .rposition(is_storable)
+            .filter(|_| self.target.contains(Feature::Variable))?;
+        let like = self.held[source].clone();
+        let (dtype, shape) = (like.data.dtype(), like.data.shape());
+        let initial = tensor(dtype, shape, &mut |_| self.dice.number(dtype, &Domain::ANY));
+        let op = if dtype.is_float() { Op::Maximum } else { Op::BitwiseXor };
+        let types = vec![Some(dtype)];
+        let mut sketch = Order::new(op, &types, self.version, Aim::Least, 0).make(self.dice)?;
+        sketch.inputs =
+            [&initial, &like.data].map(|data| Input::new(data.clone(), Binding::Input)).into();
+        sketch.derive_shapes();
+
+        let variable = self.assembly.bind(&Input::new(initial.clone(), Binding::Variable));
+        let (id, read) = (self.assembly.readable(variable), self.held.len());
+        self.held.push(Held {
+            id,
+            data: initial,
+            trust: Trust::Exact,
+            is_constant: false,
+            is_read: false,
+            origin: vec![],
+        });
+        self.add(&sketch, &[Some(read), Some(source)], &types)?;
+        let written = self.held.get(read + 1)?.id;
+        self.assembly.builder.node(Op::Identity, Attributes::new(), &[written], &[variable]);
+        Some(())
+    }
+}
+
+fn trust_in(data: &Tensor) -> Trust {
+    let is_tame = !data.dtype().is_float() || data.to_vec::<f64>().iter().all(|x| x.abs() < 1000.0);
+    if is_tame { Trust::Exact } else { Trust::Wild }
+}
+
+/// Whether the node stays valid, and its rule applies, with any inputs that `trust` allows.
+fn can_take(sketch: &Sketch, trust: Trust) -> bool {
+    let op = sketch.op;
+    let own_rules = || op.operator().rules.iter().copied().flatten();
+    let has_integers = !sketch.inputs[0].data.dtype().is_float();
+    let makes_integers = op == Op::Cast && !sketch.outputs[0].dtype.is_float();
+    let has_blocks =
+        sketch.outputs[0].dtype.block_values().is_some() || sketch.attributes.block_size > 1;
+    match trust {
+        Trust::Exact => true,
+        _ if op == Op::Pow || !sketch.blocks.is_empty() || op.chapter() == "scatter/gather" => {
+            false
+        }
+        _ if has_integers => own_rules().all(|rule| rule.kind != RuleKind::Require),
+        Trust::Near => true,
+        Trust::Wild => {
+            !(makes_integers
+                || has_blocks
+                || is_dot_product(op)
+                || matches!(op, Op::ReduceProduct | Op::Resize))
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Control flow, variables and CONST.
+//!
+//! The blocks compute on int32, since no accuracy rule reaches into them.
+
+use crate::generate::aim::Aim;
+use crate::generate::maker::Maker;
+use crate::generate::sketch::{Binding, Output};
+use crate::generate::values::{Domain, Number, tensor};
+use crate::graph::{GraphBuilder, ValueId};
+use crate::ops::{Attributes, Level, Op};
+use crate::tensor::{DType, Tensor};
+
+const INT32: DType = DType::Int32;
+
+pub(super) fn constant(m: &mut Maker) -> Option<()> {
+    let (dtype, shape) = (m.dtype(), m.any_shape(0)?);
+    let data = Some(m.elements(dtype, &shape, &Domain::ANY));
+    m.sketch.outputs.push(Output { data, ..Output::new(dtype, &shape) });
+    Some(())
+}
+
+pub(super) fn variable(m: &mut Maker) -> Option<()> {
+    let (dtype, shape) = (m.dtype(), m.any_shape(0)?);
+    let mut output = Output::new(dtype, &shape);
+    if m.op != Op::Variable {
+        m.operand(&shape, &Domain::ANY);
+    }
+    if m.op == Op::VariableRead {
+        m.sketch.inputs[0].binding = Binding::Variable;
+    } else {
+        (output.data, output.is_variable) = (Some(m.elements(dtype, &shape, &Domain::ANY)), true);
+    }
+    m.sketch.outputs.push(output);
+    Some(())
+}
+
+fn scalar(dtype: DType, value: i64) -> Tensor {
+    tensor(dtype, &[], &mut |_| Number::Int(value))
+}
+
+/// How deep the blocks nest, and how many tensors they take.
+fn extent(m: &Maker) -> (usize, usize) {
+    let max = Level::EightK.max();
+    match (m.variant % 2, m.limit(max.nesting), m.limit(max.tensor_list_size)) {
+        (0, Some(depth), _) => (depth, 2),
+        (_, _, Some(count)) => (1, count),
+        _ => (1, 2),
+    }
+}
+
+/// A block, and its inputs.
+fn block(shapes: &[&[usize]]) -> (GraphBuilder, Vec<ValueId>) {
+    let mut builder = GraphBuilder::new();
+    let inputs = (shapes.iter().enumerate())
+        .map(|(i, &shape)| builder.input(format!("argument-{i}"), INT32, shape))
+        .collect();
+    (builder, inputs)
+}
+
+/// `op` of two tensors, within `depth` further COND_IFs. The blocks' names start with `name`.
+fn nested(
+    builder: &mut GraphBuilder,
+    name: &str,
+    op: Op,
+    operands: [ValueId; 2],
+    depth: usize,
+) -> ValueId {
+    if depth == 0 {
+        return builder.op(op, Attributes::new(), &operands, "computed", INT32);
+    }
+    let shape = builder.value(operands[0]).shape.as_static().unwrap_or_default().to_vec();
+    let names = ["then", "else"].map(|branch| format!("{name}-{branch}"));
+    for (name, (op, depth)) in names.iter().zip([(op, depth - 1), (Op::Sub, 0)]) {
+        let (mut inner, inputs) = block(&[&shape, &shape]);
+        let result = nested(&mut inner, name, op, [inputs[0], inputs[1]], depth);
+        inner.output(result);
+        builder.block(name, inner);
+    }
+    let condition = builder.constant("holds", scalar(DType::Bool, 1));
+    let result = builder.tensor("chosen", INT32, shape);
+    let attributes = Attributes::new().then_graph(&names[0]).else_graph(&names[1]);
+    builder.node(Op::CondIf, attributes, &[condition, operands[0], operands[1]], &[result]);
+    result
+}
+
+/// A name for a block that no other node of a random graph has.
+fn block_name(m: &mut Maker, role: &str) -> String {
+    format!("{role}-{:012x}", m.dice.bits() >> 16)
+}
+
+/// One branch adds its first and last tensor, and the other subtracts them. Both pass on the first.
+pub(super) fn cond_if(m: &mut Maker) -> Option<()> {
+    let (shape, (depth, count)) = (m.any_shape(0)?, extent(m));
+    let holds = m.cycle(&[1, 0]) | i64::from(depth > 1);
+    let condition = scalar(DType::Bool, holds);
+    let condition = condition.reshaped(m.cycle(&[&[][..], &[1]]));
+    m.push(condition);
+    (0..count).for_each(|_| m.operand(&shape, &Domain::bits(20)));
+    let names = ["then", "else"].map(|role| block_name(m, role));
+    for (name, (op, depth)) in names.iter().zip([(Op::Add, depth - 1), (Op::Sub, 0)]) {
+        let (mut builder, inputs) = block(&vec![&shape[..]; count]);
+        let result = nested(&mut builder, name, op, [inputs[0], inputs[count - 1]], depth);
+        let copy = builder.op(Op::Identity, Attributes::new(), &inputs[..1], "copy", INT32);
+        [result, copy].into_iter().for_each(|id| builder.output(id));
+        m.sketch.blocks.push((name.clone(), builder));
+    }
+    m.sketch.attributes = Attributes::new().then_graph(&names[0]).else_graph(&names[1]);
+    m.sketch.outputs = vec![Output::new(INT32, &shape); 2];
+    Some(())
+}
+
+/// Counts down its last tensor, and each time turns the first two, (a, b), into (a + b, a).
+pub(super) fn while_loop(m: &mut Maker) -> Option<()> {
+    let (shape, (depth, count)) = (m.any_shape(0)?, extent(m));
+    let mut shapes = vec![&shape[..]; count.max(3) - 1];
+    shapes.iter().for_each(|shape| m.operand(shape, &Domain::bits(20)));
+    let iterations = if m.aim == Aim::Plain { m.cycle(&[3, 0, 1, 11]) } else { 2 };
+    m.push(scalar(INT32, iterations));
+    shapes.push(&[]);
+    let (names, last) = (["cond", "body"].map(|role| block_name(m, role)), shapes.len() - 1);
+
+    let (mut cond, inputs) = block(&shapes);
+    let zero = cond.constant("zero", scalar(INT32, 0));
+    let goes_on =
+        cond.op(Op::Greater, Attributes::new(), &[inputs[last], zero], "goes-on", DType::Bool);
+    cond.output(goes_on);
+
+    let (mut body, inputs) = block(&shapes);
+    let sum = nested(&mut body, &names[1], Op::Add, [inputs[0], inputs[1]], depth - 1);
+    body.output(sum);
+    for i in 1..last {
+        let copy =
+            body.op(Op::Identity, Attributes::new(), &[inputs[i - 1]], format!("copy-{i}"), INT32);
+        body.output(copy);
+    }
+    let one = body.constant("one", scalar(INT32, 1));
+    let left = body.op(Op::Sub, Attributes::new(), &[inputs[last], one], "left", INT32);
+    body.output(left);
+
+    m.sketch.attributes = Attributes::new().cond_graph(&names[0]).body_graph(&names[1]);
+    m.sketch.blocks = names.into_iter().zip([cond, body]).collect();
+    m.sketch.outputs = shapes.iter().map(|shape| Output::new(INT32, shape)).collect();
+    Some(())
+}

@@ -1,0 +1,188 @@
+//! The elementwise operators, the activations, CAST and IDENTITY.
+
+use crate::generate::aim::Aim;
+use crate::generate::maker::Maker;
+use crate::generate::values::{Domain, Floats, Number, specials, tensor};
+use crate::ops::{Op, Version};
+use crate::tensor::{DType, Tensor};
+
+pub(super) fn unary(m: &mut Maker) -> Option<()> {
+    let (dtype, least_rank) = (m.dtype(), usize::from(m.unit() > 1));
+    let out_type = m.named("out_t");
+    let to_integer = out_type.is_some_and(|out| !out.is_float() && out != DType::Bool);
+    let domain = match m.op {
+        Op::Abs | Op::Negate if dtype.bits() >= 32 => Domain::bits(dtype.bits() - 1),
+        Op::Log | Op::Rsqrt => Domain::ANY.or(Floats::Positive(-6, 6)),
+        Op::Erf | Op::Exp | Op::Sigmoid | Op::Tanh => Domain::ANY.or(Floats::Signed(-4, 1)),
+        Op::Cast => Domain::ANY.or(Floats::Signed(-2, 7)),
+        _ => Domain::ANY,
+    };
+    // Special values go to the operator's attributes in turn, but one sweep of a type is enough.
+    if m.aim == Aim::Special && m.variant == 0 && m.unit() == 1 && m.op != Op::Identity {
+        let mut values = m.dice.sweep(dtype, &domain);
+        values.retain(|value| !(to_integer && value.float().is_nan()));
+        m.push(tensor(dtype, &[values.len()], &mut |i| values[i]));
+    } else {
+        let shape = m.any_shape(least_rank)?;
+        let mut data = m.elements(dtype, &shape, &domain);
+        if to_integer && dtype.is_float() {
+            data = zeroed(&data, |_, x| x.is_nan());
+        } else if m.op == Op::Cast && out_type == Some(DType::Bool) && m.aim != Aim::Folded {
+            data = zeroed(&data, |offset, _| offset % 3 == 1);
+        }
+        m.push(data);
+    }
+    match m.op {
+        Op::Clamp => clamp(m),
+        Op::Negate => (0..2).for_each(|_| m.zero_point()),
+        Op::Cast if m.version.includes(Version::V1_1) && !dtype.is_float() => {
+            let may_be_unsigned = dtype != DType::Bool && dtype.bits() < 64;
+            m.sketch.attributes.input_unsigned = may_be_unsigned && m.aim == Aim::Tail;
+        }
+        _ => {}
+    }
+    Some(())
+}
+
+/// A copy with zeros where `is_zeroed` holds for the offset and the value.
+fn zeroed(data: &Tensor, is_zeroed: fn(usize, f64) -> bool) -> Tensor {
+    let values = data.to_vec::<f64>();
+    let mut element =
+        |i: usize| Number::Float(if is_zeroed(i, values[i]) { 0.0 } else { values[i] });
+    tensor(data.dtype(), data.shape(), &mut element)
+}
+
+/// The bounds are two of the input's own values, or the ends of the type.
+fn clamp(m: &mut Maker) {
+    m.choose_nan_mode();
+    let input = m.sketch.inputs[0].data.clone();
+    let mut values: Vec<f64> = input.to_vec();
+    values.retain(|value| value.is_finite());
+    values.sort_by(f64::total_cmp);
+    let mut quantile = |range| values.get(values.len() * m.dice.size(range) / 16).copied();
+    let inner = (quantile(2..=6).unwrap_or(0.0), quantile(10..=14).unwrap_or(1.0));
+    let (least, most) = Domain::ANY.limits(input.dtype());
+    let ends = match input.dtype().float_format() {
+        Some(format) => (-format.normal_max, format.normal_max),
+        None => (least as f64, most as f64),
+    };
+    let other = if m.is_special() { ends } else { (0.0, inner.1.abs()) };
+    (m.sketch.attributes.min_val, m.sketch.attributes.max_val) = m.cycle(&[inner, other]);
+}
+
+pub(super) fn table(m: &mut Maker) -> Option<()> {
+    let dtype = m.dtype();
+    unary(m)?;
+    let (size, (least, most)) =
+        (if dtype == DType::Int8 { 256 } else { 513 }, Domain::ANY.limits(dtype));
+    // Neighbours must differ by no more than an int16 holds.
+    let mut entry = 0;
+    let entries = (0..size).map(|_| {
+        entry = m.dice.int(least.max(entry - 32768)..=most.min(entry + 32767));
+        entry
+    });
+    let entries: Vec<i64> = entries.collect();
+    m.entries(&entries);
+    Some(())
+}
+
+/// The binary operators, the comparisons and SELECT.
+pub(super) fn broadcasting(m: &mut Maker) -> Option<()> {
+    let (count, dtype) = (if m.op == Op::Select { 3 } else { 2 }, m.dtype());
+    let mut shift = 0;
+    match m.op {
+        Op::Maximum | Op::Minimum => m.choose_nan_mode(),
+        Op::ArithmeticRightShift => m.sketch.attributes.round = m.cycle(&[false, true]),
+        Op::Mul if dtype == DType::Int32 => {
+            let shifts = [0, 1, m.dice.int(2..=30), m.dice.int(31..=60)];
+            shift = m.cycle(&shifts);
+        }
+        _ => {}
+    }
+    let domains = domains(m.op, dtype, shift);
+    if m.is_special() && count == 2 && m.shape.is_none() {
+        special_pairs(m, &domains[1], shift);
+    } else {
+        let is_close = m.op.chapter() == "comparison" && m.aim != Aim::Tail;
+        for (i, shape) in shapes(m, count)?.iter().enumerate() {
+            // Operands that are far apart would never be equal.
+            let close = Domain::bits(2).or(Floats::Whole(-3, 3));
+            m.operand(
+                shape,
+                if is_close || m.op == Op::Equal { &close } else { &domains[i.min(1)] },
+            );
+        }
+    }
+    if m.op == Op::Mul {
+        m.entries(&[shift]);
+    }
+    Some(())
+}
+
+/// Domains in which any pair of operands is valid.
+fn domains(op: Op, dtype: DType, shift: i64) -> [Domain; 2] {
+    let both = |domain: Domain| [domain.clone(), domain];
+    match op {
+        Op::Add | Op::Sub => both(Domain::bits(dtype.bits() - 2)),
+        Op::Mul if shift > 0 => both(Domain::bits(((30 + shift as u32) / 2).min(31))),
+        Op::IntDiv => [Domain::bits(dtype.bits() - 1), Domain::ints(1..=1 << 12)],
+        Op::Pow => [Floats::Positive(-2, 1), Floats::Signed(-2, 1)].map(|f| Domain::ANY.or(f)),
+        Op::ArithmeticRightShift | Op::LogicalLeftShift | Op::LogicalRightShift => {
+            [Domain::ANY, Domain::ints(0..=i64::from(dtype.bits()) - 1)]
+        }
+        _ => both(Domain::ANY),
+    }
+}
+
+/// Every valid pair of special values.
+fn special_pairs(m: &mut Maker, second: &Domain, shift: i64) {
+    let (op, dtype) = (m.op, m.dtype());
+    let firsts = specials(dtype, &Domain::ANY);
+    let is_shift = op.name().ends_with("_SHIFT");
+    let seconds =
+        if is_shift { second.ints.clone().map(Number::Int).collect() } else { firsts.clone() };
+    let fits = |x: i128| i64::try_from(x).is_ok_and(|x| dtype.int_range().contains(&x));
+    let is_valid = |&[a, b]: &[Number; 2]| match (op, a, b) {
+        (Op::Pow, Number::Float(x), Number::Float(y)) => {
+            x.is_finite() && y.is_finite() && (x > 0.0 || x == 0.0 && y > 0.0)
+        }
+        (_, Number::Int(a), Number::Int(b)) => match (op, i128::from(a), i128::from(b)) {
+            (Op::Add, a, b) => fits(a + b),
+            (Op::Sub, a, b) => fits(a - b),
+            (Op::IntDiv, a, b) => b != 0 && fits(a / b),
+            (Op::Mul, a, b) => shift == 0 || fits((a * b + (1 << (shift - 1))) >> shift),
+            _ => true,
+        },
+        _ => true,
+    };
+    let pairs = firsts.iter().flat_map(|&a| seconds.iter().map(move |&b| [a, b]));
+    let pairs: Vec<_> = pairs.filter(is_valid).collect();
+    for side in 0..2 {
+        m.push(tensor(dtype, &[pairs.len()], &mut |i| pairs[i][side]));
+    }
+}
+
+/// The shapes of `count` operands that can be broadcast together.
+fn shapes(m: &mut Maker, count: usize) -> Option<Vec<Vec<usize>>> {
+    if m.aim == Aim::Broadcast {
+        let mut axes = (1..).flat_map(|rank| (0..rank).map(move |axis| (rank, axis)));
+        let (rank, axis) = axes.nth(m.variant)?;
+        let mut shapes = vec![(0..rank).map(|_| m.dice.size(2..=4)).collect::<Vec<_>>(); count];
+        shapes[(rank + axis) % count][axis] = 1;
+        return Some(shapes);
+    }
+    let mut shapes = vec![m.any_shape(0)?; count];
+    if matches!(m.aim, Aim::Deep | Aim::Folded | Aim::Plain) && !m.is_special() {
+        let first = usize::from(m.shape.is_some());
+        // The first axis always, so that every such test has a broadcast.
+        for axis in 0..shapes[0].len() {
+            let keeper = if first == 1 { 0 } else { m.dice.below(count) };
+            for operand in (first..count).filter(|&operand| operand != keeper) {
+                if axis == 0 && first == 0 || m.dice.one_in(2) {
+                    shapes[operand][axis] = 1;
+                }
+            }
+        }
+    }
+    Some(shapes)
+}

@@ -1,0 +1,88 @@
+//! The reductions, ARGMAX and ARGMIN.
+
+use super::sums::{Factor, long_sum};
+use crate::generate::aim::Aim;
+use crate::generate::maker::Maker;
+use crate::generate::values::{Domain, Floats, Number, tensor};
+use crate::ops::Op;
+use crate::ops::reduction::sum_acc_type;
+use crate::tensor::{DType, element_count};
+
+pub(super) fn reduce(m: &mut Maker) -> Option<()> {
+    let dtype = m.dtype();
+    let mut shape = match m.aim {
+        Aim::Sum => vec![9, long_sum(sum_acc_type(dtype))],
+        Aim::Set => vec![35, m.dice.size(20..=40), 31],
+        _ => m.any_shape(1)?,
+    };
+    let axis = match m.aim {
+        Aim::Tail | Aim::Long | Aim::Sum => shape.len() - 1,
+        Aim::Set => 1,
+        Aim::Least | Aim::Large => 0,
+        _ if m.is_special() => 0,
+        _ => m.dice.below(shape.len()),
+    };
+    if m.op == Op::ReduceProduct && m.shape.is_none() {
+        // The bound of a longer product in 16 bits would admit anything.
+        shape[axis] = shape[axis].min(if dtype == DType::Fp32 { 67 } else { 17 });
+    }
+    m.sketch.attributes.axis = axis as i32;
+    let length = shape[axis];
+    match m.op {
+        Op::ReduceSum => {
+            let bits = dtype.bits() - 2 - length.max(1).ilog2().min(dtype.bits() - 4);
+            Factor { ks: length, axis: Some(axis), ..Factor::new(0, Domain::bits(bits)) }
+                .add(m, &shape);
+        }
+        Op::ReduceProduct => {
+            let domain = Domain::ANY.or(Floats::Signed(-1, 0));
+            let is_special = m.is_special();
+            let data = tensor(dtype, &shape, &mut |_| match is_special && m.dice.one_in(8) {
+                true => Number::Float(m.dice.pick(&[0.0, -0.0, f64::INFINITY, f64::NAN])),
+                false => m.dice.number(dtype, &domain),
+            });
+            m.push(data);
+        }
+        Op::ReduceAll | Op::ReduceAny => {
+            let rare = i64::from(m.op == Op::ReduceAny);
+            let mut element =
+                |_| Number::Int(if m.dice.one_in(2 * length) { rare } else { 1 - rare });
+            let mut values: Vec<_> = (0..element_count(&shape)).map(&mut element).collect();
+            decide_at_the_end(
+                &mut values,
+                &shape,
+                axis,
+                [Number::Int(1 - rare), Number::Int(rare)],
+            );
+            m.push(tensor(dtype, &shape, &mut |i| values[i]));
+        }
+        _ => extremum(m, &shape, axis),
+    }
+    Some(())
+}
+
+fn extremum(m: &mut Maker, shape: &[usize], axis: usize) {
+    m.choose_nan_mode();
+    let dtype = m.dtype();
+    if !matches!(m.aim, Aim::Tail | Aim::Long) {
+        return m.operand(shape, &Domain::ANY);
+    }
+    let sign = if matches!(m.op, Op::ArgMax | Op::ReduceMax) { 1 } else { -1 };
+    let mut values: Vec<_> =
+        (0..element_count(shape)).map(|_| m.dice.number(dtype, &Domain::ANY)).collect();
+    decide_at_the_end(&mut values, shape, axis, [Number::Int(-3 * sign), Number::Int(-sign)]);
+    m.push(tensor(dtype, shape, &mut |i| values[i]));
+}
+
+/// Makes the last element of the first line the one that counts, so that no tail can be dropped.
+fn decide_at_the_end(
+    values: &mut [Number],
+    shape: &[usize],
+    axis: usize,
+    [rest, last]: [Number; 2],
+) {
+    let line = values.iter_mut().step_by(element_count(&shape[axis + 1..]).max(1));
+    for (i, value) in line.take(shape[axis]).enumerate() {
+        *value = if i + 1 == shape[axis] { last } else { rest };
+    }
+}

@@ -1,0 +1,130 @@
+//! A test's folder, in the layout of Arm's suites.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+
+use super::aim::Aim;
+use super::case::{Case, Subject, Test};
+use crate::error::{Error, FaultKind, Result};
+use crate::format::output::Transaction;
+use crate::format::{DESCRIPTOR, Descriptor, write_json};
+use crate::graph::Graph;
+use crate::ops::{Feature, Features};
+use crate::verify::compliance_of;
+
+const GRAPH_FILE: &str = "test.tosa";
+/// The version of Arm's descriptor schema.
+const DESCRIPTOR_VERSION: &str = "1.2";
+
+/// The bytes of the test's graph, unless files cannot hold what breaks its rule.
+pub(super) fn serialize(test: &Test) -> Result<Option<Vec<u8>>> {
+    let graph = &test.loaded.graph;
+    let has_data =
+        graph.inputs().zip(&test.loaded.inputs).all(|(value, x)| value.shape.admits(x.shape()));
+    match test.outputs {
+        Some(_) => graph.to_bytes().map(Some),
+        None => Ok(graph.to_bytes().ok().filter(|_| has_data)),
+    }
+}
+
+/// Writes the test beside `folder` and then renames it, so that it is there whole or not at all.
+pub(super) fn write(
+    case: &Case,
+    test: &Test,
+    graph: &[u8],
+    folder: &Path,
+    with_expected: bool,
+) -> Result<()> {
+    let partial = folder
+        .with_file_name(format!(".{}.partial", folder.file_name().unwrap_or_default().display()));
+    let stage = || {
+        let mut files = Transaction::default();
+        let mut descriptor = describe(case, test)?;
+        files.stage(&partial.join(GRAPH_FILE), |file| file.write_all(graph))?;
+        for (file, input) in descriptor.ifm_file.iter().zip(&test.loaded.inputs) {
+            files.stage_npy(&partial.join(file), input)?;
+        }
+        if let Some(outputs) = test.outputs.as_ref().filter(|_| with_expected) {
+            let names: Vec<_> =
+                descriptor.ofm_file.iter().map(|file| format!("expected-{file}")).collect();
+            for (file, output) in names.iter().zip(outputs) {
+                files.stage_npy(&partial.join(file), output)?;
+            }
+            descriptor.other.insert("expected_result_file".into(), json!(names));
+        }
+        files.stage(&partial.join(DESCRIPTOR), |file| write_json(file, &descriptor))?;
+        files.commit()?;
+        remove(folder)?;
+        fs::rename(&partial, folder).map_err(Error::io(folder))
+    };
+    remove(&partial)?;
+    stage().inspect_err(|_| drop(remove(&partial)))
+}
+
+fn remove(folder: &Path) -> Result<()> {
+    if folder.exists() { fs::remove_dir_all(folder).map_err(Error::io(folder)) } else { Ok(()) }
+}
+
+fn describe(case: &Case, test: &Test) -> Result<Descriptor> {
+    let graph = &test.loaded.graph;
+    let (ifm_name, ifm_file) = graph.inputs().map(name_and_file).unzip();
+    let (ofm_name, ofm_file) = graph.outputs().map(name_and_file).unzip();
+    let fault = case.expected_fault();
+    let mut descriptor = Descriptor {
+        tosa_file: GRAPH_FILE.into(),
+        ifm_name,
+        ifm_file,
+        ofm_name,
+        ofm_file,
+        expected_failure: Some(fault.is_some()),
+        expected_return_code: (fault == Some(FaultKind::Unpredictable)).then_some(1),
+        other: Map::from_iter([("version".to_owned(), json!(DESCRIPTOR_VERSION))]),
+        ..Descriptor::default()
+    };
+    let mut insert = |key: &str, value| descriptor.other.insert(key.to_owned(), value);
+    if let Subject::Broken(rule, orders) = &case.subject {
+        insert("expected_failure_desc", json!(orders[0].op.rule_name(rule.name)));
+    }
+    if let Subject::Valid(order) = &case.subject {
+        let set = (order.aim == Aim::Set).then_some(order.variant);
+        let tensors = compliance_of(graph, &test.loaded.inputs, set)?;
+        insert(
+            "meta",
+            json!({ "compliance": { "version": DESCRIPTOR_VERSION, "tensors": tensors } }),
+        );
+    }
+    if let Some(op) = case.op() {
+        insert("test_details", details(op.name(), graph));
+    }
+    let names = |features: Features| -> Vec<String> {
+        features
+            .iter()
+            .map(|feature: Feature| format!("tosa-{}", feature.name().to_ascii_lowercase()))
+            .collect()
+    };
+    let mut requirements = json!({
+        "profiles_supported": names(test.profiles()),
+        "bounds_file_required": descriptor.needs_bounds(),
+    });
+    if !test.requirements.extensions.is_empty() {
+        requirements["extensions_required"] = json!(names(test.requirements.extensions));
+    }
+    descriptor.other.insert("test_requirements".into(), requirements);
+    Ok(descriptor)
+}
+
+fn name_and_file(value: &crate::graph::Value) -> (String, String) {
+    (value.name.clone(), format!("{}.npy", value.name))
+}
+
+fn details(operator: &str, graph: &Graph) -> Value {
+    let types = graph.outputs().map(|value| value.dtype.block_values().unwrap_or(value.dtype));
+    json!({
+        "operator": operator,
+        "output_types": types.map(|dtype| dtype.name().to_ascii_uppercase()).collect::<Vec<_>>(),
+        "output_shapes": graph.outputs().map(|value| value.shape.as_static()).collect::<Vec<_>>(),
+    })
+}
