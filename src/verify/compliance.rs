@@ -146,7 +146,7 @@ impl Entry {
                     self.max_relative_info.ok_or_else(|| missing("max_relative_info"))?;
                 match mode {
                     "RELATIVE" => Criterion::Relative { max, scale, ulp_bound },
-                    _ => Criterion::MaxRelative { max, scale, ulp_bound },
+                    _ => Criterion::MaxRelative { max, scale, ulp_bound, fp8_from_fp32: true },
                 }
             }
             "RESCALE_INEXACT" => {

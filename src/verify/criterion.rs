@@ -41,11 +41,13 @@ pub(super) enum Criterion {
         n: f64,
         widens: bool,
     },
-    /// `scale` times `max`, or `ulp_bound` units relative to `max` if that is more.
+    /// `scale` times `max`, or `ulp_bound` units relative to `max` if that is more. Arm's
+    /// tools bound an fp8 result as an fp32 that is then rounded, which is `fp8_from_fp32`.
     MaxRelative {
         max: f64,
         scale: f64,
         ulp_bound: f64,
+        fp8_from_fp32: bool,
     },
     /// `scale` times `max`, or `ulp_bound` units of the result if that is more.
     Relative {
@@ -150,8 +152,15 @@ impl Criterion {
                 let least_error = if widens { rounding_error(format, n, reference) } else { 0.0 };
                 in_any_order(format, n, reference, bound, least_error)
             }
-            Self::MaxRelative { max, scale, ulp_bound } => {
-                within(format.abs_error_bound(max, ulp_bound, 0.0, 1.0).max(max * scale))
+            Self::MaxRelative { max, scale, ulp_bound, fp8_from_fp32 } => {
+                let error_in = |format: &FloatFormat| {
+                    format.abs_error_bound(max, ulp_bound, 0.0, 1.0).max(max * scale)
+                };
+                if !fp8_from_fp32 || format.frac_bits > FloatFormat::FP8E4M3.frac_bits {
+                    return within(error_in(format));
+                }
+                let error = error_in(&FloatFormat::FP32);
+                within(error + format.abs_error_bound(reference.abs() + error, 1.0, 0.0, 1.0))
             }
             Self::Relative { max, scale, ulp_bound } => {
                 within((ulp_bound * reference_ulp(format, reference)).max(max * scale))

@@ -97,11 +97,8 @@ impl<'a> Node<'a> {
             Accuracy::ReduceProduct { n } => Criterion::ReduceProduct { n: n as f64 },
             Accuracy::MaxRelative { scale, ulp_bound } => {
                 let input = self.operands.inputs[0].value.iter().flat_map(|x| x.to_vec::<f64>());
-                Criterion::MaxRelative {
-                    max: input.fold(0.0, |max, x| x.abs().max(max)),
-                    scale,
-                    ulp_bound,
-                }
+                let max = input.fold(0.0, |max, x| x.abs().max(max));
+                Criterion::MaxRelative { max, scale, ulp_bound, fp8_from_fp32: false }
             }
             Accuracy::RescaleInexact => {
                 Criterion::RescaleInexact { is_unsigned: self.operands.attributes.output_unsigned }

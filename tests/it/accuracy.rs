@@ -287,6 +287,18 @@ fn a_resize_is_bounded_by_its_largest_input() {
 }
 
 #[test]
+fn a_descriptor_bounds_an_fp8_resize_as_a_rounded_fp32() {
+    // tosa_verify allows an error of 3.149 here.
+    let info = json!({"max": 448, "scale": 0.006, "ulp_bound": 20});
+    let input = floats(Fp8E4M3, &[1; 4], &[1.0]);
+    node(Op::Resize, &[input, shape(&[1; 4]), shape(&[0; 2]), shape(&[0; 2])])
+        .with(Attributes::new().mode(ResizeMode::Bilinear))
+        .draft()
+        .described(json!({"mode": "MAX_RELATIVE", "max_relative_info": info}))
+        .allows(Fp8E4M3, &[4.0, -2.0], &[4.5, -2.25]);
+}
+
+#[test]
 fn an_inexact_rescale_may_round_a_tie_either_way() {
     // 255 / 2 is 127 or 128, and in an unsigned int8 the latter is stored as -128.
     let operands = [
