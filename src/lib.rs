@@ -1,7 +1,6 @@
 //! An exact, fast reference for TOSA graphs.
 
 mod backend;
-#[doc(hidden)]
 pub mod cli;
 mod error;
 mod exec;
@@ -21,8 +20,15 @@ pub use exec::{
 };
 pub use graph::{Block, Graph, GraphBuilder, GraphNode, Requirements, Value, ValueId};
 pub use ops::{
-    Attributes, Feature, Features, Level, Mode, NanMode, Op, ResizeMode, RoundingMode, Version,
+    Attributes, CustomFault, CustomNode, CustomOperator, CustomOperators, CustomResult, Feature,
+    Features, Level, Mode, NanMode, Op, OpenClKernel, ResizeMode, RoundingMode, Version, Workers,
 };
 pub use suite::TestCase;
 pub use tensor::{DType, Element, Shape, Tensor};
 pub use verify::{Deviation, Judgement, Number, OutputJudgement, Verdict, judge, judge_node};
+
+/// The Rust examples in the manual are tests too.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/custom-operators.md")]
+mod manual {}

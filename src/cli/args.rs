@@ -1,7 +1,7 @@
 //! The arguments that several commands have.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail};
 use clap::ValueEnum;
@@ -9,8 +9,11 @@ use clap::ValueEnum;
 use crate::error::Quoted;
 use crate::exec::{Cpu, Executor, Limits, Options, Reference};
 use crate::graph::Graph;
-use crate::ops::{Feature, Level};
+use crate::ops::{CustomOperators, Feature, Level};
 use crate::suite::TestCase;
+
+/// The operators of a program that embeds the commands, which sets them as it starts.
+pub(super) static CUSTOM_OPERATORS: OnceLock<CustomOperators> = OnceLock::new();
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 pub(super) enum ExecutorName {
@@ -101,7 +104,8 @@ pub(super) struct RuleArgs {
 
 impl RuleArgs {
     pub fn apply(&self, options: Options) -> Options {
-        Options { level: self.level, strict: self.strict, ..options }
+        let custom_operators = CUSTOM_OPERATORS.get().cloned().unwrap_or_default();
+        Options { level: self.level, strict: self.strict, custom_operators, ..options }
     }
 }
 

@@ -42,7 +42,9 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     } else {
         Graph::read(&args.graph)
     };
-    let graph = graph?.validate(options.level)?;
+    let mut graph = graph?;
+    graph.bind_custom_operators(&options.custom_operators);
+    let graph = graph.validate(options.level)?;
     let warnings = graph.version_warnings(options.strict)?;
     warn(&warnings);
     if !args.profiles.is_empty() || !args.extensions.is_empty() {

@@ -1,4 +1,5 @@
-//! The commands. Each parses its arguments, calls the library, and prints.
+//! The commands, for a program that embeds them. Each parses its arguments, calls the library,
+//! and prints.
 
 mod args;
 mod bench;
@@ -43,6 +44,11 @@ enum Command {
     Generate(generate::Args),
     Bench(bench::Args),
     Operators(operators::Args),
+}
+
+/// Gives the commands of this process custom operators. Only the first call counts, and tells so.
+pub fn set_custom_operators(operators: crate::CustomOperators) -> bool {
+    args::CUSTOM_OPERATORS.set(operators).is_ok()
 }
 
 /// The `tosa-oracle` command, given its name and arguments. Returns the exit code.

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Parser};
 
-use super::args::{ExecutorArgs, parse_level};
+use super::args::{ExecutorArgs, RuleArgs, parse_level};
 use super::outcome::{Exit, note, parse_and_run};
 use super::results;
 use super::run::dumped_names;
@@ -153,7 +153,9 @@ fn run(args: &Args) -> Result<()> {
     }
     let (case, folder) = args.test()?;
     let mode = results::mode(args.precise_mode == Some(true), case.descriptor.needs_bounds());
-    let options = args.executor.options()?.with_level(args.tosa_level).with_mode(mode);
+    let options = RuleArgs { level: args.tosa_level, strict: false }
+        .apply(args.executor.options()?)
+        .with_mode(mode);
     if args.validate_only == Some(true) {
         Graph::read(case.graph_path())?.validate(options.level)?;
         return Ok(());

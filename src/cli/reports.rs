@@ -51,7 +51,7 @@ impl ReportArgs {
         if let Some(why) =
             report.gap().filter(|_| is_partial).or(none_ran.then(|| "no test was run".into()))
         {
-            note(format_args!("error: {why}"));
+            note(format_args!("error: the report is incomplete: {why}"));
             return Ok(Exit::NOT_DONE);
         }
         Ok(match report.tally.worst() {

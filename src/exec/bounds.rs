@@ -18,6 +18,8 @@ use crate::tensor::Tensor;
 /// As for [`Session::new`] and [`Session::run`].
 pub fn bounds(graph: &Graph, inputs: &[Tensor], options: &Options) -> Result<Vec<Option<Tensor>>> {
     let precise = options.clone().with_mode(Mode::Precise);
+    let mut graph = graph.clone();
+    graph.bind_custom_operators(&options.custom_operators);
     let graph = graph.resolved_for(inputs, precise.mode, precise.level)?;
     let (main, producers) = (graph.main(), graph.main().producers());
     let bounded = |id: &ValueId| {

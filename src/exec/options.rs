@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{Cpu, Executor};
 use crate::error::{Error, Result};
-use crate::ops::{Level, Mode};
+use crate::ops::{CustomOperators, Level, Mode};
 
 /// How much a graph may ask for. The depth of control flow is limited by the [`Level`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +37,8 @@ pub struct Options {
     pub strict: bool,
     /// How much the graph may ask for.
     pub limits: Limits,
+    /// What CUSTOM nodes can name, besides the built-in operators.
+    pub custom_operators: CustomOperators,
     /// Once this is set, a run ends with [`Error::Interrupted`](crate::Error::Interrupted) before
     /// its next node.
     pub interrupt: Option<Arc<AtomicBool>>,
@@ -50,6 +52,7 @@ impl Default for Options {
             level: Level::default(),
             strict: false,
             limits: Limits::default(),
+            custom_operators: CustomOperators::default(),
             interrupt: None,
         }
     }

@@ -4,9 +4,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::executor::Variables;
 use super::{Options, Plan, Program, Run, Timing};
-use crate::error::{Error, Result};
+#[cfg(doc)]
+use crate::error::Error;
+use crate::error::Result;
 use crate::graph::Graph;
-use crate::ops::{Mode, Op, custom};
+use crate::ops::{Mode, Op};
 use crate::tensor::Tensor;
 
 /// How many sets of input shapes a graph with unknown dimensions stays prepared for.
@@ -73,12 +75,15 @@ impl Session {
     /// # Errors
     /// [`Error::Fault`] if a rule is broken whatever the data, [`Error::Limit`],
     /// [`Error::Unsupported`] for an unknown CUSTOM operator, or what the executor reports.
-    pub fn new(graph: Graph, options: Options) -> Result<Self> {
+    pub fn new(mut graph: Graph, options: Options) -> Result<Self> {
+        graph.bind_custom_operators(&options.custom_operators);
         let graph = graph.validate(options.level)?;
         let warnings = graph.version_warnings(options.strict)?;
         let mut nodes = graph.blocks().iter().flat_map(|block| &block.nodes);
-        if let Some(node) = nodes.find(|node| node.op == Op::Custom) {
-            return Err(custom::unknown(&node.attributes));
+        if let Some(node) =
+            nodes.find(|node| node.op == Op::Custom && node.attributes.custom_operator().is_none())
+        {
+            return Err(options.custom_operators.unknown(&node.attributes));
         }
         let variables = graph.variables().next().map(|_| Mutex::new(initial_variables(&graph)));
         let is_static = graph.inputs().all(|input| input.shape.as_static().is_some());
@@ -159,7 +164,7 @@ impl Session {
         let prepared = match kept.iter().position(|prepared| prepared.takes(inputs)) {
             Some(position) => kept.remove(position),
             None => {
-                let graph = graph.resolved_for(inputs, options.mode, options.level)?;
+                let graph = graph.clone().resolved_for(inputs, options.mode, options.level)?;
                 Prepared::new(Arc::new(Program::new(graph, options.clone())))?
             }
         };

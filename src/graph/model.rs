@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::GraphNode;
 use crate::error::{Error, Quoted, Result};
 use crate::ops::spec::Operand;
-use crate::ops::{Op, Version};
+use crate::ops::{CustomOperators, Op, Version};
 use crate::tensor::{DType, Shape, Tensor};
 
 /// The position of a [`Value`] in its [`Block`], which it indexes.
@@ -210,6 +210,14 @@ impl Graph {
     pub(crate) fn lazy_constants(&self) -> impl Iterator<Item = &Value> {
         let (main, producers) = (self.main(), self.main().producers());
         main.inputs.iter().filter(move |id| producers[id.0].is_some()).map(|&id| &main[id])
+    }
+
+    /// Lets CUSTOM nodes find these operators, in this graph and in all that is made from it.
+    pub(crate) fn bind_custom_operators(&mut self, operators: &CustomOperators) {
+        let nodes = self.blocks.iter_mut().flat_map(|block| &mut block.nodes);
+        nodes
+            .filter(|node| node.op == Op::Custom)
+            .for_each(|node| operators.bind(&mut node.attributes));
     }
 
     /// Turns an input into a constant with these elements.

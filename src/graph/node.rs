@@ -113,7 +113,11 @@ impl GraphNode {
     pub(crate) fn error(&self, block: &Block, stop: Stop) -> Error {
         match stop {
             Stop::Broken(violation) => self.fault(block, violation.rule, violation.message),
-            Stop::Failed(error) => *error,
+            Stop::Failed(error) => match *error {
+                // A custom operator knows its rule, but not its node.
+                Error::Fault(fault) if self.op == Op::Custom => self.blame(block, *fault),
+                other => other,
+            },
             Stop::Unknown => Error::Unsupported(format!(
                 "a shape of {} depends on data, but TOSA needs shapes to be known beforehand",
                 self.describe(block)

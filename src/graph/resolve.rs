@@ -55,14 +55,18 @@ impl Graph {
     }
 
     /// The [validated](Self::validate) graph, with the shapes that follow from these inputs'.
-    pub(crate) fn resolved_for(&self, inputs: &[Tensor], mode: Mode, level: Level) -> Result<Self> {
+    pub(crate) fn resolved_for(
+        mut self,
+        inputs: &[Tensor],
+        mode: Mode,
+        level: Level,
+    ) -> Result<Self> {
         self.check_inputs(inputs, mode)?;
-        let mut graph = self.clone();
-        let main = &mut graph.blocks[0];
+        let main = &mut self.blocks[0];
         for (id, input) in main.inputs.iter().zip(inputs) {
             main.values[id.0].shape = input.shape().into();
         }
-        graph.validate(level)
+        self.validate(level)
     }
 
     /// Checks that validation has left no shape unknown.

@@ -25,6 +25,9 @@ pub(crate) mod tensor;
 pub(crate) mod unary;
 pub(crate) mod variable;
 
+pub use custom::{
+    CustomFault, CustomNode, CustomOperator, CustomOperators, CustomResult, OpenClKernel, Workers,
+};
 pub use registry::Op;
 pub use spec::{
     Attributes, Feature, Features, Level, Mode, NanMode, ResizeMode, RoundingMode, Version,

@@ -78,7 +78,8 @@ impl Report {
         let operators: BTreeSet<&str> = cells.keys().map(|key| key.0).collect();
         let dtypes: BTreeSet<_> =
             cells.keys().map(|key| (DType::from_name(key.1), key.1)).collect();
-        let label = |name| Escaped(if name == "" { "unknown" } else { name });
+        let label =
+            |name: &str| if name.is_empty() { "unknown".into() } else { Escaped(name).to_string() };
         writeln!(out, "<h2>Operators and types</h2>")?;
         writeln!(
             out,

@@ -95,6 +95,6 @@ impl Report {
         }
         let count = self.shards.first()?.count;
         let missing = (1..=count).find(|&index| !self.shards.contains(&Shard { index, count }))?;
-        Some(format!("shard {missing}/{count} is not included"))
+        Some(format!("{} of {count} shards, without {missing}/{count}", self.shards.len()))
     }
 }

@@ -30,6 +30,6 @@ pub(crate) fn summary(report: &Report) -> String {
             tally.total()
         )
     });
-    let gap = report.gap().map(|gap| format!(" ({gap})")).unwrap_or_default();
+    let gap = report.gap().map(|gap| format!(" (partial: {gap})")).unwrap_or_default();
     format!("{}{} in {:.1} s{gap}", features.collect::<String>(), report.tally, report.seconds)
 }

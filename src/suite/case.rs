@@ -98,6 +98,7 @@ impl TestCase {
 
     pub(crate) fn bind_constants(&self, mut graph: Graph, options: &Options) -> Result<Graph> {
         let (files, options) = (self.input_files(), options.clone().with_mode(Mode::Native));
+        graph.bind_custom_operators(&options.custom_operators);
         let mut failure = None;
         for value in graph.lazy_constants().cloned().collect::<Vec<_>>() {
             let data = self.input(&value, &files, &options);

@@ -149,7 +149,7 @@ impl Runner {
     pub fn confirm_refusals(
         &self,
         records: &mut [Record],
-        on_record: impl FnMut(&mut Record),
+        mut on_record: impl FnMut(&mut Record),
     ) -> Result<()> {
         let has_passed = |negative| {
             records.iter().any(|r| r.negative == negative && r.outcome.status == Status::Passed)
@@ -174,13 +174,10 @@ impl Runner {
             }
             Err(error) => return Err(error),
         };
-        let passed = records.iter_mut().filter(|record| record.outcome.status == Status::Passed);
-        passed
-            .map(|record| {
-                record.outcome = outcome.clone();
-                record
-            })
-            .for_each(on_record);
+        for record in records.iter_mut().filter(|record| record.outcome.status == Status::Passed) {
+            record.outcome = outcome.clone();
+            on_record(record);
+        }
         Ok(())
     }
 

@@ -206,6 +206,16 @@ impl Tensor {
         })
     }
 
+    /// The tensor of type `dtype` that [`to_precise`](Self::to_precise) made this from.
+    pub(crate) fn restored(&self, dtype: DType) -> Result<Self> {
+        match self.values_and_scales().zip(dtype.block_values()) {
+            Some(((values, scales), value_type)) => {
+                Self::block_scaled(&values.converted(value_type), &scales.converted(dtype.scales()))
+            }
+            None => Ok(self.converted(dtype)),
+        }
+    }
+
     /// The same values in the type that precise mode uses for them.
     pub(crate) fn to_precise(&self) -> Self {
         match self.values_and_scales() {

@@ -70,6 +70,8 @@ pub fn judge(
         )));
     }
     let compliance = compliance.map(Compliance::parse).transpose()?.unwrap_or_default();
+    let mut graph = graph.clone();
+    graph.bind_custom_operators(&options.custom_operators);
     let graph = graph.resolved_for(inputs, Mode::Native, options.level)?;
     let claims = compliance.claims(&graph, outputs)?;
 

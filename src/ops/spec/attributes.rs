@@ -1,5 +1,6 @@
 //! Operators' attributes.
 
+use crate::ops::custom::Binding;
 use crate::tensor::DType;
 
 /// What comparisons make of a NaN.
@@ -48,7 +49,10 @@ macro_rules! attributes {
         /// ```
         #[derive(Clone, Debug, Default, PartialEq)]
         #[non_exhaustive]
-        pub struct Attributes { $($(#[$doc])* pub $name: $field,)* }
+        pub struct Attributes {
+            $($(#[$doc])* pub $name: $field,)*
+            pub(crate) binding: Binding,
+        }
 
         impl Attributes {
             $($(#[$doc])*

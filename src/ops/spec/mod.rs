@@ -18,4 +18,4 @@ pub use level::Level;
 pub use operands::Mode;
 pub(crate) use operands::{BlockSignature, Call, Context, Dim, Operand, Operands, dims};
 pub(crate) use operator::{Evaluated, Inferred, Operator};
-pub(crate) use rule::{Checked, Rule, RuleKind, Stop, Violation, ensure};
+pub(crate) use rule::{Checked, Rule, RuleKind, Stop, ensure};

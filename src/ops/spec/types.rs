@@ -46,7 +46,6 @@ pub(crate) const PRO_FP: u32 = Feature::ProFp.bit();
 pub(crate) const PRO_ANY: u32 = PRO_INT | PRO_FP;
 pub(crate) const EXT_INT4: u32 = Feature::Int4.bit();
 pub(crate) const EXT_INT16: u32 = Feature::Int16.bit();
-pub(crate) const EXT_INT64: u32 = Feature::Int64.bit();
 pub(crate) const EXT_FFT: u32 = Feature::Fft.bit();
 pub(crate) const EXT_VARIABLE: u32 = Feature::Variable.bit();
 pub(crate) const EXT_CONTROLFLOW: u32 = Feature::ControlFlow.bit();
