@@ -1,12 +1,17 @@
 //! Black-box tests of the library and the commands, in one binary so that they link once.
 
 mod accuracy;
+mod command;
 mod common;
 mod conformance;
 mod control_flow;
+mod custom;
 mod damaged_graphs;
 mod dynamic_shapes;
 mod field_reports;
 mod graph;
 mod graph_files;
 mod judging;
+mod npy;
+mod run_command;
+mod test_command;
