@@ -17,7 +17,7 @@ pub(crate) fn compliance_of(
     inputs: &[Tensor],
     set: Option<usize>,
 ) -> Result<Map<String, Value>> {
-    let graph = graph.resolved_for(inputs, Mode::Native, Level::None)?;
+    let graph = graph.clone().resolved_for(inputs, Mode::Native, Level::None)?;
     let (main, producers) = (graph.main(), graph.main().producers());
     let mut tensors = Map::new();
     for &id in &main.outputs {
@@ -103,7 +103,7 @@ fn describe(subject: &Node, criterion: Criterion, set: Option<usize>) -> Value {
         Criterion::ReduceProduct { n } | Criterion::PartialProducts { n, .. } => {
             with_info("REDUCE_PRODUCT", json!({ "n": n as u64 }))
         }
-        Criterion::MaxRelative { max, scale, ulp_bound }
+        Criterion::MaxRelative { max, scale, ulp_bound, .. }
         | Criterion::Relative { max, scale, ulp_bound } => {
             with_info("MAX_RELATIVE", json!({ "max": max, "scale": scale, "ulp_bound": ulp_bound }))
         }
