@@ -294,6 +294,25 @@ fn producers_oddities_are_read() {
     assert!(graph.main().nodes.iter().all(|node| node.attributes.nan_mode == NanMode::Propagate));
 }
 
+#[test]
+fn variables_are_stored_as_arms_tools_store_them_unless_a_rule_is_broken() {
+    let stored = |dtype, read, declarations| {
+        let mut builder = GraphBuilder::new();
+        let v = builder.variable("v", dtype, [1], None);
+        (0..declarations).for_each(|_| builder.node(Op::Variable, Attributes::new(), &[], &[v]));
+        builder.op(read, Attributes::new(), &[v], "y", dtype);
+        let document = to_json(&builder.build().unwrap());
+        assert_eq!(from_json(&document).unwrap().main().nodes.last().unwrap().op, read);
+        let operators = document["regions"][0]["blocks"][0]["operators"].as_array().unwrap();
+        let describe = |node: &Json| format!("{} {}", node["op"], node["attribute_type"]);
+        operators.iter().map(describe).collect::<Vec<_>>().join(" ").replace('"', "")
+    };
+    assert_eq!(stored(Int8, Op::VariableRead, 1), "IDENTITY VariableReadAttribute");
+    assert_eq!(stored(Int32, Op::Identity, 0), "IDENTITY VariableReadAttribute");
+    assert_eq!(stored(Int32, Op::VariableRead, 0), "VARIABLE_READ VariableReadAttribute");
+    assert!(stored(Int8, Op::VariableRead, 2).starts_with("VARIABLE VariableAttribute VARIABLE "));
+}
+
 /// A block that gives `op` of its input `x` and `operand`.
 fn branch(name: &str, op: &str, operand: &str) -> Json {
     let tensors = [int32("x", &[]), int32("y", &[])];

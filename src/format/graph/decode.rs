@@ -1,9 +1,9 @@
 //! From a document to a graph: names become ids, and bytes become tensors.
 
-use super::schema::{TosaBasicBlock, TosaGraph, TosaOperator, TosaShape, TosaTensor};
+use super::schema::{self, TosaBasicBlock, TosaGraph, TosaOperator, TosaShape, TosaTensor};
 use super::scopes::{Scope, Scopes};
-use super::wire::Bytes;
-use super::{attributes, file, regions};
+use super::wire::{Bytes, Choice};
+use super::{attributes, file, regions, variables};
 use crate::error::{Error, Fault, Quoted, Result};
 use crate::format::packing::unpack;
 use crate::graph::{Block, Graph, GraphNode, Value, ValueId};
@@ -155,7 +155,9 @@ fn declare_shape(shape: TosaShape) -> (Value, Stored) {
 }
 
 fn decode_node(mut operator: TosaOperator, scope: &mut Scope, outer: &Scopes) -> Result<GraphNode> {
-    let op = operator.op.as_ref().and_then(|op| Op::from_name(op.name()?));
+    let op_of = |code| Op::from_name(Choice::<schema::Op>::from_code(code).name()?);
+    let op = operator.op.as_ref().and_then(|op| op_of(op.code));
+    let table = operator.attribute_type.as_ref().and_then(|table| op_of(table.code));
     let location = operator.location.take().and_then(|at| at.text).filter(|at| !at.is_empty());
     let mut decode = || {
         let Some(op) = op else {
@@ -169,7 +171,11 @@ fn decode_node(mut operator: TosaOperator, scope: &mut Scope, outer: &Scopes) ->
         Ok(GraphNode { op, attributes, inputs, outputs, location: None })
     };
     match decode() {
-        Ok(node) => Ok(GraphNode { location, ..node }),
+        Ok(node) => Ok(GraphNode {
+            op: variables::decoded_op(&node, table, &scope.block),
+            location,
+            ..node
+        }),
         Err(fault) => {
             let output = operator.outputs.into_iter().flatten().next();
             Err(Fault { op: op.map(Op::name), output, location, ..fault }.into())

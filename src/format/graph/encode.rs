@@ -2,12 +2,12 @@
 //!
 //! Lists and names are present even when empty, as in Arm's files: its reader does not always ask.
 
-use super::attributes;
 use super::schema::{
     self, AttributeType, CompatibilityFeature, OpLocation, SerializationCompatibility,
     SoftwareVersion, TosaBasicBlock, TosaGraph, TosaOperator, TosaRegion, TosaShape, TosaTensor,
 };
 use super::wire::{Bytes, Choice};
+use super::{attributes, variables};
 use crate::error::{Error, Quoted, Result};
 use crate::format::packing::pack;
 use crate::graph::{Block, Graph, GraphNode, Value, ValueId};
@@ -17,10 +17,14 @@ use crate::tensor::{BLOCK_SIZE, DType, Shape, Tensor};
 pub(super) fn encode(graph: &Graph) -> Result<TosaGraph> {
     let Version { major, minor, patch, draft } = graph.version();
     let [major, minor, patch] = [major, minor, patch].map(|number| i32::try_from(number).ok());
+    let keeps_declarations = !variables::declarations_are_implied(graph);
     // Each block gets a region of its own name, which every reader then finds.
     let region = |(position, block): (usize, &Block)| {
         let name = if position == 0 { "main" } else { &block.name };
-        let blocks = vec![TosaBasicBlock { name: Some(name.into()), ..encode_block(block)? }];
+        let blocks = vec![TosaBasicBlock {
+            name: Some(name.into()),
+            ..encode_block(block, keeps_declarations)?
+        }];
         Ok(TosaRegion { name: Some(block.name.clone()), blocks: Some(blocks) })
     };
     Ok(TosaGraph {
@@ -53,7 +57,7 @@ fn compatibility(graph: &Graph) -> Option<SerializationCompatibility> {
     })
 }
 
-fn encode_block(block: &Block) -> Result<TosaBasicBlock> {
+fn encode_block(block: &Block, keeps_declarations: bool) -> Result<TosaBasicBlock> {
     let (mut tensors, mut shapes) = (Vec::new(), Vec::new());
     for (value, producer) in block.values.iter().zip(block.producers()) {
         // Validation keeps the results of shape operators, which a file leaves to its reader.
@@ -68,7 +72,8 @@ fn encode_block(block: &Block) -> Result<TosaBasicBlock> {
             _ => tensors.push(encode_tensor(value, data)?),
         }
     }
-    let operators = block.nodes.iter().map(|node| encode_node(node, block));
+    let nodes = block.nodes.iter().filter(|node| keeps_declarations || node.op != Op::Variable);
+    let operators = nodes.map(|node| encode_node(node, block));
     Ok(TosaBasicBlock {
         name: None,
         operators: Some(operators.collect::<Result<_>>()?),
@@ -125,8 +130,9 @@ fn encode_tensor(value: &Value, data: Option<&Tensor>) -> Result<TosaTensor> {
 }
 
 fn encode_node(node: &GraphNode, block: &Block) -> Result<TosaOperator> {
-    let op = Choice::<schema::Op>::from_name(node.op.name());
-    let attribute_type = Choice::<AttributeType>::from_code(op.code);
+    let (op, table) = variables::encoded_ops(node, block);
+    let [op, table] = [op, table].map(|op| Choice::<schema::Op>::from_name(op.name()));
+    let attribute_type = Choice::<AttributeType>::from_code(table.code);
     let input = node.inputs.first().map(|&id| block[id].dtype);
     let attribute = attributes::encode(&node.attributes, attribute_type.slots(), input)?;
     Ok(TosaOperator {

@@ -12,6 +12,7 @@ mod json;
 mod regions;
 mod schema;
 mod scopes;
+mod variables;
 mod wire;
 
 use std::path::Path;
@@ -57,7 +58,8 @@ impl Graph {
         decode::decode(file::read(&Buffer::from_vec(bytes))?)
     }
 
-    /// The bytes of a `.tosa` file. Equal graphs give equal bytes.
+    /// The bytes of a `.tosa` file. Equal graphs give equal bytes. Reading them gives a graph that
+    /// computes the same, though its [`ValueId`](crate::ValueId)s may differ.
     ///
     /// # Errors
     /// [`Error::Input`] or [`Error::Limit`] if the format cannot hold the graph: it has fp64, a

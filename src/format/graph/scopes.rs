@@ -1,7 +1,7 @@
 //! Blocks that read tensors of the blocks that call them.
 //!
 //! The specification gives a block only its inputs, but MLIR's regions see their surroundings, and
-//! Arm's model runs such files. So a constant from outside is copied into the block, and any other
+//! older converters wrote them that way. A constant from outside is copied into the block, and any other
 //! tensor becomes one more input.
 
 use std::collections::{HashMap, HashSet};
