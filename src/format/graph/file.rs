@@ -41,15 +41,17 @@ fn read_json(bytes: &[u8]) -> Result<TosaGraph> {
     if bytes.is_empty() {
         return Err(Error::Format("the file is empty".into()));
     }
-    let neither = |cause: String| {
-        let cause = Printable(&cause);
+    let text = str::from_utf8(bytes).map_err(|_| {
         Error::Format(format!(
-            "the file has no {IDENTIFIER} identifier, and is damaged, cut short or no graph as \
-             JSON: {cause}"
+            "not a graph: it has no {IDENTIFIER} identifier, and is not UTF-8 JSON"
         ))
-    };
-    let text = str::from_utf8(bytes).map_err(|cause| neither(cause.to_string()))?;
-    json::read(text).map_err(|cause| neither(cause.to_string()))
+    })?;
+    json::read(text).map_err(|cause| {
+        Error::Format(format!(
+            "not a graph, as .tosa or as JSON: {}",
+            Printable(&cause.to_string())
+        ))
+    })
 }
 
 fn damaged(cause: InvalidFlatbuffer) -> Error {
