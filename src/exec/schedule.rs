@@ -67,6 +67,11 @@ impl Schedule {
         })
     }
 
+    /// Whether the nodes are run in the order in which their blocks list them.
+    pub fn is_in_order(&self) -> bool {
+        self.0.iter().all(|steps| steps.iter().flat_map(|(step, _)| &step.nodes).is_sorted())
+    }
+
     fn run_block(
         &self,
         position: usize,

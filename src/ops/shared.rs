@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use super::signature::check_whole_blocks;
-use crate::tensor::{BLOCK_SIZE, Wide};
+use crate::tensor::BLOCK_SIZE;
 
 pub(crate) const AXIS: Rule = Rule::error_if("axis_in_range");
 pub(crate) const INPUT_ZP: Rule = Rule::error_if("input_zero_point");
@@ -88,26 +88,26 @@ pub(crate) fn check_values_and_scales(node: &Operands, others: usize) -> Checked
 }
 
 #[inline]
-pub(crate) fn is_nan<W: Wide>(x: W) -> bool {
+pub(crate) fn is_nan<W: Copy + PartialOrd>(x: W) -> bool {
     x.partial_cmp(&x).is_none()
 }
 
 /// `compare_nan`, if either value is a NaN.
 #[inline]
-fn compare_nan<W: Wide>(a: W, b: W, nan_mode: NanMode) -> Option<W> {
+fn compare_nan<W: Copy + PartialOrd>(a: W, b: W, nan_mode: NanMode) -> Option<W> {
     let takes_a = is_nan(a) == (nan_mode == NanMode::Propagate);
     (is_nan(a) || is_nan(b)).then_some(if takes_a { a } else { b })
 }
 
 /// `apply_max_s`: of two equal values, such as the two zeros, the first.
 #[inline]
-pub(crate) fn apply_max<W: Wide>(a: W, b: W, nan_mode: NanMode) -> W {
+pub(crate) fn apply_max<W: Copy + PartialOrd>(a: W, b: W, nan_mode: NanMode) -> W {
     compare_nan(a, b, nan_mode).unwrap_or(if a >= b { a } else { b })
 }
 
 /// `apply_min_s`: of two equal values, the second.
 #[inline]
-pub(crate) fn apply_min<W: Wide>(a: W, b: W, nan_mode: NanMode) -> W {
+pub(crate) fn apply_min<W: Copy + PartialOrd>(a: W, b: W, nan_mode: NanMode) -> W {
     compare_nan(a, b, nan_mode).unwrap_or(if a < b { a } else { b })
 }
 

@@ -15,4 +15,4 @@ pub use shape::Shape;
 pub(crate) use shape::{element_count, index_of};
 pub(crate) use storage::by_width;
 pub use storage::{Element, Tensor};
-pub(crate) use wide::Wide;
+pub(crate) use wide::{NAN_32, NAN_64, Wide};

@@ -9,6 +9,10 @@ use super::{Class, DType, Tensor, index_of};
 use crate::error::{Error, Result};
 use crate::numeric::FloatFormat;
 
+/// The canonical NaNs. Hosts differ in the sign and payload of those that they compute.
+pub(crate) const NAN_32: u32 = 0x7fc0_0000;
+pub(crate) const NAN_64: u64 = 0x7ff8 << 48;
+
 /// `i64` or `f64`: a type that elements widen to, and narrow from.
 pub(crate) trait Wide: Copy + Default + PartialOrd + std::fmt::Display {
     /// Widens stored elements. Block-scaled values are multiplied by their scales.
@@ -72,9 +76,6 @@ fn encode_ints<W: Copy>(dtype: DType, values: &[W], stored: &mut [u8], f: impl F
 }
 
 fn encode_floats<W: Copy>(dtype: DType, values: &[W], stored: &mut [u8], f: impl Fn(W) -> f64) {
-    // Hosts differ in the sign and payload of the NaNs that they compute.
-    const NAN_32: u32 = 0x7fc0_0000;
-    const NAN_64: u64 = 0x7ff8 << 48;
     debug_assert!(dtype.block_values().is_none());
     let Some(format) = dtype.float_format() else {
         return encode_ints(dtype, values, stored, |x| f(x) as i64);

@@ -5,6 +5,7 @@ mod command;
 mod common;
 mod conformance;
 mod control_flow;
+mod cpu;
 mod custom;
 mod damaged_graphs;
 mod dynamic_shapes;

@@ -1,21 +1,80 @@
-//! The `cpu` executor.
+//! The `cpu` executor: the reference's bits and verdict from packed, vectorised, threaded kernels.
+//!
+//! [`fuse`] groups a block's nodes. In a group, a producer ([`product`], [`pool`], [`reduce`])
+//! fills small tiles, and a [`chain`] of elementwise nodes finishes each while it is in the cache.
+//! [`copy`] moves data, and every other node is left to its `eval`. Kernels validate nothing: one
+//! that meets a broken rule, or cannot rule one out, declines, and `eval` decides.
+#![allow(unsafe_code, reason = "vector instructions, and threads that share an output")]
 
-use std::sync::Arc;
+mod chain;
+mod copy;
+mod fold;
+mod fuse;
+mod half;
+mod lanes;
+mod memory;
+mod pool;
+mod product;
+mod reduce;
+mod regions;
+mod simd;
+mod site;
+mod threads;
 
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use self::fuse::Fusion;
+use self::simd::Isa;
+use self::site::Machine;
+use self::threads::Threads;
 use super::schedule::Schedule;
-use super::{Executor, Plan, Program};
-use crate::error::Result;
+use super::{Executor, Plan, Program, Run};
+use crate::error::{Error, Result};
+use crate::tensor::Tensor;
 
-/// The default executor. It gives the reference's bits and verdict, at any number of threads.
-#[derive(Clone, Debug, Default)]
+/// The default executor. It gives the reference's bits and verdict, at any number of threads and
+/// on every instruction set. Its clones share their threads.
+#[derive(Clone)]
 pub struct Cpu {
-    threads: usize,
+    threads: Arc<Threads>,
+    instruction_set: Option<String>,
 }
 
 impl Cpu {
     /// An executor with this many threads, or with 0 one for each core.
+    ///
+    /// It uses the instruction set that `TOSA_ORACLE_ISA` names, or else the host's best.
     pub fn new(threads: usize) -> Self {
-        Self { threads }
+        Self { threads: Arc::new(Threads::new(threads)), instruction_set: None }
+    }
+
+    /// The instruction sets that this host has, the best last: `portable`, and some of `avx2`,
+    /// `avx512` and `neon`.
+    pub fn instruction_sets() -> Vec<&'static str> {
+        Isa::available().into_iter().map(Isa::name).collect()
+    }
+
+    /// This executor with one of the [`instruction_sets`](Self::instruction_sets). With any other
+    /// name, preparing a graph fails with [`Error::Input`].
+    #[must_use]
+    pub fn with_instruction_set(self, name: impl Into<String>) -> Self {
+        Self { instruction_set: Some(name.into()), ..self }
+    }
+}
+
+impl Default for Cpu {
+    fn default() -> Self {
+        Self::new(0)
+    }
+}
+
+impl fmt::Debug for Cpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cpu")
+            .field("threads", &self.threads.count())
+            .field("instruction_set", &self.instruction_set)
+            .finish()
     }
 }
 
@@ -25,6 +84,32 @@ impl Executor for Cpu {
     }
 
     fn prepare(&self, program: &Arc<Program>) -> Result<Box<dyn Plan>> {
-        Ok(Box::new(Schedule::plain(program.graph())))
+        let isa = Isa::choose(self.instruction_set.as_deref())?;
+        let machine = Arc::new(Machine::new(isa, Arc::clone(&self.threads)));
+        let fused = fuse::schedule(program, &machine, Fusion::On);
+        let (program, in_order) = (Arc::clone(program), OnceLock::new());
+        Ok(Box::new(CpuPlan { program, machine, fused, in_order }))
+    }
+}
+
+struct CpuPlan {
+    program: Arc<Program>,
+    machine: Arc<Machine>,
+    fused: Schedule,
+    in_order: OnceLock<Schedule>,
+}
+
+impl Plan for CpuPlan {
+    fn run(&self, inputs: &[Tensor], run: &mut Run) -> Result<Vec<Tensor>> {
+        let start = run.clone();
+        match self.fused.run(inputs, run) {
+            // Fusion puts nodes off, so the reference may have met another fault first.
+            Err(Error::Fault(_) | Error::Limit(_)) if !self.fused.is_in_order() => {
+                *run = start;
+                let unfused = || fuse::schedule(&self.program, &self.machine, Fusion::Off);
+                self.in_order.get_or_init(unfused).run(inputs, run)
+            }
+            result => result,
+        }
     }
 }

@@ -65,9 +65,9 @@ pub(crate) fn magnitudes(values: &mut [f64], dtype: DType, local_bound: bool) {
 
 /// One side of a dot product, in the accumulator's type and less its zero point.
 pub(crate) struct Factor {
-    values: Vec<f64>,
+    pub values: Vec<f64>,
     /// One for each block, where scales are a tensor of their own.
-    scales: Option<Vec<f64>>,
+    pub scales: Option<Vec<f64>>,
 }
 
 /// Which inputs of a node make a [`Factor`].

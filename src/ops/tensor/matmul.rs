@@ -12,11 +12,12 @@ const A_ZP: Rule = Rule::error_if("a_zero_point");
 const B_ZP: Rule = Rule::error_if("b_zero_point");
 const BATCH: Rule = Rule::error_if("batch_broadcastable");
 
-const WITH_ZERO_POINTS: [Source; 2] = [
+pub(crate) const WITH_ZERO_POINTS: [Source; 2] = [
     Source::ZeroPoint { values: 0, zero_point: 2 },
     Source::ZeroPoint { values: 1, zero_point: 3 },
 ];
-const WITH_SCALES: [Source; 2] = [Source::Scaled { values: 0 }, Source::Scaled { values: 2 }];
+pub(crate) const WITH_SCALES: [Source; 2] =
+    [Source::Scaled { values: 0 }, Source::Scaled { values: 2 }];
 
 const PRODUCT: Operator = Operator {
     inputs: &[

@@ -238,7 +238,7 @@ impl Window {
     }
 
     /// The input position that kernel position `k` reads for `output`, unless it is padding.
-    fn input_at(&self, axis: &WindowAxis, output: i64, k: i64) -> Option<usize> {
+    pub fn input_at(&self, axis: &WindowAxis, output: i64, k: i64) -> Option<usize> {
         let (stride, pad) = (axis.stride as i64, axis.pad[0] as i64);
         let position = if self.is_transposed {
             Some(output - pad - k).filter(|spread| spread % stride == 0)? / stride
@@ -250,7 +250,7 @@ impl Window {
 
     /// The kernel positions outside which all is padding, so that a huge kernel costs no more
     /// than the input it covers.
-    fn reach(&self, axis: &WindowAxis, output: i64) -> Range<i64> {
+    pub fn reach(&self, axis: &WindowAxis, output: i64) -> Range<i64> {
         let [input, kernel, stride, dilation, pad] =
             [axis.input, axis.kernel, axis.stride, axis.dilation, axis.pad[0]].map(|x| x as i64);
         let (first, last) = if self.is_transposed {

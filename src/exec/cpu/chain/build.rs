@@ -1,0 +1,101 @@
+//! Turning a group of nodes into instructions.
+
+use std::sync::Arc;
+
+use super::load::Load;
+use super::{Chain, Instruction, Producer, Recipe, rows_and_columns};
+use crate::exec::cpu::site::Site;
+use crate::graph::ValueId;
+use crate::tensor::element_count;
+
+impl Chain {
+    /// The kernel for a producer and elementwise nodes in order, each with its position in the
+    /// block. They read `inputs`, and only `output` is read by others.
+    pub fn new(
+        site: &Site,
+        producer: Option<(usize, Box<dyn Producer>)>,
+        links: Vec<(usize, Recipe)>,
+        inputs: &[ValueId],
+        output: ValueId,
+    ) -> Self {
+        let output_of = |position: usize| site.block.nodes[position].outputs[0];
+        let mut needs_rows = false;
+        // At first, instruction `i` writes register `i + 1`, which nothing else does.
+        let mut instructions = Vec::new();
+        let mut held: Vec<(ValueId, usize)> =
+            producer.iter().map(|p| (output_of(p.0), 0)).collect();
+        for (position, recipe) in links {
+            let shape = site.shape(output_of(position));
+            needs_rows |= recipe.is_per_channel;
+            let mut register_of = |id: ValueId| {
+                if let Some(&(_, register)) = held.iter().find(|held| held.0 == id) {
+                    return register;
+                }
+                let input = inputs.iter().position(|&input| input == id).expect("it is an input");
+                let lane = site.lane(id).expect("recipes read only what has lanes");
+                // A reshape's operand has other dimensions than its result, but the same rows.
+                let is_whole = element_count(site.shape(id)) == element_count(shape);
+                let operand = if is_whole { shape } else { site.shape(id) };
+                needs_rows |= Load::needs_rows(operand, shape);
+                let to = instructions.len() + 1;
+                instructions
+                    .push(Instruction::Load { load: Load::new(input, lane, operand, shape), to });
+                held.extend(is_whole.then_some((id, to)));
+                to
+            };
+            let mut operands = recipe.operands.map(&mut register_of);
+            for operation in recipe.operations {
+                let to = instructions.len() + 1;
+                instructions.push(Instruction::Apply { operation, operands, to });
+                operands = [to; 2];
+            }
+            held.push((output_of(position), operands[0]));
+        }
+        let (registers, result) = share_registers(&mut instructions, held[held.len() - 1].1);
+        let shape = site.shape(output);
+        let columns = match &producer {
+            Some((_, producer)) => producer.columns(),
+            None if needs_rows => rows_and_columns(shape).1,
+            None => element_count(shape),
+        };
+        Self {
+            machine: Arc::clone(site.machine),
+            producer: producer.map(|producer| producer.1),
+            instructions,
+            registers,
+            result,
+            dtype: site.dtype(output),
+            shape: shape.to_vec(),
+            columns,
+        }
+    }
+}
+
+/// Lets values that are never needed at the same time use one register. Returns how many there
+/// are then, and the one that `result` has become.
+fn share_registers(instructions: &mut [Instruction], result: usize) -> (usize, usize) {
+    let mut last_read = vec![0; instructions.len() + 1];
+    for (i, instruction) in instructions.iter().enumerate() {
+        if let Instruction::Apply { operands, .. } = instruction {
+            operands.iter().for_each(|&value| last_read[value] = i);
+        }
+    }
+    last_read[result] = usize::MAX;
+    // The value in each register, and the register of each value.
+    let (mut contents, mut places) = (vec![0], vec![0]);
+    for (i, instruction) in instructions.iter_mut().enumerate() {
+        if let Instruction::Apply { operands, .. } = instruction {
+            *operands = operands.map(|value| places[value]);
+        }
+        let (Instruction::Load { to, .. } | Instruction::Apply { to, .. }) = instruction;
+        let register =
+            contents.iter().position(|&value| last_read[value] < i).unwrap_or_else(|| {
+                contents.push(0);
+                contents.len() - 1
+            });
+        contents[register] = *to;
+        places.push(register);
+        *to = register;
+    }
+    (contents.len(), places[result])
+}

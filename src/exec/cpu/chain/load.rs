@@ -1,0 +1,93 @@
+//! Reading a tile of a tensor that may be broadcast.
+
+use bytemuck::{Pod, cast_slice_mut};
+
+use super::Tile;
+use crate::exec::cpu::lanes::{Lane, Reader, Rows};
+use crate::exec::cpu::simd::{Isa, MAX_LANES, with_simd};
+use crate::tensor::{Tensor, element_count};
+
+/// Neighbouring outer axes of the result that an operand has too.
+struct Kept {
+    /// The result's rows from one position along these axes to the next.
+    rows: usize,
+    size: usize,
+    /// The operand's elements from one position to the next.
+    stride: usize,
+}
+
+enum Outer {
+    /// The operand has every row, each of this many elements.
+    All(usize),
+    Some(Vec<Kept>),
+}
+
+pub(super) struct Load {
+    /// The position among the step's inputs.
+    input: usize,
+    lane: Lane,
+    outer: Outer,
+    /// Whether one element stands for a whole row.
+    repeats: bool,
+}
+
+impl Load {
+    /// Whether loading an operand of this shape needs the result's rows to be kept apart.
+    pub fn needs_rows(operand: &[usize], result: &[usize]) -> bool {
+        ![1, element_count(result)].contains(&element_count(operand))
+    }
+
+    pub fn new(input: usize, lane: Lane, operand: &[usize], result: &[usize]) -> Self {
+        let (Some((&columns, outer)), Some((&result_columns, result_outer))) =
+            (operand.split_last(), result.split_last())
+        else {
+            return Self { input, lane, outer: Outer::All(1), repeats: false };
+        };
+        let (mut kept, mut rows, mut stride) = (Vec::<Kept>::new(), 1, columns);
+        for (&size, &result_size) in outer.iter().zip(result_outer).rev() {
+            match kept.last_mut() {
+                _ if size == 1 => {}
+                Some(last) if last.rows * last.size == rows => last.size *= size,
+                _ => kept.push(Kept { rows, size, stride }),
+            }
+            (rows, stride) = (rows * result_size, stride * size);
+        }
+        let outer = if outer == result_outer { Outer::All(columns) } else { Outer::Some(kept) };
+        let repeats = columns != result_columns || element_count(operand) == 1;
+        Self { input, lane, outer, repeats }
+    }
+
+    pub fn run(&self, isa: Isa, inputs: &[&Tensor], tile: &Tile, to: &mut [u8]) {
+        let reader = Reader::new(inputs[self.input], self.lane, 0);
+        let column = if self.repeats { 0 } else { tile.column };
+        let read = |rows: Rows| {
+            if !self.repeats {
+                return reader.read(isa, rows, to);
+            }
+            reader.read(isa, Rows { len: 1, pitch: 1, ..rows }, to);
+            let spread = if self.lane.width() == 4 { spread::<u32> } else { spread::<u64> };
+            spread(isa, tile, to);
+        };
+        match &self.outer {
+            Outer::All(len) => tile.in_tensor(|row| row * len + column, read),
+            Outer::Some(kept) => {
+                let along = |row: usize, axes: &Kept| row / axes.rows % axes.size * axes.stride;
+                tile.in_tensor(|row| kept.iter().fold(column, |sum, k| sum + along(row, k)), read);
+            }
+        }
+    }
+}
+
+/// Fills each row with one of the first lanes.
+fn spread<T: Pod>(isa: Isa, tile: &Tile, lanes: &mut [u8]) {
+    let (lanes, rows, pitch): (&mut [T], _, _) =
+        (cast_slice_mut(lanes), tile.rows.len(), tile.pitch());
+    with_simd!(isa, _ => {
+        for row in (0..rows).rev() {
+            let group = [lanes[row]; MAX_LANES];
+            for target in lanes[row * pitch..][..pitch].as_chunks_mut().0 {
+                *target = group;
+            }
+        }
+    });
+}

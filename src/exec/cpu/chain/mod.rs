@@ -1,0 +1,189 @@
+//! Elementwise nodes that are run together, a tile at a time.
+//!
+//! A tensor is seen as rows of its last axis. A tile is some columns of some rows, small enough
+//! that the values between the nodes never leave the first-level cache. Each node is one or more
+//! vectorised passes over the tile, and rounds just where the graph does.
+
+mod build;
+mod load;
+pub(super) mod operation;
+mod recipe;
+mod rescale;
+mod transcendental;
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use self::load::Load;
+use self::operation::Operation;
+pub(super) use self::recipe::Recipe;
+use super::lanes::{self, Rows};
+use super::memory::{Block, Disjoint};
+use super::simd::MAX_LANES;
+use super::site::Machine;
+use crate::exec::schedule::Kernel;
+use crate::tensor::{DType, Tensor, element_count};
+
+/// The most lanes in a tile: 30 rows of 64.
+pub(super) const TILE_LANES: usize = 1920;
+pub(super) const TILE_ROWS: usize = TILE_LANES / MAX_LANES;
+/// Room for a tile of the widest lanes.
+pub(super) const TILE_BYTES: usize = 8 * TILE_LANES;
+
+pub(super) fn rows_and_columns(shape: &[usize]) -> (usize, usize) {
+    shape.split_last().map_or((1, 1), |(&columns, outer)| (element_count(outer), columns))
+}
+
+/// A part of the output. Its values are held row after row, each padded to [`Tile::pitch`].
+#[derive(Clone, Copy)]
+pub(super) struct Tile<'a> {
+    pub rows: &'a [usize],
+    /// The first column, a multiple of [`MAX_LANES`].
+    pub column: usize,
+    pub columns: usize,
+}
+
+impl Tile<'_> {
+    #[inline]
+    pub fn pitch(&self) -> usize {
+        self.columns.next_multiple_of(MAX_LANES)
+    }
+
+    #[inline]
+    pub fn lanes(&self) -> usize {
+        self.rows.len() * self.pitch()
+    }
+
+    /// Calls `f` with the tile's rows in a tensor, where `start` gives each one's first offset.
+    #[inline]
+    pub fn in_tensor(&self, start: impl Fn(usize) -> usize, f: impl FnOnce(Rows)) {
+        let mut starts = [0; TILE_ROWS];
+        let starts = &mut starts[..self.rows.len()];
+        starts.iter_mut().zip(self.rows).for_each(|(offset, &row)| *offset = start(row));
+        f(Rows { starts, len: self.columns, pitch: self.pitch() });
+    }
+}
+
+/// A node that is not elementwise, and whose output can start a chain.
+pub(super) trait Producer: Send + Sync {
+    /// Emits each element of the output once, or declines. `inputs` starts with the node's.
+    fn run(&self, inputs: &[&Tensor], sink: &Sink) -> Option<()>;
+
+    /// The length of the rows that tiles are taken from. Only if it is that of the output's last
+    /// axis can other nodes follow.
+    fn columns(&self) -> usize;
+}
+
+/// Registers each hold a tile. The first is the one that a producer fills.
+enum Instruction {
+    Load { load: Load, to: usize },
+    Apply { operation: Operation, operands: [usize; 2], to: usize },
+}
+
+/// The kernel of a group of nodes.
+pub(super) struct Chain {
+    machine: Arc<Machine>,
+    producer: Option<Box<dyn Producer>>,
+    instructions: Vec<Instruction>,
+    registers: usize,
+    /// The register that holds the output in the end.
+    result: usize,
+    dtype: DType,
+    shape: Vec<usize>,
+    /// The length of a row: the last axis or, where nothing depends on position, the whole tensor.
+    columns: usize,
+}
+
+impl Kernel for Chain {
+    fn run(&self, inputs: &[&Tensor]) -> Option<Vec<Tensor>> {
+        let mut output = self.machine.memory.block(element_count(&self.shape) * self.dtype.width());
+        let is_broken = AtomicBool::new(false);
+        let sink = Sink { chain: self, inputs, output: Disjoint::new(&mut output), is_broken };
+        match &self.producer {
+            Some(producer) => producer.run(inputs, &sink)?,
+            None => self.emit_all(&sink),
+        }
+        let is_broken = sink.is_broken.into_inner();
+        (!is_broken).then(|| vec![output.into_tensor(self.dtype, &self.shape)])
+    }
+}
+
+impl Chain {
+    /// Covers the output with tiles, where there is no producer to do so.
+    fn emit_all(&self, sink: &Sink) {
+        let rows = element_count(&self.shape) / self.columns;
+        let width = self.columns.next_multiple_of(MAX_LANES).min(TILE_LANES);
+        let (height, across) = (TILE_LANES / width, self.columns.div_ceil(width));
+        let work = sink.work(rows * across * width);
+        self.machine.threads.for_each(rows.div_ceil(height) * across, work, &|task| {
+            let (first, column) = (task / across * height, task % across * width);
+            let mut numbers = [0; TILE_ROWS];
+            let numbers = &mut numbers[..height.min(rows - first)];
+            numbers.iter_mut().zip(first..).for_each(|(number, row)| *number = row);
+            let tile = Tile { rows: numbers, column, columns: width.min(self.columns - column) };
+            // SAFETY: each task has rows and columns of its own.
+            unsafe { sink.emit(&tile, &mut |_, _| true) };
+        });
+    }
+}
+
+/// Takes tiles through a chain, into its output.
+pub(super) struct Sink<'a> {
+    chain: &'a Chain,
+    inputs: &'a [&'a Tensor],
+    output: Disjoint<'a>,
+    is_broken: AtomicBool,
+}
+
+/// Writes a tile's values, with two spare registers, and tells whether every rule held.
+pub(super) type Fill<'a> = dyn FnMut(&mut Block, [&mut Block; 2]) -> bool + 'a;
+
+thread_local! {
+    static REGISTERS: RefCell<Vec<Block>> = const { RefCell::new(Vec::new()) };
+}
+
+impl Sink<'_> {
+    /// About how many vector instructions the chain takes for this many lanes.
+    pub fn work(&self, lanes: usize) -> usize {
+        lanes / MAX_LANES * 4 * (self.chain.instructions.len() + 1)
+    }
+
+    /// Finishes and stores the tile whose first values `fill` writes.
+    ///
+    /// # Safety
+    /// No other thread may be emitting any element of this tile.
+    pub unsafe fn emit(&self, tile: &Tile, fill: &mut Fill) {
+        let chain = self.chain;
+        REGISTERS.with_borrow_mut(|registers| {
+            let needed = chain.registers.max(3).max(registers.len());
+            registers.resize_with(needed, || Block::zeroed(TILE_BYTES));
+            let [first, second, third, ..] = &mut registers[..] else { unreachable!() };
+            if !(fill(first, [second, third]) && self.apply(tile, registers)) {
+                return self.is_broken.store(true, Ordering::Relaxed);
+            }
+            let (isa, result) = (chain.machine.isa, &registers[chain.result]);
+            tile.in_tensor(
+                |row| row * chain.columns + tile.column,
+                // SAFETY: the caller has the tile alone.
+                |rows| unsafe { lanes::write(isa, chain.dtype, result, rows, &self.output) },
+            );
+        });
+    }
+
+    /// Runs the instructions, and tells whether every rule held.
+    fn apply(&self, tile: &Tile, registers: &mut [Block]) -> bool {
+        self.chain.instructions.iter().all(|instruction| match instruction {
+            Instruction::Load { load, to } => {
+                load.run(self.chain.machine.isa, self.inputs, tile, &mut registers[*to]);
+                true
+            }
+            Instruction::Apply { operation, operands, to } => {
+                let (before, rest) = registers.split_at_mut(*to);
+                let (result, after) = rest.split_first_mut().expect("the register exists");
+                let read = |r: usize| if r < *to { &*before[r] } else { &*after[r - to - 1] };
+                operation(tile, operands.map(read), result)
+            }
+        })
+    }
+}

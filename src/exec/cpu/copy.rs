@@ -1,0 +1,178 @@
+//! The layout operators as strided copies: TRANSPOSE, SLICE, PAD, CONCAT and TILE.
+
+use std::sync::Arc;
+
+use bytemuck::{Pod, cast_slice};
+
+use super::memory::Disjoint;
+use super::site::{Machine, Site};
+use crate::exec::schedule::Kernel;
+use crate::graph::GraphNode;
+use crate::ops::Op;
+use crate::tensor::{DType, Tensor, by_width, element_count};
+
+/// About how many elements a task copies.
+const TASK_ELEMENTS: usize = 4096;
+/// How many rows of the output a task writes, at least, if it reads down the input's columns.
+const TRANSPOSED_ROWS: usize = 64;
+
+/// An axis of a copy, with its strides in elements.
+#[derive(Clone, Copy)]
+struct Axis {
+    size: usize,
+    from: usize,
+    to: usize,
+}
+
+const SINGLE: Axis = Axis { size: 1, from: 0, to: 1 };
+
+/// Copies a box of an input's elements to a box in the output.
+struct Move {
+    input: usize,
+    from: usize,
+    to: usize,
+    outer: Vec<Axis>,
+    /// The plane that is copied in blocks. Columns are neighbours in the output.
+    rows: Axis,
+    columns: Axis,
+}
+
+struct Layout {
+    machine: Arc<Machine>,
+    dtype: DType,
+    shape: Vec<usize>,
+    /// Made in order.
+    moves: Vec<Move>,
+}
+
+fn strides(shape: &[usize]) -> Vec<usize> {
+    (0..shape.len()).map(|axis| element_count(&shape[axis + 1..])).collect()
+}
+
+fn axes(sizes: &[usize], from: &[usize], to: &[usize]) -> Vec<Axis> {
+    (0..sizes.len()).map(|i| Axis { size: sizes[i], from: from[i], to: to[i] }).collect()
+}
+
+pub(super) fn kernel(site: &Site, node: &GraphNode) -> Option<Box<dyn Kernel>> {
+    let (input, shape) = (site.shape(*node.inputs.first()?), site.shape(node.outputs[0]));
+    let (from, to, operands) = (strides(input), strides(shape), site.operands(node));
+    let offset = |index: &mut dyn Iterator<Item = i128>, strides: &[usize]| {
+        index.zip(strides).map(|(i, stride)| i as usize * stride).sum()
+    };
+    let moves = match node.op {
+        Op::Transpose => {
+            let from: Vec<_> = node.attributes.perms.iter().map(|&p| from[p as usize]).collect();
+            vec![Move::new(0, 0, 0, axes(shape, &from, &to))]
+        }
+        Op::Slice => {
+            let (start, _) = (operands.entries(1).ok()?, operands.value(2).ok()?);
+            vec![Move::new(0, offset(&mut start.into_iter(), &from), 0, axes(shape, &from, &to))]
+        }
+        Op::Pad => {
+            let (padding, _) = (operands.entries(1).ok()?, operands.value(2).ok()?);
+            let inside = offset(&mut padding.into_iter().step_by(2), &to);
+            let fill = Move::new(2, 0, 0, vec![Axis { size: element_count(shape), ..SINGLE }]);
+            vec![fill, Move::new(0, 0, inside, axes(input, &from, &to))]
+        }
+        Op::Tile => {
+            operands.value(1).ok()?;
+            let repeat = |(i, axis): (usize, Axis)| {
+                [Axis { size: shape[i] / axis.size, from: 0, to: axis.size * axis.to }, axis]
+            };
+            let axes = axes(input, &from, &to).into_iter().enumerate().flat_map(repeat);
+            vec![Move::new(0, 0, 0, axes.collect())]
+        }
+        Op::Concat => {
+            let (axis, mut end) = (node.attributes.axis as usize, 0);
+            let part = |(i, &id)| {
+                let (sizes, start) = (site.shape(id), end);
+                end += sizes[axis];
+                Move::new(i, 0, start * to[axis], axes(sizes, &strides(sizes), &to))
+            };
+            node.inputs.iter().enumerate().map(part).collect()
+        }
+        _ => return None,
+    };
+    let (machine, dtype) = (Arc::clone(site.machine), site.dtype(node.outputs[0]));
+    Some(Box::new(Layout { machine, dtype, shape: shape.to_vec(), moves }))
+}
+
+impl Kernel for Layout {
+    fn run(&self, inputs: &[&Tensor]) -> Option<Vec<Tensor>> {
+        let mut output = self.machine.memory.block(element_count(&self.shape) * self.dtype.width());
+        for part in &self.moves {
+            // In precise mode, an input or a constant may not have been widened yet.
+            let input = Some(inputs[part.input]).filter(|input| input.dtype() == self.dtype)?;
+            by_width!(self.dtype, T => {
+                part.run::<T>(&self.machine, cast_slice(input.bytes()), &mut output);
+            });
+        }
+        Some(vec![output.into_tensor(self.dtype, &self.shape)])
+    }
+}
+
+impl Move {
+    /// `axes` are in the output's order, and no two of their positions share an output element.
+    fn new(input: usize, from: usize, to: usize, axes: Vec<Axis>) -> Self {
+        let mut outer: Vec<Axis> = Vec::new();
+        for axis in axes.into_iter().filter(|axis| axis.size > 1) {
+            match outer.last_mut() {
+                Some(last)
+                    if (last.from, last.to) == (axis.size * axis.from, axis.size * axis.to) =>
+                {
+                    *last = Axis { size: last.size * axis.size, ..axis };
+                }
+                _ => outer.push(axis),
+            }
+        }
+        let columns = outer.pop_if(|axis| axis.to == 1).unwrap_or(SINGLE);
+        // Where columns are far apart in the input, rows should be neighbours there.
+        let rows = match outer.iter().position(|axis| axis.from == 1 && columns.from > 1) {
+            Some(position) => outer.remove(position),
+            None => outer.pop().unwrap_or(SINGLE),
+        };
+        Self { input, from, to, outer, rows, columns }
+    }
+
+    fn run<T: Pod + Sync>(&self, machine: &Machine, input: &[T], output: &mut [u8]) {
+        let (Self { rows, columns, .. }, output) = (self, Disjoint::new(output));
+        let least_rows = if columns.from > 1 { TRANSPOSED_ROWS.min(rows.size) } else { 1 };
+        let width = columns.size.min(TASK_ELEMENTS / least_rows);
+        let height = rows.size.min(TASK_ELEMENTS / width);
+        let (across, down) = (columns.size.div_ceil(width), rows.size.div_ceil(height));
+        let tasks = self.outer.iter().fold(across * down, |tasks, axis| tasks * axis.size);
+        let per_row = if columns.from > 1 { width } else { width * size_of::<T>() / 32 } + 8;
+        machine.threads.for_each(tasks, tasks * height * per_row, &|task| {
+            let (column, row) = (task % across * width, task / across % down * height);
+            let mut from = self.from + row * rows.from + column * columns.from;
+            let (mut to, mut rest) = (self.to + row * rows.to + column, task / across / down);
+            for axis in self.outer.iter().rev() {
+                let position = rest % axis.size;
+                (from, to) = (from + position * axis.from, to + position * axis.to);
+                rest /= axis.size;
+            }
+            for row in 0..height.min(rows.size - row) {
+                // SAFETY: each task has positions of its own, which share no output element.
+                let to =
+                    unsafe { output.part(to + row * rows.to, width.min(columns.size - column)) };
+                gather(&input[from + row * rows.from..], columns.from, to);
+            }
+        });
+    }
+}
+
+/// Fills `to` with every `stride`th element of `from`.
+#[inline(always)]
+pub(super) fn gather<T: Pod>(from: &[T], stride: usize, to: &mut [T]) {
+    match stride {
+        0 => to.fill(from[0]),
+        1 => to.copy_from_slice(&from[..to.len()]),
+        _ => {
+            assert!(to.is_empty() || (to.len() - 1) * stride < from.len());
+            for (i, to) in to.iter_mut().enumerate() {
+                // SAFETY: even the last index is in range.
+                *to = unsafe { *from.get_unchecked(i * stride) };
+            }
+        }
+    }
+}

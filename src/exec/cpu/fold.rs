@@ -1,0 +1,36 @@
+//! Evaluating, once, the small nodes that read only constants.
+
+use super::site::{NoBlocks, Site};
+use crate::exec::schedule::Kernel;
+use crate::graph::GraphNode;
+use crate::tensor::{Tensor, element_count};
+
+/// The most elements of an operand. Larger tensors are not worth their memory, or `eval`'s time.
+const MOST_ELEMENTS: usize = 1 << 16;
+
+/// The kernel of a folded node.
+pub(super) struct Folded(pub Tensor);
+
+impl Kernel for Folded {
+    fn run(&self, _: &[&Tensor]) -> Option<Vec<Tensor>> {
+        Some(vec![self.0.clone()])
+    }
+}
+
+/// The output of a node, if it can be folded. One that breaks a rule cannot: that is for a run to
+/// report, in its turn.
+pub(super) fn fold<'a>(site: &Site<'a>, node: &'a GraphNode) -> Option<Tensor> {
+    let &[output] = &node.outputs[..] else { return None };
+    let inputs: Vec<_> = node.inputs.iter().map(|&id| site.constant(id)).collect::<Option<_>>()?;
+    let len = element_count(site.shape(output));
+    let is_cheap = len.max(inputs.iter().map(|input| input.len()).sum()) <= MOST_ELEMENTS
+        && node.op.chapter() != "tensor"
+        && node.called_blocks().is_empty();
+    if !is_cheap
+        || site.touches_variable(node)
+        || !site.machine.may_keep(len * site.dtype(output).width())
+    {
+        return None;
+    }
+    node.eval(site.operands(node), &inputs, site.mode(), &mut NoBlocks).ok()?.pop()
+}

@@ -1,0 +1,176 @@
+//! The pools, and reductions along any axis but the last, which are pools too.
+//!
+//! A tile of outputs takes in one tap at a time, so each sees its values in the pseudocode's order.
+
+use std::mem::swap;
+use std::sync::Arc;
+
+use bytemuck::cast_slice_mut;
+
+use super::chain::operation::{self, Operation, Real, rounding};
+use super::chain::{Producer, Sink, TILE_LANES, TILE_ROWS, Tile};
+use super::lanes::{Lane, Reader, Rows};
+use super::memory::Block;
+use super::regions::{Piece, Regions};
+use super::simd::MAX_LANES;
+use super::site::{Machine, Site};
+use crate::graph::GraphNode;
+use crate::numeric::scale::{apply_scale, reciprocal_scale};
+use crate::ops::reduction::sum_acc_type;
+use crate::ops::tensor::window::Window;
+use crate::ops::{Mode, Op};
+use crate::tensor::{DType, Tensor, element_count};
+
+/// The most columns in a tile, so that even a global pool has tasks for several threads.
+const MOST_COLUMNS: usize = 256;
+
+struct Pool {
+    machine: Arc<Machine>,
+    regions: Regions,
+    pieces: Vec<Piece>,
+    channels: usize,
+    lane: Lane,
+    input_zp: i32,
+    /// Whether the first value is added to zero, not taken as it is.
+    is_sum: bool,
+    /// Takes in a tap; then what rounds the result to the accumulator's type.
+    step: Vec<Operation>,
+    /// For an average: the accumulator's type, the output's, and its zero point.
+    average: Option<(DType, DType, i64)>,
+    /// What rounds the accumulator to the output's type.
+    finish: Vec<Operation>,
+}
+
+pub(super) fn producer(site: &Site, node: &GraphNode) -> Option<Box<dyn Producer>> {
+    let (operands, isa) = (site.operands(node), site.machine.isa);
+    let (regions, channels) = match node.op {
+        _ if site.mode() == Mode::Bounds => return None,
+        Op::MaxPool2d | Op::MaxPool2dAdaptive | Op::AvgPool2d | Op::AvgPool2dAdaptive => {
+            (Regions::of_window(&Window::of_pool(&operands).ok()?), operands.shape(0).ok()?[3])
+        }
+        Op::ReduceSum | Op::ReduceMax | Op::ReduceMin => {
+            let (shape, axis) = (site.shape(node.inputs[0]), node.attributes.axis as usize);
+            let lines = Regions::of_lines(element_count(&shape[..axis]), shape[axis]);
+            (lines, element_count(&shape[axis + 1..]))
+        }
+        _ => return None,
+    };
+    let (dtype, lane) = (site.dtype(node.outputs[0]), site.lane(node.outputs[0])?);
+    let (mut input_zp, mut average) = (0, None);
+    let acc_type = match node.op {
+        Op::AvgPool2d | Op::AvgPool2dAdaptive => {
+            let acc_type = site.mode().dtype(node.attributes.acc_type?);
+            input_zp = operands.scalar::<i64>(1).ok()? as i32;
+            average = Some((acc_type, dtype, operands.scalar(2).ok()?));
+            Some(acc_type)
+        }
+        Op::ReduceSum => Some(sum_acc_type(dtype)),
+        _ => None,
+    };
+    let step = match acc_type {
+        Some(acc_type) => [Some(operation::add(isa, lane)), rounding(isa, acc_type)],
+        None => {
+            let (is_max, nan_mode) = (node.op != Op::ReduceMin, node.attributes.nan_mode);
+            [Some(operation::extremum(isa, lane, is_max, nan_mode)), None]
+        }
+    };
+    let finish = acc_type.iter().flat_map(|&acc_type| [acc_type, dtype]);
+    let width = channels.next_multiple_of(MAX_LANES).min(MOST_COLUMNS);
+    Some(Box::new(Pool {
+        machine: Arc::clone(site.machine),
+        pieces: regions.pieces(TILE_LANES / width, 1),
+        regions,
+        channels,
+        lane,
+        input_zp,
+        is_sum: acc_type.is_some(),
+        step: step.into_iter().flatten().collect(),
+        average,
+        finish: finish.filter_map(|dtype| rounding(isa, dtype)).collect(),
+    }))
+}
+
+impl Producer for Pool {
+    fn run(&self, inputs: &[&Tensor], sink: &Sink) -> Option<()> {
+        let reader = Reader::new(inputs[0], self.lane, self.input_zp);
+        let (across, [_, outputs, taps]) =
+            (self.channels.div_ceil(MOST_COLUMNS), self.regions.sizes());
+        let lanes = outputs * self.channels.next_multiple_of(MAX_LANES);
+        let work = (lanes / MAX_LANES).saturating_mul(taps).saturating_mul(4);
+        self.machine.threads.for_each(self.pieces.len() * across, work, &|task| {
+            let (piece, column) = (&self.pieces[task / across], task % across * MOST_COLUMNS);
+            let (mut rows, mut origins) = ([0; TILE_ROWS], [0; TILE_ROWS]);
+            self.regions.rows(piece, &mut rows, &mut origins);
+            let columns = MOST_COLUMNS.min(self.channels - column);
+            let tile = Tile { rows: &rows[..piece.rows], column, columns };
+            let origins = Tile { rows: &origins[..piece.rows], ..tile };
+            // SAFETY: the pieces cover each row once, and each task has columns of its own.
+            unsafe {
+                sink.emit(&tile, &mut |acc, spare| self.fill(&reader, piece, &origins, acc, spare));
+            }
+        });
+        Some(())
+    }
+
+    fn columns(&self) -> usize {
+        self.channels
+    }
+}
+
+impl Pool {
+    /// Computes the tile of outputs that have these `origins` as their rows in the input.
+    fn fill(
+        &self,
+        reader: &Reader,
+        piece: &Piece,
+        origins: &Tile,
+        acc: &mut Block,
+        [values, next]: [&mut Block; 2],
+    ) -> bool {
+        let (mut count, mut holds) = (0, true);
+        let mut apply = |operations: &[Operation], acc: &mut Block, values: &Block| {
+            for operation in operations {
+                holds &= operation(origins, [acc, values], next);
+                swap(acc, next);
+            }
+        };
+        if self.is_sum {
+            acc[..origins.lanes() * self.lane.width()].fill(0);
+        }
+        self.regions.taps(piece, |taps| {
+            for tap in taps.input..taps.input + taps.count {
+                let start = |origin| (origin + tap) * self.channels + origins.column;
+                origins.in_tensor(start, |rows: Rows| reader.read(self.machine.isa, rows, values));
+                if count > 0 || self.is_sum {
+                    apply(&self.step, acc, values);
+                } else {
+                    swap(acc, values);
+                }
+                count += 1;
+            }
+        });
+        self.divide(&mut acc[..origins.lanes() * self.lane.width()], count);
+        apply(&self.finish, acc, values);
+        holds
+    }
+
+    /// Makes sums of `count` values their averages, if that is what the node wants.
+    fn divide(&self, sums: &mut [u8], count: usize) {
+        fn floats<T: Real>(sums: &mut [u8], count: f64) {
+            cast_slice_mut(sums).iter_mut().for_each(|sum: &mut T| *sum = *sum / T::nearest(count));
+        }
+        let Some((acc_type, out_type, output_zp)) = self.average else { return };
+        match acc_type.float_format().map(|format| format.round(count as f64)) {
+            Some(count) if self.lane == Lane::F32 => floats::<f32>(sums, count),
+            Some(count) => floats::<f64>(sums, count),
+            None => {
+                let (multiplier, shift) = reciprocal_scale(count as u32);
+                let (min, max) = out_type.int_range().into_inner();
+                for sum in cast_slice_mut::<_, i32>(sums) {
+                    let average = apply_scale((*sum).into(), multiplier, shift, false);
+                    *sum = (average + output_zp).clamp(min, max) as i32;
+                }
+            }
+        }
+    }
+}

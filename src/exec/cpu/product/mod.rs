@@ -1,0 +1,191 @@
+//! Convolutions and matrix products.
+//!
+//! [`problem`] puts them all in one form, [`pack`] lays out the weights, and [`tile`] has the
+//! [`micro`]-kernel fill a tile for each piece of the output's rows and each panel of its columns.
+//! The input is read where it lies: there is no im2col, and no padding is made.
+
+mod micro;
+mod operands;
+mod pack;
+mod problem;
+mod tile;
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use self::micro::BLOCK_ROWS;
+use self::operands::Operand;
+use self::pack::PANEL_COLUMNS;
+use self::problem::{Format, Problem};
+use self::tile::Operands;
+use super::chain::operation::{Operation, rounding};
+use super::chain::{Producer, Sink, TILE_LANES};
+use super::lanes::Reader;
+use super::memory::Block;
+use super::regions::Piece;
+use super::simd::MAX_LANES;
+use super::site::{Machine, Site};
+use crate::exec::Program;
+use crate::ops::Mode;
+use crate::tensor::{DType, Tensor};
+
+/// About how many bytes of weights are packed at a time when they are not kept.
+const SLAB_BYTES: usize = 1 << 20;
+/// A larger panel would take many times the memory of weights that have few columns.
+const MOST_PANEL_BYTES: usize = 128 << 20;
+/// The weights that a thread goes through for each piece of rows. They stay in its cache.
+const GROUP_BYTES: usize = 192 << 10;
+/// With fewer tasks than this for each thread, one that is late holds up the rest.
+const TASKS_PER_THREAD: usize = 8;
+
+struct Product {
+    machine: Arc<Machine>,
+    program: Arc<Program>,
+    /// The positions of the block and the node.
+    block: usize,
+    node: usize,
+    problem: Problem,
+    format: Format,
+    taps: usize,
+    /// The columns in a vector, and the most vectors in a strip.
+    vector_columns: usize,
+    strip_vectors: usize,
+    pieces: Vec<Piece>,
+    /// The output's type in the graph, whatever the mode.
+    declared_type: DType,
+    /// What rounds a sum to the output's type, if that is narrower than its lanes.
+    rounding: Option<Operation>,
+    /// Whether the weights and the bias are the same in every run.
+    is_constant: bool,
+    has_run: AtomicBool,
+    kept: OnceLock<Option<Kept>>,
+}
+
+/// What constant weights and biases become.
+struct Kept {
+    panels: Block,
+    scales: Option<Tensor>,
+    bias: Tensor,
+}
+
+pub(super) fn producer(site: &Site, position: usize) -> Option<Box<dyn Producer>> {
+    let (node, isa) = (&site.block.nodes[position], site.machine.isa);
+    let problem = Problem::of(node.op, &site.operands(node))?;
+    let format = Format::of(site, node, &problem)?;
+    let tile_rows = TILE_LANES / problem.columns.next_multiple_of(MAX_LANES).min(PANEL_COLUMNS);
+    let from_weights = &node.inputs[problem.sources[1].values()..];
+    let product = Product {
+        machine: Arc::clone(site.machine),
+        program: Arc::clone(site.program),
+        block: site.position,
+        node: position,
+        taps: problem.taps(),
+        vector_columns: isa.facts().vector_bytes / format.unit(),
+        strip_vectors: format.sum.strip_vectors(isa),
+        pieces: problem.regions.pieces(tile_rows - tile_rows % BLOCK_ROWS, BLOCK_ROWS),
+        declared_type: site.block[node.outputs[0]].dtype,
+        rounding: rounding(isa, site.dtype(node.outputs[0])),
+        is_constant: from_weights.iter().all(|&id| site.constant(id).is_some()),
+        has_run: AtomicBool::new(false),
+        kept: OnceLock::new(),
+        problem,
+        format,
+    };
+    (product.panel_bytes() <= MOST_PANEL_BYTES).then(|| Box::new(product) as _)
+}
+
+impl Producer for Product {
+    fn run(&self, inputs: &[&Tensor], sink: &Sink) -> Option<()> {
+        let Operand { values, scales } = self.operand(inputs, 0)?;
+        let (input, input_scales) = (self.input_lanes(values), scales.as_ref());
+        let compute = |numbers, panels: &[u8], weight_scales: Option<&Tensor>, bias: &Tensor| {
+            let (input, bias, scales) =
+                (input.bytes(), bias.bytes(), input_scales.zip(weight_scales));
+            self.compute(numbers, panels, &Operands { input, bias, scales }, sink);
+        };
+        if let Some(kept) = self.kept(inputs) {
+            compute(0..self.panel_count(), &kept.panels, kept.scales.as_ref(), &kept.bias);
+            return Some(());
+        }
+        let (weights, bias) = (self.operand(inputs, 1)?, self.bias(inputs)?);
+        let (count, bytes) = (self.panel_count(), self.panel_bytes());
+        let per_slab = (SLAB_BYTES / bytes).max(1).next_multiple_of(self.machine.threads.count());
+        let per_slab = per_slab.min(count).min(2 * MOST_PANEL_BYTES / bytes);
+        let mut slab = self.machine.memory.block(per_slab * bytes);
+        for first in (0..count).step_by(per_slab) {
+            let numbers = first..count.min(first + per_slab);
+            let slab = &mut slab[..numbers.len() * bytes];
+            self.pack_all(&weights.values, first, slab);
+            compute(numbers, slab, weights.scales.as_ref(), &bias);
+        }
+        Some(())
+    }
+
+    fn columns(&self) -> usize {
+        self.problem.columns
+    }
+}
+
+impl Product {
+    fn mode(&self) -> Mode {
+        self.program.options().mode
+    }
+
+    /// The steps of a sum at each tap.
+    fn tap_steps(&self) -> usize {
+        self.problem.depth().div_ceil(self.format.group())
+    }
+
+    fn steps(&self) -> usize {
+        self.taps * self.tap_steps()
+    }
+
+    /// The bytes at each position of the input.
+    fn position_bytes(&self) -> usize {
+        self.position_lanes() * self.format.lanes[0].width()
+    }
+
+    /// Constant weights are kept from their second run on. A process that runs its graph once is
+    /// quicker, and far smaller, if every layer packs into the same few pages.
+    fn kept(&self, inputs: &[&Tensor]) -> Option<&Kept> {
+        if !self.is_constant || !self.has_run.swap(true, Ordering::Relaxed) {
+            return None;
+        }
+        let keep = || {
+            let bytes = self.panel_count() * self.panel_bytes();
+            self.machine.may_keep(bytes).then_some(())?;
+            let (Operand { values, scales }, bias) = (self.operand(inputs, 1)?, self.bias(inputs)?);
+            let mut panels = Block::zeroed(bytes);
+            self.pack_all(&values, 0, &mut panels);
+            Some(Kept { panels, scales, bias })
+        };
+        self.kept.get_or_init(keep).as_ref()
+    }
+
+    /// Fills `to` with the panels from number `first` on.
+    fn pack_all(&self, weights: &Tensor, first: usize, to: &mut [u8]) {
+        let reader = Reader::new(weights, self.format.lanes[1], self.format.zero_points[1]);
+        self.machine.threads.for_each_chunk(to, self.panel_bytes(), to.len() / 4, &|i, to| {
+            self.pack(&reader, self.panel(first + i), to);
+        });
+    }
+
+    /// Emits every row of the panels with these numbers, which `panels` holds.
+    fn compute(&self, numbers: Range<usize>, panels: &[u8], operands: &Operands, sink: &Sink) {
+        let (bytes, pieces, threads) =
+            (self.panel_bytes(), self.pieces.len(), &self.machine.threads);
+        let least_groups = (TASKS_PER_THREAD * threads.count()).div_ceil(pieces);
+        let groups = (panels.len() / GROUP_BYTES).max(least_groups).min(numbers.len());
+        let lanes = self.problem.regions.sizes()[1] * numbers.len() * self.panel(0).pitch();
+        let work = (lanes / self.vector_columns).saturating_mul(self.steps());
+        threads.for_each(groups * pieces, work.saturating_add(sink.work(lanes)), &|task| {
+            let (group, piece) = (task / pieces, &self.pieces[task % pieces]);
+            let members = numbers.len() * group / groups..numbers.len() * (group + 1) / groups;
+            let mut members =
+                members.map(|i| (self.panel(numbers.start + i), &panels[i * bytes..]));
+            // SAFETY: the pieces cover each row once, and each group has panels of its own.
+            unsafe { self.emit(piece, &mut members, operands, sink) };
+        });
+    }
+}

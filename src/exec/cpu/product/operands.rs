@@ -1,0 +1,102 @@
+//! A product's operands, as the values that are multiplied and added.
+
+use super::Product;
+use super::problem::Layout;
+use crate::exec::cpu::lanes::Reader;
+use crate::exec::cpu::simd::MAX_LANES;
+use crate::exec::cpu::site::NoBlocks;
+use crate::ops::Mode;
+use crate::ops::spec::Call;
+use crate::ops::tensor::dot_product::{Factor, Source, magnitudes};
+use crate::tensor::{DType, Tensor};
+
+/// About how many bytes of the input a task converts.
+const CHUNK_BYTES: usize = 16 << 10;
+
+/// One side of the product.
+pub(super) struct Operand {
+    pub values: Tensor,
+    /// In the lanes of the sums, if blocks of the values have scales.
+    pub scales: Option<Tensor>,
+}
+
+impl Product {
+    /// The input (side 0) or the weights (side 1).
+    pub(super) fn operand(&self, inputs: &[&Tensor], side: usize) -> Option<Operand> {
+        let (source, acc_type) = (self.problem.sources[side], self.problem.acc_type);
+        let (values, mode) = (inputs[source.values()], self.mode());
+        // The accumulator holds these as they are, and zero points are subtracted on reading.
+        let is_exact = !acc_type.is_float()
+            || mode != Mode::Bounds
+                && matches!(source, Source::ZeroPoint { .. })
+                && [DType::Fp16, DType::Bf16, DType::Fp32, DType::Fp64].contains(&values.dtype())
+                && [values.dtype(), DType::Fp32, DType::Fp64].contains(&mode.dtype(acc_type));
+        if is_exact {
+            return Some(Operand { values: values.clone(), scales: None });
+        }
+        let block = &self.program.graph().blocks()[self.block];
+        let mut operands = self.program.operands(block, &block.nodes[self.node]);
+        operands.inputs.iter_mut().zip(inputs).for_each(|(to, input)| to.value = Some(input));
+        let call = Call { operands, mode, context: &mut NoBlocks };
+        let local_bound = side == 1 || self.problem.local_bound;
+        let factor = Factor::new(&call, source, acc_type, local_bound).ok()?;
+        // A bound takes in the padding too, which matters if zero times a weight is not zero.
+        let pads = side == 1 && mode == Mode::Bounds && self.problem.regions.has_padding();
+        if pads && !factor.values.iter().all(|value| value.is_finite()) {
+            return None;
+        }
+        let dtype = self.format.sum.lane().dtype();
+        let tensor = |values: Vec<f64>| match dtype {
+            DType::Fp64 => Tensor::from_vec(dtype, &[values.len()], values),
+            _ => Tensor::narrowed(dtype, &[values.len()], &values),
+        };
+        Some(Operand { values: tensor(factor.values), scales: factor.scales.map(tensor) })
+    }
+
+    /// The lanes at each position of the input, padded so that no step reads past them.
+    pub(super) fn position_lanes(&self) -> usize {
+        match self.problem.layout {
+            Layout::Depthwise => self.problem.columns.next_multiple_of(MAX_LANES),
+            _ => self.problem.channels.next_multiple_of(self.format.group()),
+        }
+    }
+
+    /// The input as the micro-kernel reads it. Mostly, that is how it is stored.
+    pub(super) fn input_lanes(&self, mut input: Tensor) -> Tensor {
+        let (lane, pitch, mut len) =
+            (self.format.lanes[0], self.position_lanes(), self.problem.channels);
+        let positions = input.len() / len;
+        if self.problem.layout == Layout::Depthwise && self.problem.columns > len {
+            let repeated = [input.len(), self.problem.columns / len];
+            input = input.reshaped(&[input.len(), 1]).broadcast(&repeated);
+            len = self.problem.columns;
+        }
+        let reader = Reader::new(&input, lane, self.format.zero_points[0]);
+        if reader.in_place().is_some() && len == pitch {
+            return input;
+        }
+        let mut lanes = self.machine.memory.block(positions * self.position_bytes());
+        let per_chunk = CHUNK_BYTES.div_ceil(self.position_bytes());
+        let work = lanes.len() / 16 + if len == pitch { 0 } else { 8 * positions };
+        let size = per_chunk * self.position_bytes();
+        self.machine.threads.for_each_chunk(&mut lanes, size, work, &|chunk, to| {
+            reader.read_padded(self.machine.isa, chunk * per_chunk * len, len, pitch, to);
+        });
+        lanes.into_tensor(lane.dtype(), &[positions, pitch])
+    }
+
+    /// A lane for each column, padded to whole vectors, or `None` if a sum might overflow.
+    pub(super) fn bias(&self, inputs: &[&Tensor]) -> Option<Tensor> {
+        let (columns, lane) = (self.problem.columns, self.format.sum.lane());
+        let mut values = self.problem.bias.map_or(vec![0.0], |bias| inputs[bias].to_vec());
+        if self.mode() == Mode::Bounds && self.problem.bias.is_some() {
+            magnitudes(&mut values, self.declared_type, true);
+        }
+        if self.format.most_bias.is_some_and(|most| values.iter().any(|bias| bias.abs() > most)) {
+            return None;
+        }
+        values.resize(columns, values[0]);
+        values.resize(columns.next_multiple_of(MAX_LANES), 0.0);
+        Some(Tensor::narrowed(lane.dtype(), &[values.len()], &values))
+    }
+}

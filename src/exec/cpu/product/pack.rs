@@ -1,0 +1,208 @@
+//! The one packing scheme: weights in the order in which the micro-kernel reads them.
+//!
+//! Columns are split into panels, each as wide as a tile, and those into strips, each as wide as
+//! the micro-kernel. A strip has, for each step of the sum, a unit for each of its columns.
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+
+use super::Product;
+use super::micro::{Run, Strip};
+use super::problem::Layout;
+use crate::exec::cpu::copy::gather;
+use crate::exec::cpu::lanes::{Reader, Rows};
+use crate::exec::cpu::memory::Block;
+use crate::exec::cpu::simd::MAX_LANES;
+
+pub(super) const PANEL_COLUMNS: usize = 64;
+/// How many steps of a strip are widened at a time, so that they stay in the cache.
+const BATCH_STEPS: usize = 128;
+
+/// Some columns of the weights for one matrix of the output.
+#[derive(Clone, Copy)]
+pub(super) struct Panel {
+    pub matrix: usize,
+    pub column: usize,
+    pub columns: usize,
+}
+
+impl Panel {
+    /// The columns, with those that fill the last vector of a tile's row.
+    pub fn pitch(&self) -> usize {
+        self.columns.next_multiple_of(MAX_LANES)
+    }
+}
+
+impl Product {
+    pub(super) fn panel_count(&self) -> usize {
+        self.problem.matrices.len() * self.problem.columns.div_ceil(PANEL_COLUMNS)
+    }
+
+    pub(super) fn panel(&self, number: usize) -> Panel {
+        let across = self.problem.columns.div_ceil(PANEL_COLUMNS);
+        let (matrix, column) = (number / across, number % across * PANEL_COLUMNS);
+        Panel { matrix, column, columns: PANEL_COLUMNS.min(self.problem.columns - column) }
+    }
+
+    /// The bytes set aside for each panel. Its strips are followed, if the input has a late zero
+    /// point, by a row for each tap and one more: the sums, before that tap, for such an input.
+    pub(super) fn panel_bytes(&self) -> usize {
+        let sums = if self.format.late_zero_point.is_some() { self.taps + 1 } else { 0 };
+        (self.steps() + sums) * self.panel(0).pitch() * self.format.unit()
+    }
+
+    /// The first column within the panel, and the width in columns and in vectors, of each strip.
+    pub(super) fn strips(&self, panel: Panel) -> impl Iterator<Item = (usize, usize, usize)> {
+        let (per_vector, most, mut next) = (self.vector_columns, self.strip_vectors, 0);
+        std::iter::from_fn(move || {
+            let left = (panel.pitch() - next) >> per_vector.ilog2();
+            let (first, vectors) = (next, most.min(1 << left.checked_ilog2()?));
+            next += vectors * per_vector;
+            Some((first, vectors * per_vector, vectors))
+        })
+    }
+
+    pub(super) fn pack(&self, weights: &Reader, panel: Panel, to: &mut [u8]) {
+        let column_bytes = self.steps() * self.format.unit();
+        let (strips, sums) = to.split_at_mut(panel.pitch() * column_bytes);
+        for (first, width, _) in self.strips(panel) {
+            let strip = &mut strips[first * column_bytes..][..width * column_bytes];
+            let columns = width.min(panel.columns.saturating_sub(first));
+            if columns < width {
+                strip.fill(0);
+            }
+            let part = Panel { column: panel.column + first, columns, ..panel };
+            match (self.problem.layout, self.format.unit()) {
+                _ if columns == 0 => {}
+                (Layout::ByColumn, 4) => self.pack_columns::<u32>(weights, part, width, strip),
+                (Layout::ByColumn, _) => self.pack_columns::<u64>(weights, part, width, strip),
+                _ => self.pack_rows(weights, part, width, strip),
+            }
+        }
+        if let Some(zero_point) = self.format.late_zero_point {
+            self.sum_zero_points(zero_point, panel, strips, sums);
+        }
+    }
+
+    /// The offset of a matrix of weights.
+    fn matrix_start(&self, panel: Panel) -> usize {
+        let problem = &self.problem;
+        problem.matrices[panel.matrix][1] * problem.columns * self.taps * problem.depth()
+    }
+
+    /// Packs a strip of `width` from weights in which each column lies in one piece.
+    fn pack_columns<U: Pod>(&self, weights: &Reader, part: Panel, width: usize, to: &mut [u8]) {
+        let (isa, steps, group) = (self.machine.isa, self.steps(), self.format.group());
+        let (depth, to): (_, &mut [U]) = (self.problem.depth(), cast_slice_mut(to));
+        let start = self.matrix_start(part) + part.column * self.taps * depth;
+        let transpose = |from: &[U], stride: usize, to: &mut [U]| {
+            // A few columns at a time: their strides often put them all in one set of the cache.
+            for first in (0..part.columns).step_by(8) {
+                for (step, to) in to.chunks_exact_mut(width).enumerate() {
+                    let (from, to) = (&from[first * stride + step..], &mut to[first..part.columns]);
+                    match to.first_chunk_mut::<8>() {
+                        Some(whole) => gather(from, stride, whole),
+                        None => gather(from, stride, to),
+                    }
+                }
+            }
+        };
+        if !depth.is_multiple_of(group) {
+            let mut padded = Block::zeroed(part.columns * steps * size_of::<U>());
+            weights.read_padded(isa, start, depth, depth.next_multiple_of(group), &mut padded);
+            return transpose(cast_slice(&padded), steps, to);
+        }
+        let in_place = weights.in_place().and_then(|bytes| bytemuck::try_cast_slice(bytes).ok());
+        let spare = if in_place.is_some() { 0 } else { part.columns * BATCH_STEPS.min(steps) };
+        let mut widened = vec![U::zeroed(); spare];
+        for (batch, to) in to.chunks_mut(BATCH_STEPS * width).enumerate() {
+            let (first, count) = (start / group + batch * BATCH_STEPS, to.len() / width);
+            if let Some(units) = in_place {
+                transpose(&units[first..], steps, to);
+            } else {
+                let starts: [_; PANEL_COLUMNS] =
+                    std::array::from_fn(|c| (first + c * steps) * group);
+                let len = count * group;
+                let rows = Rows { starts: &starts[..part.columns], len, pitch: len };
+                weights.read(isa, rows, cast_slice_mut(&mut widened));
+                transpose(&widened, count, to);
+            }
+        }
+    }
+
+    /// Packs a strip of `width` from weights in which columns lie side by side.
+    fn pack_rows(&self, weights: &Reader, part: Panel, width: usize, to: &mut [u8]) {
+        let (isa, group, unit) = (self.machine.isa, self.format.group(), self.format.unit());
+        let (start, columns) = (self.matrix_start(part) + part.column, self.problem.columns);
+        // The rows of weights in a step: a depthwise one has a single tap, and zeros beside it.
+        let per_step = group.min(self.problem.depth());
+        let mut starts = (0..self.taps * self.problem.depth()).map(|row| start + row * columns);
+        let mut widened = Block::zeroed(if group == 1 { 0 } else { width * unit });
+        for to in to.chunks_exact_mut(width * unit) {
+            let mut batch = [0; 4];
+            let count = batch[..per_step].iter_mut().zip(&mut starts).map(|(b, s)| *b = s).count();
+            let rows = Rows { starts: &batch[..count], len: part.columns, pitch: width };
+            if group == 1 {
+                weights.read(isa, rows, to);
+                continue;
+            }
+            widened[count * width * unit / group..].fill(0);
+            weights.read(isa, rows, &mut widened);
+            let interleave = if group == 2 { interleave::<u16, 2> } else { interleave::<u8, 4> };
+            interleave(&widened, to);
+        }
+    }
+
+    /// Has the micro-kernel sum an input that is all `zero_point`, one tap after another. Whatever
+    /// offset the instruction set gives its inputs is then in these sums too.
+    fn sum_zero_points(&self, zero_point: i8, panel: Panel, strips: &[u8], sums: &mut [u8]) {
+        let (unit, steps) = (self.format.unit(), self.tap_steps());
+        let (input, row) =
+            (vec![zero_point as u8; (steps * unit).max(panel.pitch())], panel.pitch() * unit);
+        sums[..row].fill(0);
+        for tap in 0..self.taps {
+            let (before, after) = sums[tap * row..].split_at_mut(row);
+            let runs = [Run { input: 0, step: tap * steps, steps }];
+            self.multiply(panel, strips, &input, &[0], &runs, before, after);
+        }
+    }
+
+    /// Writes a tile of sums, plus `addend`, for the rows of `input` that start at `origins`.
+    #[expect(clippy::too_many_arguments, reason = "they are the operands of one product")]
+    pub(super) fn multiply(
+        &self,
+        panel: Panel,
+        strips: &[u8],
+        input: &[u8],
+        origins: &[usize],
+        runs: &[Run],
+        addend: &[u8],
+        to: &mut [u8],
+    ) {
+        let (unit, is_depthwise) = (self.format.unit(), self.problem.layout == Layout::Depthwise);
+        let column_input = if is_depthwise { self.format.lanes[0].width() } else { 0 };
+        for (first, _, vectors) in self.strips(panel) {
+            let strip = Strip {
+                sum: self.format.sum,
+                is_depthwise,
+                input: &input[first * column_input..],
+                origins,
+                input_step: if is_depthwise { self.position_bytes() } else { unit },
+                runs,
+                weights: &strips[first * self.steps() * unit..],
+                vectors,
+                addend: &addend[first * unit..],
+            };
+            strip.multiply(self.machine.isa, &mut to[first * unit..], panel.pitch() * unit);
+        }
+    }
+}
+
+/// Makes units of `N` rows, each with one element of every row.
+fn interleave<T: Pod, const N: usize>(rows: &[u8], to: &mut [u8]) {
+    let units = cast_slice_mut::<_, T>(to).as_chunks_mut::<N>().0;
+    let rows: [&[T]; N] =
+        std::array::from_fn(|r| &cast_slice(rows)[r * units.len()..][..units.len()]);
+    for (column, unit) in units.iter_mut().enumerate() {
+        *unit = std::array::from_fn(|r| rows[r][column]);
+    }
+}

@@ -1,0 +1,164 @@
+//! Every convolution and matrix product, in one form: rows of inputs times columns of weights.
+
+use super::micro::Sum;
+use crate::exec::cpu::lanes::Lane;
+use crate::exec::cpu::regions::Regions;
+use crate::exec::cpu::site::Site;
+use crate::graph::GraphNode;
+use crate::ops::Op;
+use crate::ops::spec::Operands;
+use crate::ops::tensor::conv::Convolution;
+use crate::ops::tensor::dot_product::Source;
+use crate::ops::tensor::matmul::{WITH_SCALES, WITH_ZERO_POINTS, matrices, source_matrix};
+use crate::tensor::{DType, element_count};
+
+/// How a matrix of weights is stored.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Layout {
+    /// `[columns, taps, channels]`.
+    ByColumn,
+    /// `[channels, columns]`, with one tap.
+    ByChannel,
+    /// `[taps, columns]`, where each column reads a channel of its own.
+    Depthwise,
+}
+
+/// The shapes and types of a node.
+pub(super) struct Problem {
+    /// For one matrix of the output.
+    pub regions: Regions,
+    /// For each matrix of the output, the numbers of those of the input and the weights.
+    pub matrices: Vec<[usize; 2]>,
+    /// Of the input.
+    pub channels: usize,
+    pub columns: usize,
+    pub layout: Layout,
+    /// The input and the weights.
+    pub sources: [Source; 2],
+    pub bias: Option<usize>,
+    /// As declared, whatever the mode.
+    pub acc_type: DType,
+    pub local_bound: bool,
+}
+
+impl Problem {
+    pub fn of(op: Op, node: &Operands) -> Option<Self> {
+        let convolution = match op {
+            Op::Conv2d | Op::Conv3d => Convolution::dense(node),
+            Op::DepthwiseConv2d => Convolution::depthwise(node),
+            Op::TransposeConv2d => Convolution::transposed(node),
+            Op::Conv2dBlockScaled => Convolution::block_scaled(node),
+            Op::MatMul => return Self::of_matrices(node, WITH_ZERO_POINTS, Layout::ByChannel),
+            Op::MatMulT => return Self::of_matrices(node, WITH_ZERO_POINTS, Layout::ByColumn),
+            Op::MatMulTBlockScaled => {
+                return Self::of_matrices(node, WITH_SCALES, Layout::ByColumn);
+            }
+            _ => return None,
+        };
+        let convolution = convolution.ok()?;
+        Some(Self {
+            regions: Regions::of_window(&convolution.window),
+            matrices: vec![[0, 0]],
+            channels: convolution.input_channels,
+            columns: convolution.output_channels,
+            layout: if convolution.is_depthwise { Layout::Depthwise } else { Layout::ByColumn },
+            sources: [convolution.input, convolution.weight],
+            bias: Some(convolution.bias),
+            acc_type: convolution.acc_type,
+            local_bound: convolution.local_bound,
+        })
+    }
+
+    fn of_matrices(node: &Operands, sources: [Source; 2], layout: Layout) -> Option<Self> {
+        let (batch, [height, columns]) = matrices(node.output_shape(0).ok()?);
+        let (a_batch, [_, channels]) = matrices(node.shape(sources[0].values()).ok()?);
+        let (b_batch, _) = matrices(node.shape(sources[1].values()).ok()?);
+        // With one B for all, the matrices of A are one tall matrix.
+        let count = if element_count(b_batch) == 1 { 1 } else { element_count(batch) };
+        let operands = |n| [a_batch, b_batch].map(|operand| source_matrix(operand, batch, n));
+        Some(Self {
+            regions: Regions::of_lines(element_count(batch) / count * height, 1),
+            matrices: (0..count).map(operands).collect(),
+            channels,
+            columns,
+            layout,
+            sources,
+            bias: None,
+            acc_type: node.outputs[0].dtype,
+            local_bound: true,
+        })
+    }
+
+    pub fn taps(&self) -> usize {
+        self.regions.sizes()[2]
+    }
+
+    /// The channels that one output reads at each tap.
+    pub fn depth(&self) -> usize {
+        if self.layout == Layout::Depthwise { 1 } else { self.channels }
+    }
+}
+
+/// How a node's operands are held and summed.
+#[derive(Clone, Copy)]
+pub(super) struct Format {
+    pub sum: Sum,
+    /// Of the input and the weights.
+    pub lanes: [Lane; 2],
+    /// What is subtracted from each as it is read.
+    pub zero_points: [i32; 2],
+    /// The zero point of an input that is used as it is stored. Its products with the weights are
+    /// subtracted from the sums afterwards.
+    pub late_zero_point: Option<i8>,
+    /// For integers, the largest magnitude that a bias may have without any risk of overflow.
+    pub most_bias: Option<f64>,
+}
+
+impl Format {
+    pub fn of(site: &Site, node: &GraphNode, problem: &Problem) -> Option<Self> {
+        let operands = site.operands(node);
+        let [input_zp, weight_zp] = problem.sources.map(|source| match source {
+            Source::ZeroPoint { zero_point, .. } => operands.scalar::<i64>(zero_point).ok(),
+            Source::Scaled { .. } => Some(0),
+        });
+        let zero_points = [input_zp? as i32, weight_zp? as i32];
+        let is_depthwise = problem.layout == Layout::Depthwise;
+        let has_dot_i8 = site.machine.isa.facts().has_dot_i8;
+        let acc_type = site.mode().dtype(problem.acc_type);
+        let (sum, lanes) = match acc_type {
+            DType::Int32 if is_depthwise => (Sum::Int8, [Lane::I8, Lane::I16]),
+            DType::Int32 if has_dot_i8 && zero_points[1] == 0 => (Sum::Int8, [Lane::I8; 2]),
+            DType::Int32 => (Sum::Int16, [Lane::I16; 2]),
+            DType::Fp16 => (Sum::Fp16, [Lane::F32; 2]),
+            DType::Bf16 if !is_depthwise => (Sum::Bf16, [Lane::F32; 2]),
+            DType::Fp32 => (Sum::Fp32, [Lane::F32; 2]),
+            // fp64 holds every int48 exactly.
+            DType::Fp64 | DType::Int48 => (Sum::Fp64, [Lane::F64; 2]),
+            _ => return None,
+        };
+        let largest = |side: usize| {
+            let (min, max) =
+                operands.dtype(problem.sources[side].values()).int_range().into_inner();
+            let zero_point = i64::from(zero_points[side]);
+            (zero_point - min).max(max - zero_point) as f64
+        };
+        let most_bias = (!acc_type.is_float()).then(|| {
+            let products = problem.taps() as f64 * problem.depth() as f64;
+            *acc_type.int_range().end() as f64 - products * largest(0) * largest(1)
+        });
+        let late_zero_point = (sum == Sum::Int8).then_some(zero_points[0] as i8);
+        let zero_points = [if sum == Sum::Int8 { 0 } else { zero_points[0] }, zero_points[1]];
+        let format = Self { sum, lanes, zero_points, late_zero_point, most_bias };
+        most_bias.is_none_or(|most| most >= 0.0).then_some(format)
+    }
+
+    /// The bytes of a sum, and of the weights that one step takes in.
+    pub fn unit(&self) -> usize {
+        self.sum.lane().width()
+    }
+
+    /// The channels in a unit of weights.
+    pub fn group(&self) -> usize {
+        self.unit() / self.lanes[1].width()
+    }
+}

@@ -1,0 +1,189 @@
+//! Filling one tile of a product: the sums, their corrections, and the bias.
+
+use std::cell::RefCell;
+use std::mem::swap;
+
+use bytemuck::{cast_slice, cast_slice_mut};
+
+use super::Product;
+use super::micro::Run;
+use super::pack::{PANEL_COLUMNS, Panel};
+use super::problem::Layout;
+use crate::exec::cpu::chain::operation::Real;
+use crate::exec::cpu::chain::{Sink, TILE_ROWS, Tile};
+use crate::exec::cpu::copy::gather;
+use crate::exec::cpu::lanes::Lane;
+use crate::exec::cpu::memory::Block;
+use crate::exec::cpu::regions::Piece;
+use crate::exec::cpu::simd::{Isa, with_simd};
+use crate::tensor::{BLOCK_SIZE, DType, Tensor};
+
+/// A row of sums that are zero, in any lanes.
+const ZEROS: [u64; PANEL_COLUMNS] = [0; PANEL_COLUMNS];
+
+/// What every tile of a run reads, besides its panel.
+pub(super) struct Operands<'a> {
+    pub input: &'a [u8],
+    pub bias: &'a [u8],
+    /// Of the input and the weights.
+    pub scales: Option<(&'a Tensor, &'a Tensor)>,
+}
+
+/// The sums of one tile.
+struct Sums<'a> {
+    tile: Tile<'a>,
+    panel: Panel,
+    packed: &'a [u8],
+    /// For each row, in bytes of the input.
+    origins: &'a [usize],
+    runs: &'a [Run],
+    /// The first tap of each run, and the one after its last.
+    taps: &'a [[usize; 2]],
+}
+
+thread_local! {
+    /// Room for a piece's runs and their taps.
+    static RUNS: RefCell<(Vec<Run>, Vec<[usize; 2]>)> = const { RefCell::new((vec![], vec![])) };
+}
+
+impl Product {
+    /// Emits a piece's rows for each of these panels, which come with their packed bytes.
+    ///
+    /// # Safety
+    /// No other thread may be emitting these rows of these panels.
+    pub(super) unsafe fn emit(
+        &self,
+        piece: &Piece,
+        panels: &mut dyn Iterator<Item = (Panel, &[u8])>,
+        operands: &Operands,
+        sink: &Sink,
+    ) {
+        let (regions, position_bytes, steps) =
+            (&self.problem.regions, self.position_bytes(), self.tap_steps());
+        let (mut rows, mut origins, mut matrix) = ([0; TILE_ROWS], [0; TILE_ROWS], None);
+        let (rows, origins) = (&mut rows[..piece.rows], &mut origins[..piece.rows]);
+        RUNS.with_borrow_mut(|(runs, taps)| {
+            runs.clear();
+            taps.clear();
+            regions.taps(piece, |t| {
+                let input = t.input * position_bytes;
+                runs.push(Run { input, step: t.kernel * steps, steps: t.count * steps });
+                taps.push([t.kernel, t.kernel + t.count]);
+            });
+            for (panel, packed) in panels {
+                if matrix.replace(panel.matrix) != Some(panel.matrix) {
+                    let [inputs, outputs, _] = regions.sizes();
+                    let first = self.problem.matrices[panel.matrix][0] * inputs;
+                    regions.rows(piece, rows, origins);
+                    rows.iter_mut().for_each(|row| *row += panel.matrix * outputs);
+                    origins.iter_mut().for_each(|at| *at = (first + *at) * position_bytes);
+                }
+                let tile = Tile { rows, column: panel.column, columns: panel.columns };
+                let sums = Sums { tile, panel, packed, origins, runs, taps };
+                // SAFETY: the caller has these rows and columns alone.
+                unsafe {
+                    sink.emit(&tile, &mut |to, [spare, _]| self.fill(&sums, operands, to, spare))
+                };
+            }
+        });
+    }
+
+    fn fill(&self, sums: &Sums, operands: &Operands, to: &mut Block, spare: &mut Block) -> bool {
+        let (&Sums { ref tile, panel, packed, origins, runs, .. }, isa) = (sums, self.machine.isa);
+        let (unit, is_wide) = (self.format.unit(), self.format.sum.lane() == Lane::F64);
+        let bias = &operands.bias[panel.column * unit..][..panel.pitch() * unit];
+        let input = match self.problem.layout {
+            Layout::Depthwise => &operands.input[panel.column * self.format.lanes[0].width()..],
+            _ => operands.input,
+        };
+        let multiply = |addend: &[u8], to: &mut [u8]| {
+            self.multiply(panel, packed, input, origins, runs, addend, to);
+        };
+        if let Some(scales) = operands.scales {
+            let sum_blocks =
+                if is_wide { Self::sum_blocks::<f64> } else { Self::sum_blocks::<f32> };
+            sum_blocks(self, sums, input, scales, to, spare);
+            (if is_wide { add_to_rows::<f64> } else { add_to_rows::<f32> })(isa, tile, bias, to);
+        } else if let Some(round) = &self.rounding {
+            // The sum is rounded to the output's type, and again once it has its bias.
+            multiply(cast_slice(&ZEROS), to);
+            round(tile, [to, to], spare);
+            add_to_rows::<f32>(isa, tile, bias, spare);
+            round(tile, [spare, spare], to);
+        } else if self.format.late_zero_point.is_some() {
+            multiply(cast_slice(&self.corrected_bias(sums, bias)), to);
+        } else {
+            multiply(bias, to);
+        }
+        if self.declared_type == DType::Int48 {
+            let lanes = cast_slice_mut::<_, f64>(to)[..tile.lanes()].iter();
+            lanes.zip(cast_slice_mut(spare)).for_each(|(&sum, to): (_, &mut i64)| *to = sum as i64);
+            swap(to, spare);
+        }
+        true
+    }
+
+    /// The bias, less what the input's zero point adds at the tile's taps. Steps on the way may
+    /// wrap, since the result is known to fit.
+    fn corrected_bias(&self, sums: &Sums, bias: &[u8]) -> [i32; PANEL_COLUMNS] {
+        let (mut addend, pitch) = ([0_i32; PANEL_COLUMNS], sums.panel.pitch());
+        addend[..pitch].copy_from_slice(cast_slice(bias));
+        let before: &[i32] = cast_slice(&sums.packed[self.steps() * pitch * 4..]);
+        for &[first, end] in sums.taps {
+            let rows = before[first * pitch..].iter().zip(&before[end * pitch..][..pitch]);
+            for (addend, (&first, &end)) in addend.iter_mut().zip(rows) {
+                *addend = addend.wrapping_sub(end.wrapping_sub(first));
+            }
+        }
+        addend
+    }
+
+    /// Sums each block by itself, and adds it times its two scales.
+    fn sum_blocks<T: Real + crate::tensor::Element>(
+        &self,
+        sums: &Sums,
+        input: &[u8],
+        scales: (&Tensor, &Tensor),
+        to: &mut [u8],
+        spare: &mut [u8],
+    ) {
+        let &Sums { panel, packed, origins, .. } = sums;
+        let (input_scales, weight_scales) = (scales.0.elements::<T>(), scales.1.elements::<T>());
+        let (blocks, block_bytes) = (self.steps() / BLOCK_SIZE, BLOCK_SIZE * size_of::<T>());
+        let first = self.problem.matrices[panel.matrix][1] * self.problem.columns + panel.column;
+        let (totals, pitch) = (&mut cast_slice_mut(to)[..sums.tile.lanes()], panel.pitch());
+        totals.fill(T::zeroed());
+        let mut column_scales = [T::zeroed(); PANEL_COLUMNS];
+        for (run, block) in
+            sums.runs.iter().flat_map(|r| (0..r.steps / BLOCK_SIZE).map(move |b| (r, b)))
+        {
+            let (at, step) = (run.input + block * block_bytes, run.step + block * BLOCK_SIZE);
+            let runs = [Run { input: at, step, steps: BLOCK_SIZE }];
+            self.multiply(panel, packed, input, origins, &runs, cast_slice(&ZEROS), spare);
+            let scales = &weight_scales[first * blocks + step / BLOCK_SIZE..];
+            gather(scales, blocks, &mut column_scales[..panel.columns]);
+            let rows = totals.chunks_mut(pitch).zip(cast_slice::<_, T>(spare).chunks(pitch));
+            let column_scales = &column_scales;
+            with_simd!(self.machine.isa, _ => {
+                for ((totals, block_sums), origin) in rows.zip(origins) {
+                    let row_scale = input_scales[(origin + at) / block_bytes];
+                    for ((total, &sum), &scale) in totals.iter_mut().zip(block_sums).zip(column_scales) {
+                        *total = *total + sum * (row_scale * scale);
+                    }
+                }
+            });
+        }
+    }
+}
+
+fn add_to_rows<T: Real>(isa: Isa, tile: &Tile, addend: &[u8], to: &mut [u8]) {
+    let (addend, to): (&[T], &mut [T]) =
+        (cast_slice(addend), &mut cast_slice_mut(to)[..tile.lanes()]);
+    with_simd!(isa, _ => {
+        for row in to.chunks_exact_mut(addend.len()) {
+            for (sum, &addend) in row.iter_mut().zip(addend) {
+                *sum = *sum + addend;
+            }
+        }
+    });
+}

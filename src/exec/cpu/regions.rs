@@ -1,0 +1,233 @@
+//! A window's outputs, sorted into regions in which all have the same taps.
+//!
+//! The inside of an image is one region; each edge and corner, and each phase of a transposed
+//! convolution, is another. Within a region nothing is padding and every tap lies at a fixed
+//! distance from its output's origin. So kernels read the input in place, and skip the padding
+//! just as the pseudocode does.
+
+use crate::ops::tensor::window::{Window, WindowAxis};
+
+/// The batch and up to three spatial axes. Windows with fewer get axes of size 1 in front.
+const AXES: usize = 4;
+
+/// Evenly spaced outputs along one axis that use the same positions of the kernel.
+#[derive(Clone, Copy)]
+struct Span {
+    output: usize,
+    outputs: usize,
+    /// The lowest input position that the first output reads.
+    input: usize,
+    /// The first kernel position that is no padding.
+    kernel: usize,
+    taps: usize,
+}
+
+struct Axis {
+    inputs: usize,
+    outputs: usize,
+    kernel: usize,
+    /// From one output of a span to the next: the step in the output, and in the input.
+    output_step: usize,
+    input_step: usize,
+    /// From one tap to the next: the step in the kernel, and in the input.
+    kernel_step: usize,
+    tap_step: usize,
+    /// Whether later taps read lower input positions.
+    is_reversed: bool,
+    spans: Vec<Span>,
+}
+
+impl Axis {
+    /// An axis along which each output reads the input at its own position.
+    fn plain(size: usize) -> Self {
+        Self::whole(size, size, 1)
+    }
+
+    fn whole(inputs: usize, outputs: usize, kernel: usize) -> Self {
+        Self {
+            inputs,
+            outputs,
+            kernel,
+            output_step: 1,
+            input_step: 1,
+            kernel_step: 1,
+            tap_step: 1,
+            is_reversed: false,
+            spans: vec![Span { output: 0, outputs, input: 0, kernel: 0, taps: kernel }],
+        }
+    }
+
+    fn of_window(window: &Window, axis: &WindowAxis) -> Self {
+        let (stride, dilation) = (axis.stride as usize, axis.dilation as usize);
+        let base = Self::whole(axis.input as usize, axis.output as usize, axis.kernel as usize);
+        let mut this = if window.is_transposed {
+            Self { output_step: stride, kernel_step: stride, is_reversed: true, ..base }
+        } else {
+            Self { input_step: stride, tap_step: dilation, ..base }
+        };
+        this.spans.clear();
+        for phase in 0..this.output_step.min(this.outputs) {
+            for output in (phase..this.outputs).step_by(this.output_step) {
+                let span = this.span_at(window, axis, output);
+                match this.spans.last_mut().filter(|_| output != phase) {
+                    Some(last) if (last.kernel, last.taps) == (span.kernel, span.taps) => {
+                        last.outputs += 1;
+                    }
+                    _ => this.spans.push(span),
+                }
+            }
+        }
+        this
+    }
+
+    /// The span of one output.
+    fn span_at(&self, window: &Window, axis: &WindowAxis, output: usize) -> Span {
+        let tap = |k| Some((k as usize, window.input_at(axis, output as i64, k)?));
+        let mut taps = window.reach(axis, output as i64).filter_map(tap);
+        let Some(first) = taps.next() else {
+            return Span { output, outputs: 1, input: 0, kernel: 0, taps: 0 };
+        };
+        let last = taps.next_back().unwrap_or(first);
+        let taps = (last.0 - first.0) / self.kernel_step + 1;
+        Span { output, outputs: 1, input: first.1.min(last.1), kernel: first.0, taps }
+    }
+
+    /// The kernel position of a span's tap, and its distance from the lowest input position.
+    fn tap(&self, span: &Span, tap: usize) -> (usize, usize) {
+        let steps = if self.is_reversed { span.taps - 1 - tap } else { tap };
+        (span.kernel + tap * self.kernel_step, steps * self.tap_step)
+    }
+}
+
+/// Taps that are neighbours in the kernel and in the input. Offsets leave out channels.
+#[derive(Clone, Copy)]
+pub(super) struct Taps {
+    pub kernel: usize,
+    /// From the output's origin.
+    pub input: usize,
+    pub count: usize,
+}
+
+/// Some outputs of one region: the rows of a tile.
+#[derive(Clone, Copy)]
+pub(super) struct Piece {
+    spans: [u32; AXES],
+    /// Counted in row-major order within the region.
+    first: usize,
+    pub rows: usize,
+}
+
+pub(super) struct Regions([Axis; AXES]);
+
+impl Regions {
+    pub fn of_window(window: &Window) -> Self {
+        let spatial = window.axes.iter().map(|axis| Axis::of_window(window, axis));
+        Self::new([Axis::plain(window.batches as usize)].into_iter().chain(spatial).collect())
+    }
+
+    /// `rows` outputs, each of which reads the next `taps` input positions.
+    pub fn of_lines(rows: usize, taps: usize) -> Self {
+        Self::new(vec![Axis { input_step: taps, ..Axis::whole(rows * taps, rows, taps) }])
+    }
+
+    fn new(mut axes: Vec<Axis>) -> Self {
+        axes.splice(..0, (axes.len()..AXES).map(|_| Axis::plain(1)));
+        Self(axes.try_into().unwrap_or_else(|_| unreachable!("no window has more axes")))
+    }
+
+    /// The number of positions in the input, the output and the kernel.
+    pub fn sizes(&self) -> [usize; 3] {
+        let times = |[i, o, k]: [usize; 3], a: &Axis| {
+            [i * a.inputs, o * a.outputs, k.saturating_mul(a.kernel)]
+        };
+        self.0.iter().fold([1; 3], times)
+    }
+
+    /// Whether any output leaves out a tap.
+    pub fn has_padding(&self) -> bool {
+        self.0.iter().any(|axis| axis.spans.iter().any(|span| span.taps < axis.kernel))
+    }
+
+    /// Covers each output once, roughly in order, with pieces of at most `most_rows`. Where a
+    /// region allows it, their rows are a multiple of `multiple`, as `most_rows` must be.
+    pub fn pieces(&self, most_rows: usize, multiple: usize) -> Vec<Piece> {
+        let mut pieces = Vec::new();
+        for region in 0..self.0.iter().map(|axis| axis.spans.len()).product() {
+            let (mut spans, mut rest, mut outputs) = ([0; AXES], region, 1);
+            for (span, axis) in spans.iter_mut().zip(&self.0).rev() {
+                let index = rest % axis.spans.len();
+                (*span, rest) = (index as u32, rest / axis.spans.len());
+                outputs *= axis.spans[index].outputs;
+            }
+            let size = outputs.div_ceil(outputs.div_ceil(most_rows)).next_multiple_of(multiple);
+            let piece = |first| Piece { spans, first, rows: size.min(outputs - first) };
+            pieces.extend((0..outputs).step_by(size).map(piece));
+        }
+        pieces.sort_by_cached_key(|piece| self.offsets(piece, self.first_position(piece)).0);
+        pieces
+    }
+
+    fn spans(&self, piece: &Piece) -> [&Span; AXES] {
+        std::array::from_fn(|axis| &self.0[axis].spans[piece.spans[axis] as usize])
+    }
+
+    fn first_position(&self, piece: &Piece) -> [usize; AXES] {
+        let (mut position, mut rest) = ([0; AXES], piece.first);
+        for (coordinate, span) in position.iter_mut().zip(self.spans(piece)).rev() {
+            if rest > 0 {
+                (*coordinate, rest) = (rest % span.outputs, rest / span.outputs);
+            }
+        }
+        position
+    }
+
+    /// The offset of the output at a position within a region, and of its origin in the input.
+    #[inline]
+    fn offsets(&self, piece: &Piece, position: [usize; AXES]) -> (usize, usize) {
+        let (mut output, mut input) = (0, 0);
+        for ((axis, span), i) in self.0.iter().zip(self.spans(piece)).zip(position) {
+            output = output * axis.outputs + span.output + i * axis.output_step;
+            input = input * axis.inputs + span.input + i * axis.input_step;
+        }
+        (output, input)
+    }
+
+    /// Gives each row of a piece its offset in the output, and its origin in the input.
+    pub fn rows(&self, piece: &Piece, outputs: &mut [usize], origins: &mut [usize]) {
+        let (spans, last) = (self.spans(piece), &self.0[AXES - 1]);
+        let (mut position, mut row) = (self.first_position(piece), 0);
+        while row < piece.rows {
+            let (output, origin) = self.offsets(piece, position);
+            let count = (spans[AXES - 1].outputs - position[AXES - 1]).min(piece.rows - row);
+            for i in 0..count {
+                outputs[row + i] = output + i * last.output_step;
+                origins[row + i] = origin + i * last.input_step;
+            }
+            row += count;
+            position[AXES - 1] = 0;
+            for axis in (0..AXES - 1).rev() {
+                position[axis] += 1;
+                if position[axis] < spans[axis].outputs {
+                    break;
+                }
+                position[axis] = 0;
+            }
+        }
+    }
+
+    /// Visits the taps of a piece's rows, in the kernel's row-major order.
+    pub fn taps(&self, piece: &Piece, mut visit: impl FnMut(Taps)) {
+        let ([_, depth, height, width], [_, d, h, w]) = (&self.0, self.spans(piece));
+        let are_neighbours = width.kernel_step == 1 && width.tap_step == 1 && !width.is_reversed;
+        let (runs, count) = if are_neighbours { (w.taps.min(1), w.taps) } else { (w.taps, 1) };
+        for (kd, id) in (0..d.taps).map(|tap| depth.tap(d, tap)) {
+            for (kh, ih) in (0..h.taps).map(|tap| height.tap(h, tap)) {
+                for (kw, iw) in (0..runs).map(|tap| width.tap(w, tap)) {
+                    let kernel = (kd * height.kernel + kh) * width.kernel + kw;
+                    let input = (id * height.inputs + ih) * width.inputs + iw;
+                    visit(Taps { kernel, input, count });
+                }
+            }
+        }
+    }
+}

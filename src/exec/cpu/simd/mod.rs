@@ -1,0 +1,219 @@
+//! Instruction sets: the vector operations that kernels are written in, and the choice among them.
+//!
+//! A value of a type that implements [`Simd`] is proof that the host has its instructions. Code
+//! inside [`with_simd!`] is compiled once for each set, so plain loops there are vectorised too.
+
+#[cfg(target_arch = "aarch64")]
+mod neon;
+mod portable;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use bytemuck::Pod;
+
+use super::half::round_to_fp16;
+use crate::error::{Error, Quoted, Result};
+
+/// The environment variable that forces a lower instruction set.
+const ISA_VARIABLE: &str = "TOSA_ORACLE_ISA";
+
+/// The 32-bit lanes of the widest vector. Rows of lanes are padded to a multiple of it.
+pub(super) const MAX_LANES: usize = 16;
+
+/// Operations on a vector of bits, read as 32-bit integers unless the name says otherwise.
+pub(super) trait Simd: Copy {
+    /// `4 * LANES` bytes, for which every bit pattern is valid.
+    type Vector: Copy;
+    const LANES: usize;
+    /// How many vectors of sums for each of six rows fit in the registers: 2 or 4.
+    const STRIP_VECTORS: usize;
+    /// Whether [`dot_i8`](Self::dot_i8) is faster than widening to 16 bits.
+    const HAS_DOT_I8: bool = false;
+    /// Whether speed matters enough to compile a micro-kernel for every shape.
+    const IS_TUNED: bool = true;
+
+    /// Calls `f`, compiled with this set's instructions if it is inlined.
+    fn enable<R>(self, f: impl FnOnce() -> R) -> R;
+
+    fn splat(self, x: i32) -> Self::Vector;
+    fn splat_i64(self, x: i64) -> Self::Vector;
+    /// Sign-extends the first `LANES` bytes.
+    fn widen_i8(self, bytes: &[i8]) -> Self::Vector;
+
+    fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn sub(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn mul_low(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// The upper halves of the signed 64-bit products.
+    fn mul_high(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn min(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn max(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn and(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn or(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn xor(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// Like the other shifts, by a count below 32 for each lane.
+    fn shift_left(self, a: Self::Vector, count: Self::Vector) -> Self::Vector;
+    fn shift_right(self, a: Self::Vector, count: Self::Vector) -> Self::Vector;
+    fn shift_right_unsigned(self, a: Self::Vector, count: Self::Vector) -> Self::Vector;
+
+    fn add_f32(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn mul_f32(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn add_f64(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn mul_f64(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+
+    /// Adds to each lane of `sum` the two products of the 16-bit halves of `a` and `b`.
+    fn dot_i16(self, sum: Self::Vector, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+
+    /// Adds to each lane of `sum` the four products of the signed bytes of `a` and `b`, where
+    /// those of `a` may all be offset by a constant of the set's choosing.
+    fn dot_i8(self, _sum: Self::Vector, _a: Self::Vector, _b: Self::Vector) -> Self::Vector {
+        unreachable!("HAS_DOT_I8 is not set")
+    }
+
+    /// Rounds fp32 lanes to the nearest values of fp16.
+    #[inline(always)]
+    fn round_fp16(self, a: Self::Vector) -> Self::Vector {
+        let mut lanes = [0.0; MAX_LANES];
+        self.store(&mut lanes, a);
+        lanes[..Self::LANES].iter_mut().for_each(|x| *x = round_to_fp16(*x));
+        self.load(&lanes)
+    }
+
+    /// The entries of `table` that the lanes' low bytes choose.
+    #[inline(always)]
+    fn look_up(self, table: &[i8; 256], a: Self::Vector) -> Self::Vector {
+        let mut lanes = [0_i32; MAX_LANES];
+        self.store(&mut lanes, a);
+        lanes[..Self::LANES].iter_mut().for_each(|x| *x = table[*x as u8 as usize].into());
+        self.load(&lanes)
+    }
+
+    /// The vector at the start of `from`.
+    #[inline(always)]
+    fn load<T: Pod>(self, from: &[T]) -> Self::Vector {
+        assert!(size_of_val(from) >= size_of::<Self::Vector>());
+        // SAFETY: the bytes are there, and any bits make a vector.
+        unsafe { from.as_ptr().cast::<Self::Vector>().read_unaligned() }
+    }
+
+    /// Writes a vector to the start of `to`.
+    #[inline(always)]
+    fn store<T: Pod>(self, to: &mut [T], a: Self::Vector) {
+        assert!(size_of_val(to) >= size_of::<Self::Vector>());
+        // SAFETY: there is room, and any bits make a `Pod`.
+        unsafe { to.as_mut_ptr().cast::<Self::Vector>().write_unaligned(a) }
+    }
+}
+
+/// Defines methods of two vectors, each of which is one intrinsic.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+macro_rules! intrinsics {
+    ($($method:ident => $intrinsic:ident,)*) => {$(
+        #[inline(always)]
+        #[allow(clippy::useless_transmute, clippy::missing_transmute_annotations)]
+        fn $method(self, a: Self::Vector, b: Self::Vector) -> Self::Vector {
+            use std::mem::transmute;
+            // SAFETY: `self` proves that the host has the instruction, and any bits make a vector.
+            unsafe { transmute($intrinsic(transmute(a), transmute(b))) }
+        }
+    )*};
+}
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+use intrinsics;
+
+/// An instruction set that the host has.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Isa {
+    Portable(portable::Portable),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(x86::Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(x86::Avx512),
+    #[cfg(target_arch = "aarch64")]
+    Neon(neon::Neon),
+}
+
+/// Evaluates `$body`, with `$simd` bound to the [`Simd`] of `$isa`.
+macro_rules! match_simd {
+    ($isa:expr, $simd:pat => $body:expr) => {
+        match $isa {
+            Isa::Portable($simd) => $body,
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx2($simd) => $body,
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx512($simd) => $body,
+            #[cfg(target_arch = "aarch64")]
+            Isa::Neon($simd) => $body,
+        }
+    };
+}
+pub(super) use match_simd;
+
+/// Like [`match_simd!`], but compiles `$body`, and all that is inlined into it, for that set.
+macro_rules! with_simd {
+    ($isa:expr, $simd:pat => $body:expr) => {
+        $crate::exec::cpu::simd::match_simd!($isa, simd => {
+            let $simd = simd;
+            $crate::exec::cpu::simd::Simd::enable(simd, #[inline(always)] move || $body)
+        })
+    };
+}
+pub(super) use with_simd;
+
+impl Isa {
+    /// Those that the host has, the best last.
+    pub fn available() -> Vec<Self> {
+        let mut sets = vec![Self::Portable(portable::Portable)];
+        #[cfg(target_arch = "x86_64")]
+        sets.extend(x86::Avx2::detect().map(Self::Avx2));
+        #[cfg(target_arch = "x86_64")]
+        sets.extend(x86::Avx512::detect().map(Self::Avx512));
+        #[cfg(target_arch = "aarch64")]
+        sets.extend(neon::Neon::detect().map(Self::Neon));
+        sets
+    }
+
+    /// The set of this name, or else of the environment's, or else the best.
+    pub fn choose(name: Option<&str>) -> Result<Self> {
+        let sets = Self::available();
+        let forced = std::env::var_os(ISA_VARIABLE).filter(|name| !name.is_empty());
+        let Some(wanted) = name.map(Into::into).or(forced.as_ref().map(|n| n.to_string_lossy()))
+        else {
+            return Ok(sets[sets.len() - 1]);
+        };
+        let found = sets.iter().find(|isa| isa.name().eq_ignore_ascii_case(&wanted));
+        found.copied().ok_or_else(|| {
+            let names: Vec<_> = sets.iter().map(|isa| isa.name()).collect();
+            let origin = if name.is_some() { "the instruction set" } else { ISA_VARIABLE };
+            let (wanted, names) = (Quoted(&wanted), names.join(", "));
+            Error::Input(format!("{origin} is {wanted}, but this processor has: {names}"))
+        })
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Portable(_) => "portable",
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(_) => "avx2",
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(_) => "avx512",
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon(_) => "neon",
+        }
+    }
+
+    /// The constants of the set's [`Simd`].
+    pub fn facts(self) -> Facts {
+        fn of<S: Simd>(_: S) -> Facts {
+            let (strip_vectors, has_dot_i8) = (S::STRIP_VECTORS, S::HAS_DOT_I8);
+            Facts { vector_bytes: 4 * S::LANES, strip_vectors, has_dot_i8 }
+        }
+        match_simd!(self, simd => of(simd))
+    }
+}
+
+/// What code that is not generic needs to know of an instruction set.
+pub(super) struct Facts {
+    pub vector_bytes: usize,
+    pub strip_vectors: usize,
+    pub has_dot_i8: bool,
+}

@@ -1,0 +1,91 @@
+//! What a kernel is made from, and what it runs on.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::lanes::Lane;
+use super::memory::Recycler;
+use super::simd::Isa;
+use super::threads::Threads;
+use crate::exec::Program;
+use crate::graph::{Block, GraphNode, ValueId};
+use crate::ops::Mode;
+use crate::ops::spec::Operands;
+use crate::tensor::{DType, Tensor};
+
+/// The most bytes of packed weights and folded constants that a plan keeps between runs.
+const MOST_KEPT: usize = 1 << 30;
+
+/// What all the kernels of a plan share.
+pub(super) struct Machine {
+    pub isa: Isa,
+    pub threads: Arc<Threads>,
+    pub memory: Arc<Recycler>,
+    keepable: AtomicUsize,
+}
+
+impl Machine {
+    pub fn new(isa: Isa, threads: Arc<Threads>) -> Self {
+        Self { isa, threads, memory: Arc::default(), keepable: MOST_KEPT.into() }
+    }
+
+    /// Whether `bytes` more may be kept between runs. If so, they are counted.
+    pub fn may_keep(&self, bytes: usize) -> bool {
+        let take = |left: usize| left.checked_sub(bytes);
+        self.keepable.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take).is_ok()
+    }
+}
+
+/// A block for whose nodes kernels are being made.
+pub(super) struct Site<'a> {
+    pub program: &'a Arc<Program>,
+    pub machine: &'a Arc<Machine>,
+    /// The block's position in the graph.
+    pub position: usize,
+    pub block: &'a Block,
+    /// For each value, its elements if they were computed from constants alone.
+    pub folded: Vec<Option<Tensor>>,
+}
+
+impl<'a> Site<'a> {
+    pub fn mode(&self) -> Mode {
+        self.program.options().mode
+    }
+
+    /// A node as validation saw it. A parameter that has no value here is checked only by `eval`,
+    /// so its node must not get a kernel.
+    pub fn operands(&self, node: &'a GraphNode) -> Operands<'a> {
+        self.program.operands(self.block, node)
+    }
+
+    pub fn shape(&self, id: ValueId) -> &'a [usize] {
+        self.block[id].shape.as_static().expect("a program's shapes are known")
+    }
+
+    /// The type in which a value is computed.
+    pub fn dtype(&self, id: ValueId) -> DType {
+        self.mode().dtype(self.block[id].dtype)
+    }
+
+    pub fn lane(&self, id: ValueId) -> Option<Lane> {
+        Lane::of(self.dtype(id))
+    }
+
+    /// A value's elements, if they are the same in every run.
+    pub fn constant(&self, id: ValueId) -> Option<&Tensor> {
+        self.block[id].constant().or(self.folded[id.index()].as_ref())
+    }
+
+    pub fn touches_variable(&self, node: &GraphNode) -> bool {
+        node.inputs.iter().chain(&node.outputs).any(|&id| self.block[id].variable.is_some())
+    }
+}
+
+/// The context of a node that calls no block.
+pub(super) struct NoBlocks;
+
+impl crate::ops::spec::Context for NoBlocks {
+    fn run_block(&mut self, _: &str, _: Vec<Tensor>) -> crate::error::Result<Vec<Tensor>> {
+        unreachable!("control flow gets no kernel, and is not folded")
+    }
+}

@@ -1,0 +1,198 @@
+//! A pool of threads for jobs that last microseconds.
+//!
+//! A network is hundreds of short steps, so waking a thread for each would cost more than it
+//! gains. Workers spin for a moment before they sleep, and the caller works too and never waits
+//! for one that has not started, so that a busy machine is no worse than a single thread.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr::null_mut;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+use std::sync::{Arc, Mutex};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use super::memory::Disjoint;
+
+/// How long a thread with nothing to do keeps its core.
+const SPIN: Duration = Duration::from_micros(300);
+/// The least work, in vector instructions, that is worth handing to a thread.
+const WORK_PER_THREAD: usize = 6000;
+
+pub(super) struct Threads {
+    count: usize,
+    board: Arc<Board>,
+    /// Started when first needed, and locked while a job is posted.
+    workers: Mutex<Vec<Thread>>,
+}
+
+/// Where workers find the job.
+#[derive(Default)]
+struct Board {
+    job: AtomicPtr<Job<'static>>,
+    /// Counts the jobs posted.
+    epoch: AtomicUsize,
+    /// The workers that may be looking at the job.
+    busy: AtomicUsize,
+    has_panicked: AtomicBool,
+    is_closed: AtomicBool,
+}
+
+struct Job<'a> {
+    shares: Vec<Share>,
+    task: &'a (dyn Fn(usize) + Sync),
+}
+
+/// The tasks that one thread starts with. They are neighbours, so their data stays in its cache
+/// from step to step.
+#[repr(align(128))]
+struct Share {
+    next: AtomicUsize,
+    end: usize,
+}
+
+impl Job<'_> {
+    /// Does the share of `thread`, then what is left of the others.
+    fn work(&self, thread: usize) {
+        let (before, after) = self.shares.split_at(thread);
+        for share in after.iter().chain(before) {
+            while share.next.load(Relaxed) < share.end {
+                let task = share.next.fetch_add(1, Relaxed);
+                if task < share.end {
+                    (self.task)(task);
+                }
+            }
+        }
+    }
+}
+
+/// Spins until `is_done`, calling `rest` between tries once that has taken too long.
+fn wait(is_done: impl Fn() -> bool, rest: fn()) {
+    let start = Instant::now();
+    while !is_done() {
+        if start.elapsed() < SPIN { std::hint::spin_loop() } else { rest() }
+    }
+}
+
+impl Board {
+    fn serve(&self, thread: usize) {
+        let mut seen = 0;
+        while !self.is_closed.load(SeqCst) {
+            seen = self.epoch.load(SeqCst).max(seen);
+            self.busy.fetch_add(1, SeqCst);
+            // SAFETY: a job outlives its `Posted`, which clears the pointer and then waits until
+            // no worker is busy. A worker that became busy later reads null, or the next job.
+            let job = unsafe { self.job.load(SeqCst).as_ref() };
+            if let Some(job) = job.filter(|job| thread < job.shares.len())
+                && catch_unwind(AssertUnwindSafe(|| job.work(thread))).is_err()
+            {
+                self.has_panicked.store(true, SeqCst);
+            }
+            self.busy.fetch_sub(1, SeqCst);
+            wait(|| self.epoch.load(SeqCst) != seen || self.is_closed.load(SeqCst), thread::park);
+        }
+    }
+}
+
+/// Takes the job off the board when dropped, even by a panic.
+struct Posted<'a>(&'a Board);
+
+impl Drop for Posted<'_> {
+    fn drop(&mut self) {
+        self.0.job.store(null_mut(), SeqCst);
+        wait(|| self.0.busy.load(SeqCst) == 0, thread::yield_now);
+    }
+}
+
+impl Threads {
+    /// A pool of `count` threads, the caller's included, or with 0 one for each core.
+    pub fn new(count: usize) -> Self {
+        let cores = || thread::available_parallelism().map_or(1, usize::from);
+        let count = if count == 0 { cores() } else { count };
+        Self { count, board: Arc::default(), workers: Mutex::default() }
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Calls `task` once with each number below `tasks`. All together take about `work` vector
+    /// instructions. If another job has the pool, the caller does them alone.
+    pub fn for_each(&self, tasks: usize, work: usize, task: &(dyn Fn(usize) + Sync)) {
+        let threads = self.count.min(tasks).min(work / WORK_PER_THREAD);
+        let Some(mut workers) = (threads > 1).then(|| self.workers.try_lock().ok()).flatten()
+        else {
+            return (0..tasks).for_each(task);
+        };
+        let share =
+            |i: usize| Share { next: (tasks * i / threads).into(), end: tasks * (i + 1) / threads };
+        let job = Job { shares: (0..threads).map(share).collect(), task };
+        let posted = Posted(&self.board);
+        self.board.job.store((&raw const job).cast_mut().cast(), SeqCst);
+        self.board.epoch.fetch_add(1, SeqCst);
+        workers.iter().take(threads - 1).for_each(Thread::unpark);
+        for thread in workers.len() + 1..threads {
+            let board = Arc::clone(&self.board);
+            // The share of a thread that the system refuses is done by the others.
+            let Ok(worker) = thread::Builder::new().spawn(move || board.serve(thread)) else {
+                break;
+            };
+            workers.push(worker.thread().clone());
+        }
+        job.work(0);
+        drop((posted, workers));
+        assert!(!self.board.has_panicked.swap(false, SeqCst), "a worker thread panicked");
+    }
+
+    /// [`for_each`](Self::for_each) chunk of `size` bytes, with its number.
+    pub fn for_each_chunk(
+        &self,
+        bytes: &mut [u8],
+        size: usize,
+        work: usize,
+        task: &(dyn Fn(usize, &mut [u8]) + Sync),
+    ) {
+        let (len, bytes) = (bytes.len(), Disjoint::new(bytes));
+        self.for_each(len.div_ceil(size), work, &|i| {
+            // SAFETY: each number is given once, and the chunks do not overlap.
+            task(i, unsafe { bytes.part(i * size, size.min(len - i * size)) });
+        });
+    }
+}
+
+impl Drop for Threads {
+    fn drop(&mut self) {
+        self.board.is_closed.store(true, SeqCst);
+        self.workers.get_mut().into_iter().flatten().for_each(|worker| worker.unpark());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_task_is_done_once_when_callers_compete() {
+        let threads = Threads::new(5);
+        let caller = || {
+            for len in 0..200 {
+                let mut counts = vec![0; len];
+                threads.for_each_chunk(&mut counts, 3, usize::MAX, &|i, chunk| {
+                    chunk.iter_mut().for_each(|count| *count += 1 + i as u8);
+                });
+                assert!(counts.iter().enumerate().all(|(i, &count)| count == 1 + (i / 3) as u8));
+            }
+        };
+        thread::scope(|scope| {
+            scope.spawn(caller);
+            caller();
+        });
+    }
+
+    #[test]
+    fn a_panic_reaches_the_caller() {
+        let threads = Threads::new(3);
+        let job = || threads.for_each(90, usize::MAX, &|task| assert_ne!(task, 70));
+        assert!(catch_unwind(AssertUnwindSafe(job)).is_err());
+    }
+}

@@ -1,0 +1,48 @@
+//! Operators that only move data.
+
+use tosa_oracle::{Attributes, DType, Op};
+
+use super::{Dice, check};
+
+pub fn layout(dice: &mut Dice) {
+    let dtype = dice.pick(&[DType::Int8, DType::Fp16, DType::Fp32]);
+    let mut shape: Vec<usize> = (0..dice.size(1, 5)).map(|_| dice.size(1, 4)).collect();
+    let rank = shape.len();
+    for _ in 0..2 {
+        shape[dice.size(0, rank - 1)] = dice.channels();
+    }
+    let op = dice.pick(&[Op::Transpose, Op::Transpose, Op::Slice, Op::Pad, Op::Tile, Op::Concat]);
+    let (mut attributes, mut operands) = (Attributes::new(), vec![dice.input(dtype, &shape)]);
+    let lists: Vec<Vec<usize>> = match op {
+        Op::Transpose => {
+            (0..rank).for_each(|axis| attributes.perms.insert(dice.size(0, axis), axis as i32));
+            vec![]
+        }
+        Op::Slice => {
+            let start: Vec<_> =
+                shape.iter().map(|&n| dice.size(0, n - 1) * dice.size(0, 1)).collect();
+            let size = shape.iter().zip(&start).map(|(n, start)| dice.size(1, n - start)).collect();
+            vec![start, size]
+        }
+        Op::Pad => vec![(0..2 * rank).map(|_| dice.pick(&[0, 0, 1, 2])).collect()],
+        Op::Tile => vec![(0..rank).map(|_| dice.pick(&[1, 1, 3])).collect()],
+        _ => {
+            attributes.axis = dice.size(0, rank - 1) as i32;
+            for _ in 0..dice.size(0, 2) {
+                shape[attributes.axis as usize] = dice.size(1, 5);
+                operands.push(dice.operand(dtype, &shape));
+            }
+            vec![]
+        }
+    };
+    operands.extend(lists.iter().map(|list| dice.entries(list)));
+    if op == Op::Pad {
+        operands.push(dice.operand(dtype, &[1]));
+    }
+    dice.op(op, attributes, &operands, dtype);
+}
+
+#[test]
+fn layouts() {
+    check(200, layout);
+}
