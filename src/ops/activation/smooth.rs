@@ -13,11 +13,17 @@ pub(crate) static ERF: Operator = Operator {
 };
 
 pub(crate) static SIGMOID: Operator = Operator {
-    eval: |call| map_rounded(call, pxfm::f_logisticf, pxfm::f_logistic),
+    eval: |call| map_rounded(call, sigmoid_f32, pxfm::f_logistic),
     accuracy: |_| Ok(Accuracy::AbsError(AbsError::DEFAULT)),
     bounds: Some(|call| map(call, |[x]: [f64; 1]| 2.0 * (1.0 + x.abs()))),
     ..SMOOTH
 };
+
+/// pxfm gives zero from -102 down, though the last subnormals last until -104. So far out, the
+/// function is `exp` to far more places than fp32 has.
+pub(crate) fn sigmoid_f32(x: f32) -> f32 {
+    if x < -100.0 { pxfm::f_expf(x) } else { pxfm::f_logisticf(x) }
+}
 
 pub(crate) static TANH: Operator = Operator {
     eval: |call| map_rounded(call, pxfm::f_tanhf, pxfm::f_tanh),

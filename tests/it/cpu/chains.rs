@@ -4,7 +4,7 @@ use tosa_oracle::DType::*;
 use tosa_oracle::{Attributes, DType, Mode, NanMode, Op, RoundingMode, Tensor, ValueId};
 
 use super::{Dice, agree, check};
-use crate::common::{ints, single, zero};
+use crate::common::{eval, floats, ints, single, zero};
 
 pub fn nan_mode(dice: &mut Dice) -> NanMode {
     dice.pick(&[NanMode::Propagate, NanMode::Ignore])
@@ -157,6 +157,13 @@ fn transcendentals() {
     for op in [Op::Exp, Op::Erf, Op::Sigmoid, Op::Tanh] {
         assert!(agree(&single(op, Attributes::new(), &x, Fp32), &x, Mode::Native, "a sweep"));
     }
+}
+
+/// e^-103 is 1.32 times the least subnormal.
+#[test]
+fn sigmoid_reaches_the_least_subnormal() {
+    let y = eval(Op::Sigmoid, Attributes::new(), &[floats(Fp32, &[1], &[-103.0])], Fp32).unwrap();
+    assert_eq!(y.as_slice::<u32>(), Some(&[1][..]));
 }
 
 /// The values on either side of `value_fits_shift`, in the last lane of a vector's tail.

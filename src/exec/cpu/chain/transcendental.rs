@@ -12,6 +12,7 @@ use super::operation::{Operation, checked};
 use crate::exec::cpu::simd::Isa;
 use crate::numeric::exp2;
 use crate::ops::Op;
+use crate::ops::activation::smooth::sigmoid_f32;
 
 /// Relative. The estimates are within 2^-43.
 const TOLERANCE: f64 = exp2(-40);
@@ -20,7 +21,7 @@ pub(super) fn of(isa: Isa, op: Op) -> Option<Operation> {
     Some(match op {
         Op::Exp => rounded(isa, exp, pxfm::f_expf),
         Op::Erf => rounded(isa, erf, pxfm::f_erff),
-        Op::Sigmoid => rounded(isa, sigmoid, pxfm::f_logisticf),
+        Op::Sigmoid => rounded(isa, sigmoid, sigmoid_f32),
         Op::Tanh => rounded(isa, tanh, pxfm::f_tanhf),
         _ => return None,
     })

@@ -5,11 +5,11 @@ use crate::exec::cpu::lanes::Lane;
 use crate::exec::cpu::regions::Regions;
 use crate::exec::cpu::site::Site;
 use crate::graph::GraphNode;
-use crate::ops::Op;
 use crate::ops::spec::Operands;
 use crate::ops::tensor::conv::Convolution;
 use crate::ops::tensor::dot_product::Source;
 use crate::ops::tensor::matmul::{WITH_SCALES, WITH_ZERO_POINTS, matrices, source_matrix};
+use crate::ops::{Mode, Op};
 use crate::tensor::{DType, element_count};
 
 /// How a matrix of weights is stored.
@@ -126,6 +126,8 @@ impl Format {
         let has_dot_i8 = site.machine.isa.facts().has_dot_i8;
         let acc_type = site.mode().dtype(problem.acc_type);
         let (sum, lanes) = match acc_type {
+            // No accuracy rule needs bounds for integers.
+            _ if site.mode() == Mode::Bounds && !acc_type.is_float() => return None,
             DType::Int32 if is_depthwise => (Sum::Int8, [Lane::I8, Lane::I16]),
             DType::Int32 if has_dot_i8 && zero_points[1] == 0 => (Sum::Int8, [Lane::I8; 2]),
             DType::Int32 => (Sum::Int16, [Lane::I16; 2]),
