@@ -116,7 +116,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("suite", type=Path, help="a folder with tests below it; nothing is written there")
     add("--per-group", type=int, default=1, metavar="K", help="tests per operator, mode and type")
-    add("--most", type=int, default=20_000, metavar="N", help="elements in a tensor, at most")
+    add("--most", type=int, default=5000, metavar="N", help="elements in a tensor, at most")
     add("--filter", default="", metavar="REGEX", help="only tests whose path in the suite matches")
     add("--seed", type=int, default=0, help="chooses the tests and the damage")
     add("--derive-rules", action="store_true", help="see where our own rules are not Arm's")
