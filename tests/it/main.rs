@@ -16,3 +16,4 @@ mod judging;
 mod npy;
 mod run_command;
 mod test_command;
+mod verify_commands;

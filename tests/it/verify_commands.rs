@@ -73,12 +73,14 @@ fn an_intermediate_tensor_turns_inconclusive_into_a_verdict() {
     sandbox.oracle("verify t --outputs out --tensor half").exits(0);
 }
 
-const FILES: &str = "--test_desc t/desc.json --imp_result_file y.npy --ref_result_file t/output-0.npy";
+const FILES: &str =
+    "--test_desc t/desc.json --imp_result_file y.npy --ref_result_file t/output-0.npy";
 
 #[test]
 fn the_stand_in_has_arms_exit_codes() {
     let info = json!({"base_bound": 1});
-    let entry = json!({"mode": "ABS_ERROR", "data_type": "FP16", "shape": [1], "abs_error_info": info});
+    let entry =
+        json!({"mode": "ABS_ERROR", "data_type": "FP16", "shape": [1], "abs_error_info": info});
     let sandbox = test_of(Op::Exp, fp16(&[1.0]), Fp16, json!({"y": entry}));
     sandbox.run(DROP_IN, "--test_desc t/desc.json --precise_mode 1").exits(0);
     let verify = |more: &str| sandbox.run(VERIFIER, &format!("{FILES} {more}"));
@@ -104,7 +106,8 @@ fn the_stand_in_takes_scales_after_a_comma() {
     });
     let sandbox = test_of(Op::Cast, fp16(&[16.0; 32]), BlockFp4E2M1, tensors);
     sandbox.run(DROP_IN, "--test_desc t/desc.json --precise_mode 1").exits(0);
-    let scales = "--imp_result_file y.npy,s.npy --ref_result_file t/output-0.npy,t/output-0_scale.npy";
+    let scales =
+        "--imp_result_file y.npy,s.npy --ref_result_file t/output-0.npy,t/output-0_scale.npy";
     for (value, scale, code) in [(4.0, 4.0, 0), (2.0, 8.0, 0), (4.0, 8.0, 2), (1.0, 16.0, 2)] {
         put(&sandbox, "y.npy", &floats(Fp4E2M1, &[32], &[value; 32]));
         put(&sandbox, "s.npy", &floats(Fp8UE8M0, &[1], &[scale]));
