@@ -318,7 +318,7 @@ fn is_exact(accuracy: Accuracy, block: &Block, node: &GraphNode) -> bool {
 fn inexact(accuracy: Accuracy, node: &str) -> Rc<str> {
     match accuracy {
         Accuracy::Unspecified => {
-            format!("{node} runs inexact operators, and has no rule of its own")
+            format!("{node} is not exact, and has no accuracy rule")
         }
         _ => format!("it depends on {node}, which is not exact and not among the outputs"),
     }

@@ -244,6 +244,22 @@ fn statistics_apply_only_to_the_specifications_data_sets() {
 }
 
 #[test]
+fn a_transforms_zero_coefficients_count_as_the_least_normal_value() {
+    let mut builder = GraphBuilder::new();
+    let x = builder.input("x", Fp32, [1, 1, 2]);
+    let parts = ["real", "imag"].map(|name| builder.tensor(name, Fp32, [1, 1, 2]));
+    builder.node(Op::Rfft2d, Attributes::new(), &[x], &parts);
+    builder.output(parts[1]);
+    let (graph, inputs) = (builder.build().unwrap(), [floats(Fp32, &[1, 1, 2], &[two(60); 2])]);
+    // The bound is 2 * 2^60 * 2^-126, of which 4 units of 2^-24 are allowed.
+    let verdict = |imag| {
+        let outputs = [floats(Fp32, &[1, 1, 2], &[imag, 0.0])];
+        judge(&graph, &inputs, &outputs, None, &Options::default()).unwrap().verdict
+    };
+    assert_eq!([two(-87), 1.01 * two(-87)].map(verdict), [Pass, Fail]);
+}
+
+#[test]
 fn a_sum_that_may_overflow_has_no_limit() {
     let sum = |x| node(Op::ReduceSum, &[row(Fp16, &[x, -x])]);
     sum(40000.0).allows(Fp16, &[0.0, 1000.0, INF, NAN], &[]);

@@ -52,6 +52,9 @@ fn check(node: &Operands) -> Inferred {
     Ok(vec![shape.clone(), shape])
 }
 
+/// In a bound, no weight counts for less than the least normal value.
+const LEAST_WEIGHT: f64 = f32::MIN_POSITIVE as f64;
+
 /// The cosine and sine of each angle that occurs, in steps of one `period`th of a turn.
 ///
 /// The angle is kept in fp64: rounding it to fp32 would only add error.
@@ -60,7 +63,7 @@ pub(crate) fn coefficients(period: usize, inverse: bool, mode: Mode) -> Vec<[f64
     let of_step = |step| {
         let angle = sign * 2.0 * PI * (step as f64 / period as f64);
         let pair = [pxfm::f_cos(angle), pxfm::f_sin(angle)];
-        pair.map(|x| if mode == Mode::Bounds { x.abs() } else { format.round(x) })
+        pair.map(|x| if mode == Mode::Bounds { x.abs().max(LEAST_WEIGHT) } else { format.round(x) })
     };
     (0..2 * period).map(of_step).collect()
 }
@@ -103,7 +106,7 @@ fn eval(call: &mut Call) -> Evaluated {
                 if (2 * ay) & (height - 1) != 0 || (2 * ax) & (width - 1) != 0 {
                     sum_imag = add(sum_imag, mul(minus_real, sin));
                 } else if is_bound {
-                    sum_imag += real * 0.0;
+                    sum_imag += real * LEAST_WEIGHT;
                 }
             }
         }
