@@ -16,7 +16,8 @@ mod verify;
 
 pub use error::{Error, Fault, FaultKind, Result};
 pub use exec::{
-    Cpu, Executor, Limits, Options, Plan, Program, Reference, Run, Session, Timing, bounds,
+    Cpu, DeviceInfo, Executor, Limits, OpenCl, Options, Plan, Program, Reference, Run, Session,
+    Timing, bounds,
 };
 pub use graph::{Block, Graph, GraphBuilder, GraphNode, Requirements, Value, ValueId};
 pub use ops::{

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use clap::ValueEnum;
 
 use crate::error::Quoted;
-use crate::exec::{Cpu, Executor, Limits, Options, Reference};
+use crate::exec::{Cpu, Executor, Limits, OpenCl, Options, Reference};
 use crate::graph::Graph;
 use crate::ops::{CustomOperators, Feature, Level};
 use crate::suite::TestCase;
@@ -22,6 +22,8 @@ pub(super) enum ExecutorName {
     /// The reference's bits, vectorised and threaded
     #[default]
     Cpu,
+    /// The whole graph on an OpenCL device
+    Opencl,
 }
 
 #[derive(clap::Args)]
@@ -33,6 +35,12 @@ pub(super) struct ExecutorArgs {
     /// Threads of the cpu executor [default: all cores]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
+    /// The opencl executor's device: its number in `devices`, or part of its name [default: the first GPU]
+    #[arg(long, env = "TOSA_ORACLE_DEVICE")]
+    device: Option<String>,
+    /// Have the opencl executor compare every node with the reference
+    #[arg(long)]
+    check: bool,
     /// The most memory for tensors other than constants, such as 512M or 64G
     #[arg(long, value_name = "SIZE", value_parser = parse_size, default_value = "16G")]
     max_memory: u64,
@@ -54,6 +62,11 @@ impl ExecutorArgs {
 
     pub fn options_with_threads(&self, threads: usize) -> Result<Options> {
         let executor: Arc<dyn Executor> = match self.executor {
+            ExecutorName::Opencl => {
+                let opencl = self.device.as_deref().map_or_else(OpenCl::new, OpenCl::on_device)?;
+                Arc::new(opencl.with_check(self.check))
+            }
+            _ if self.check => bail!("--check needs --executor opencl"),
             ExecutorName::Reference => Arc::new(Reference),
             ExecutorName::Cpu => Arc::new(Cpu::new(threads)),
         };

@@ -3,6 +3,7 @@
 
 mod args;
 mod bench;
+mod devices;
 mod generate;
 mod inspect;
 mod operators;
@@ -43,6 +44,7 @@ enum Command {
     Merge(reports::MergeArgs),
     Generate(generate::Args),
     Bench(bench::Args),
+    Devices(devices::Args),
     Operators(operators::Args),
 }
 
@@ -62,6 +64,7 @@ pub fn oracle(args: impl IntoIterator<Item = OsString>) -> u8 {
             Command::Verify(args) => verify::run(&args, json),
             Command::Generate(args) => generate::run(&args, json),
             Command::Bench(args) => bench::run(&args, json),
+            Command::Devices(_) => devices::run(json),
             Command::Operators(args) => operators::run(&args, json),
         };
         result.unwrap_or_else(|error| Exit::report(&error, json))

@@ -3,6 +3,7 @@
 mod bounds;
 mod cpu;
 mod executor;
+mod opencl;
 mod options;
 mod reference;
 mod schedule;
@@ -11,6 +12,7 @@ mod session;
 pub use bounds::bounds;
 pub use cpu::Cpu;
 pub use executor::{Executor, Plan, Program, Run, Timing};
+pub use opencl::{DeviceInfo, OpenCl};
 pub use options::{Limits, Options};
 pub use reference::Reference;
 pub use session::Session;

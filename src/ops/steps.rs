@@ -23,13 +23,19 @@ impl Op {
         (self.operator().require)(node)
     }
 
-    /// Evaluates a node that passed both steps above, as far as they could be decided.
+    /// Applies the operator's own rules again, now that the values of its operands are known.
+    pub(crate) fn check_values(self, node: &Operands) -> Checked {
+        let operator = self.operator();
+        operator.check_outputs(node, &(operator.check)(node)?)?;
+        (operator.require)(node)
+    }
+
+    /// Evaluates a node that passed `check` and `require`, as far as they could be decided.
     pub(crate) fn eval(self, call: &mut Call) -> Evaluated {
         let operator = self.operator();
         // With EXT-DYNAMIC, these operands are seen for the first time now.
         if operator.inputs.iter().any(|argument| argument.is_constant) {
-            operator.check_outputs(call, &(operator.check)(call)?)?;
-            (operator.require)(call)?;
+            self.check_values(call)?;
         }
         operator.bounds.filter(|_| call.mode == Mode::Bounds).unwrap_or(operator.eval)(call)
     }

@@ -14,6 +14,7 @@ mod graph;
 mod graph_files;
 mod judging;
 mod npy;
+mod opencl;
 mod run_command;
 mod test_command;
 mod verify_commands;

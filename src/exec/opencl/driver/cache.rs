@@ -1,0 +1,80 @@
+//! Built programs, kept on disk.
+//!
+//! An entry is a checksum, the whole key and the driver's binary. Drivers trust the binaries that
+//! they are given, so one is used only if all of that is as it was written.
+
+use std::hash::{DefaultHasher, Hasher};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::{env, fs};
+
+/// Has the version of the entries' format.
+const FOLDER: &str = "opencl-1";
+
+pub(super) struct Cache {
+    folder: PathBuf,
+}
+
+/// Another Rust release may hash otherwise, and then finds none of the entries.
+fn digest(bytes: &[u8]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(bytes);
+    hasher.finish()
+}
+
+impl Cache {
+    /// The cache in `TOSA_ORACLE_CACHE_DIR`, or else where the user keeps caches.
+    pub fn of_user() -> Option<Self> {
+        let folder = |name| env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
+        let shared = || folder("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
+        let ours = folder("TOSA_ORACLE_CACHE_DIR").or_else(|| Some(shared()?.join("tosa-oracle")));
+        Some(Self { folder: ours?.join(FOLDER) })
+    }
+
+    fn path(&self, key: &str) -> PathBuf {
+        self.folder.join(format!("{:016x}", digest(key.as_bytes())))
+    }
+
+    pub fn load(&self, key: &str) -> Option<Vec<u8>> {
+        let entry = fs::read(self.path(key)).ok()?;
+        let (checksum, rest) = entry.split_first_chunk()?;
+        let binary = rest.strip_prefix(key.as_bytes())?.strip_prefix(b"\0")?;
+        (u64::from_le_bytes(*checksum) == digest(rest)).then(|| binary.to_vec())
+    }
+
+    /// Other processes see the old entry or the new one, never a part of either.
+    pub fn store(&self, key: &str, binary: &[u8]) -> io::Result<()> {
+        fs::create_dir_all(&self.folder)?;
+        let rest = [key.as_bytes(), b"\0", binary].concat();
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(&digest(&rest).to_le_bytes())?;
+        file.write_all(&rest)?;
+        file.persist(self.path(key))?;
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_whole_entry_with_the_same_key_is_used() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache { folder: folder.path().join(FOLDER) };
+        cache.store("driver 1", b"binary").unwrap();
+        assert_eq!(cache.load("driver 1").as_deref(), Some(&b"binary"[..]));
+
+        let entry = fs::read(cache.path("driver 1")).unwrap();
+        fs::write(cache.path("driver 2"), &entry).unwrap();
+        assert_eq!(cache.load("driver 2"), None);
+        for position in 0..entry.len() {
+            let mut changed = entry.clone();
+            changed[position] ^= 1;
+            for damaged in [&changed[..], &entry[..position]] {
+                fs::write(cache.path("driver 1"), damaged).unwrap();
+                assert_eq!(cache.load("driver 1"), None);
+            }
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! All that talks to OpenCL: devices, programs, buffers and queues.
+
+mod cache;
+mod device;
+mod queue;
+
+pub use device::DeviceInfo;
+pub(super) use device::{Abilities, Device, list};
+use opencl3::error_codes::{
+    CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, ClError,
+};
+pub(super) use queue::{Buffer, Kernel, Queue};
+
+use crate::error::Error;
+
+/// For `map_err`: says what was being done when the driver gave an error.
+fn failed(doing: &str) -> impl FnOnce(ClError) -> Error {
+    move |error| {
+        let problem = match error.0 {
+            CL_INVALID_BUFFER_SIZE | CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY => {
+                "the OpenCL device is out of memory"
+            }
+            _ => "OpenCL failed",
+        };
+        Error::Executor(format!("{problem} while {doing} ({error})"))
+    }
+}

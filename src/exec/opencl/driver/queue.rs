@@ -1,0 +1,194 @@
+//! Buffers and kernels, and the queue that works on them in order.
+
+#![allow(unsafe_code)]
+
+use std::collections::HashMap;
+use std::ptr;
+use std::sync::{Arc, Mutex, Weak};
+
+use opencl3::command_queue::CommandQueue;
+use opencl3::memory::{self, CL_MEM_READ_WRITE, ClMem};
+use opencl3::types::CL_BLOCKING;
+
+use super::{Device, failed};
+use crate::error::{Error, Result};
+use crate::exec::opencl::launch::{Argument, Launch, Work};
+use crate::exec::session::lock;
+
+/// The work-group size of kernels that take any.
+const GROUP_SIZE: usize = 256;
+
+/// The memory that a queue has taken from its device.
+#[derive(Default)]
+struct Pool {
+    /// By size. The queue works in order, so a buffer can be given to the next kernel as soon as
+    /// the last one that reads it has been enqueued.
+    idle: HashMap<usize, Vec<memory::Buffer<u8>>>,
+    idle_bytes: u64,
+    used_bytes: u64,
+}
+
+/// Bytes on the device, which go back to their pool when dropped.
+pub(crate) struct Buffer {
+    /// Always there until then.
+    memory: Option<memory::Buffer<u8>>,
+    len: usize,
+    pool: Weak<Mutex<Pool>>,
+}
+
+impl Buffer {
+    fn memory(&self) -> &memory::Buffer<u8> {
+        self.memory.as_ref().expect("the buffer has not been dropped")
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if let Some(pool) = self.pool.upgrade() {
+            let mut pool = lock(&pool);
+            pool.idle.entry(self.len).or_default().extend(self.memory.take());
+            pool.idle_bytes += self.len as u64;
+            pool.used_bytes -= self.len as u64;
+        }
+    }
+}
+
+/// A [`Launch`] that is built, and lacks only its buffers.
+pub(crate) struct Kernel {
+    kernel: opencl3::kernel::Kernel,
+    /// The arguments that are buffers, with their positions.
+    pub buffers: Vec<(u32, Argument)>,
+    items: usize,
+    group_size: usize,
+}
+
+pub(crate) struct Queue {
+    device: Arc<Device>,
+    queue: CommandQueue,
+    pool: Arc<Mutex<Pool>>,
+}
+
+impl Queue {
+    pub fn new(device: &Arc<Device>) -> Result<Self> {
+        let queue = CommandQueue::create_default(&device.context, 0);
+        let queue = queue.map_err(failed("making a queue"))?;
+        Ok(Self { device: Arc::clone(device), queue, pool: Arc::default() })
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// A buffer with any contents.
+    pub fn allocate(&self, len: usize) -> Result<Buffer> {
+        let mut pool = lock(&self.pool);
+        let memory = match pool.idle.get_mut(&len).and_then(Vec::pop) {
+            Some(memory) => {
+                pool.idle_bytes -= len as u64;
+                memory
+            }
+            None => self.take_memory(&mut pool, len)?,
+        };
+        pool.used_bytes += len as u64;
+        Ok(Buffer { memory: Some(memory), len, pool: Arc::downgrade(&self.pool) })
+    }
+
+    fn take_memory(&self, pool: &mut Pool, len: usize) -> Result<memory::Buffer<u8>> {
+        let (needed, most) = (pool.used_bytes + len as u64, self.device.info.memory);
+        // Drivers may promise more than they have, and fail only when it is touched.
+        if needed > most {
+            let (needed, most) = (needed.div_ceil(1 << 20), most >> 20);
+            return Err(Error::Executor(format!(
+                "the OpenCL device is out of memory: it has {most} MiB, but {needed} MiB are needed"
+            )));
+        }
+        if needed + pool.idle_bytes > most / 2 {
+            self.finish()?;
+            pool.idle.clear();
+            pool.idle_bytes = 0;
+        }
+        // SAFETY: no host memory is given.
+        let memory = unsafe {
+            let context = &self.device.context;
+            memory::Buffer::create(context, CL_MEM_READ_WRITE, len.max(1), ptr::null_mut())
+        };
+        memory.map_err(failed(&format!("allocating {len} bytes")))
+    }
+
+    pub fn upload(&self, bytes: &[u8]) -> Result<Buffer> {
+        let mut buffer = self.allocate(bytes.len())?;
+        if let Some(memory) = buffer.memory.as_mut().filter(|_| !bytes.is_empty()) {
+            // SAFETY: the call returns only when it is done with `bytes`.
+            unsafe { self.queue.enqueue_write_buffer(memory, CL_BLOCKING, 0, bytes, &[]) }
+                .map_err(failed("writing to the device"))?;
+        }
+        Ok(buffer)
+    }
+
+    /// Waits for all that has been enqueued, and fills `bytes` from the start of `buffer`.
+    pub fn download(&self, buffer: &Buffer, bytes: &mut [u8]) -> Result<()> {
+        if !bytes.is_empty() {
+            // SAFETY: the call returns only when it is done with `bytes`.
+            unsafe { self.queue.enqueue_read_buffer(buffer.memory(), CL_BLOCKING, 0, bytes, &[]) }
+                .map_err(failed("reading from the device"))?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(&self) -> Result<()> {
+        self.queue.finish().map_err(failed("running kernels"))
+    }
+
+    /// Builds a kernel, and gives it the arguments that never change.
+    pub fn configure(&self, launch: Launch) -> Result<Kernel> {
+        let program = self.device.program(&launch.source())?;
+        let kernel = opencl3::kernel::Kernel::create(&program, launch.name)
+            .map_err(failed("making a kernel"))?;
+        let (items, group_size) = match launch.work {
+            Work::Groups { count, size } => (count * size, size),
+            Work::Items(items) => {
+                let most = kernel.get_work_group_size(self.device.context.default_device());
+                let most = most.map_err(failed("querying a kernel"))?;
+                let size = GROUP_SIZE.min(most).min(self.device.abilities.max_group_size);
+                (items.next_multiple_of(size), size)
+            }
+        };
+        let mut buffers = Vec::new();
+        for (position, argument) in (0..).zip(launch.arguments) {
+            let Argument::Words(words) = argument else {
+                buffers.push((position, argument));
+                continue;
+            };
+            let (size, start) = (size_of_val(&words[..]), words.as_ptr().cast());
+            // SAFETY: the driver copies the `size` bytes at `start`, which `words` owns.
+            unsafe { opencl3::kernel::set_kernel_arg(kernel.get(), position, size, start) }
+                .map_err(|code| failed("configuring a kernel")(code.into()))?;
+        }
+        Ok(Kernel { kernel, buffers, items, group_size })
+    }
+
+    /// Enqueues a kernel, with a buffer for each of [`Kernel::buffers`].
+    pub fn launch(&self, kernel: &Kernel, buffers: &[Arc<Buffer>]) -> Result<()> {
+        assert_eq!(buffers.len(), kernel.buffers.len());
+        for ((position, _), buffer) in kernel.buffers.iter().zip(buffers) {
+            // SAFETY: the argument is a live buffer, and `Kernel` is not shared between threads.
+            unsafe { kernel.kernel.set_arg(*position, &buffer.memory().get()) }
+                .map_err(failed("giving a kernel its buffers"))?;
+        }
+        // SAFETY: every argument is set. The kernels stay within tensors of the validated shapes
+        // that they were configured for, and test every index that they find in the data.
+        let event = unsafe {
+            let (items, group_size) = (&raw const kernel.items, &raw const kernel.group_size);
+            let kernel = kernel.kernel.get();
+            self.queue.enqueue_nd_range_kernel(kernel, 1, ptr::null(), items, group_size, &[])
+        };
+        event.map(drop).map_err(failed("starting a kernel"))
+    }
+}
+
+impl Drop for Queue {
+    /// A driver's threads must not be left working when the process ends.
+    fn drop(&mut self) {
+        self.finish().ok();
+    }
+}

@@ -1,0 +1,200 @@
+//! The generated function `finish`, with which a kernel ends: it takes `LANES` neighbouring
+//! results, applies the group's elementwise nodes, and stores the output.
+//!
+//! Shapes and attribute values are arguments, so groups with the same operators and types share a
+//! program.
+
+use std::collections::HashMap;
+
+use super::elementwise::expression;
+use super::{Lowered, Node};
+use crate::exec::opencl::launch::{
+    Argument, BYTES_IN_FLIGHT, Divisor, Launch, SMALL, Work, common_lanes, sources, whole_type,
+    words,
+};
+use crate::graph::ValueId;
+use crate::tensor::{DType, element_count};
+
+/// A kernel that ends with `finish`, and whose last parameters are `FINISH_PARAMETERS`.
+pub(super) struct Root {
+    /// What must run first.
+    pub before: Vec<Launch>,
+    /// With `Work::Items`, a work-item for each result: they are divided by `LANES`.
+    pub launch: Launch,
+    /// The most results that it can give at once: a power of two.
+    pub lanes: usize,
+}
+
+impl From<Launch> for Root {
+    fn from(launch: Launch) -> Self {
+        Self { before: Vec::new(), launch, lanes: 1 }
+    }
+}
+
+/// An operand that is read from memory, into the variable `name`.
+struct Load {
+    name: String,
+    dtype: DType,
+    /// The address of the first lane's element.
+    address: String,
+    /// Whether all lanes have the same element.
+    is_repeated: bool,
+}
+
+/// The code of `finish`, as far as it has been put together.
+pub(super) struct Epilogue {
+    /// Declarations without their names, which are `p0`, `p1` and so on.
+    parameters: Vec<(String, Argument)>,
+    loads: Vec<Load>,
+    /// The variables that hold the values which never reach memory.
+    computed: HashMap<ValueId, String>,
+    lanes: usize,
+}
+
+impl Epilogue {
+    fn parameter(&mut self, declaration: String, argument: Argument) -> String {
+        self.parameters.push((declaration, argument));
+        format!("p{}", self.parameters.len() - 1)
+    }
+
+    /// The name of a number that is passed to the kernel.
+    pub fn number(&mut self, value: f64, is_float: bool) -> String {
+        if is_float {
+            self.parameter("float ".into(), words![value as f32])
+        } else {
+            self.parameter("int ".into(), words![value as i64])
+        }
+    }
+
+    /// The name of a pointer to one of a node's inputs.
+    pub fn pointer(&mut self, node: &Node, input: usize) -> String {
+        let declaration = format!("global const stored_{} *restrict ", node.dtype(input));
+        self.parameter(declaration, node.input(input))
+    }
+
+    /// The name of the stored element of an input that has `shape`, and is broadcast to `output`.
+    pub fn operand(
+        &mut self,
+        node: &Node,
+        input: usize,
+        shape: &[usize],
+        output: &[usize],
+    ) -> String {
+        if let Some(name) = self.computed.get(&node.graph_node.inputs[input]) {
+            return name.clone();
+        }
+        let pointer = self.pointer(node, input);
+        let (offset, is_repeated) = match element_count(shape) {
+            1 => ("0".into(), true),
+            count if count == element_count(output) => ("index".into(), false),
+            _ => self.broadcast_offset(shape, output),
+        };
+        let (name, address) = (format!("in{}", self.loads.len()), format!("{pointer} + {offset}"));
+        let element = if is_repeated { name.clone() } else { format!("{name}.at[lane]") };
+        self.loads.push(Load { name, dtype: node.dtype(input), address, is_repeated });
+        element
+    }
+
+    /// An operand's offset for the output at `index`, and whether neighbouring outputs share it.
+    fn broadcast_offset(&mut self, shape: &[usize], output: &[usize]) -> (String, bool) {
+        let axes: Vec<_> = shape.iter().zip(output).rev().filter(|(_, size)| **size > 1).collect();
+        let runs: Vec<(bool, usize)> = axes
+            .chunk_by(|a, b| (a.0 == a.1) == (b.0 == b.1))
+            .map(|run| (run[0].0 == run[0].1, run.iter().map(|axis| axis.1).product()))
+            .collect();
+        let (mut terms, mut inner, mut stride) = (Vec::new(), 1, 1);
+        for &(is_shared, size) in &runs {
+            if is_shared {
+                terms.push(words![Divisor(inner), Divisor(size), stride]);
+                stride *= size;
+            }
+            inner *= size;
+        }
+        self.lanes = common_lanes(self.lanes, [runs[0].1]);
+        let is_small = inner < SMALL && self.lanes == 1;
+        if is_small && terms.len() < 3 {
+            // Three are enough for any broadcast of rank 6.
+            terms.resize(3, words![Divisor(1), Divisor(1), 0_usize]);
+        }
+        let terms = terms.into_iter().map(|term| self.parameter("Term ".into(), term));
+        let terms: Vec<_> = terms.map(|name| format!("term(index, {name})")).collect();
+        (terms.join(" + "), !runs[0].0 && !is_small)
+    }
+
+    /// The source of `finish`, which stores the variable `result` after `statements`.
+    fn source(&self, results: DType, statements: &str, result: &str, out_type: DType) -> String {
+        let whole = |dtype: DType| whole_type(self.lanes * dtype.width());
+        let (mut parameters, mut arguments) = (String::new(), String::new());
+        for (i, (declaration, _)) in self.parameters.iter().enumerate() {
+            parameters += &format!(", {declaration}p{i}");
+            arguments += &format!(", p{i}");
+        }
+        let loads = self.loads.iter().map(|Load { name, dtype, address, is_repeated }| {
+            let whole = whole(*dtype);
+            if *is_repeated {
+                format!("    const stored_{dtype} {name} = *({address});\n")
+            } else {
+                format!(
+                    "    const LANES_OF(stored_{dtype}, {whole}) {name} = \
+                     {{*(global const {whole} *)({address})}};\n"
+                )
+            }
+        });
+        let (loads, lanes, whole_out) = (loads.collect::<String>(), self.lanes, whole(out_type));
+        format!(
+            "#define LANES {lanes}
+#define results_t {}
+#define FINISH_PARAMETERS global uint *status, global stored_{out_type} *restrict output{parameters}
+#define FINISH_ARGUMENTS status, output{arguments}
+INLINE void finish(uint index, const stored_{results} *results, bool ok, FINISH_PARAMETERS) {{
+{loads}    LANES_OF(stored_{out_type}, {whole_out}) finished;
+    UNROLL for (uint lane = 0; lane < LANES; lane++) {{
+{statements}        finished.at[lane] = {result};
+    }}
+    *(global {whole_out} *)(output + index) = finished.whole;
+    report(ok, status);
+}}
+",
+            whole(results)
+        )
+    }
+}
+
+/// The kernel for elementwise nodes that have no root.
+fn map(nodes: &[Node], count: usize) -> Root {
+    let operands = nodes.iter().flat_map(|node| node.inputs.iter().chain(&node.outputs));
+    let large = operands.filter(|o| o.shape.as_static().map(element_count) == Some(count));
+    let widest = large.map(|operand| operand.dtype.width()).max().unwrap_or(1);
+    Root {
+        lanes: if count < SMALL { 1 } else { common_lanes(BYTES_IN_FLIGHT / widest, [count]) },
+        ..Launch::new("map", sources!("map"), Work::Items(count)).with([words![count]]).into()
+    }
+}
+
+/// The launches for a root, if there is one, and the elementwise `nodes`, in order.
+pub(super) fn attach(root: Option<(Root, Node)>, nodes: &[Node]) -> Lowered<Vec<Launch>> {
+    let (root, root_node) = root.unzip();
+    let last = nodes.last().or(root_node.as_ref()).expect("a group has a node");
+    let Root { mut before, mut launch, lanes } = root.unwrap_or(map(nodes, last.count()?));
+
+    let mut result = "results[lane]".to_owned();
+    let computed = root_node.iter().map(|root| (root.graph_node.outputs[0], result.clone()));
+    let mut epilogue =
+        Epilogue { parameters: Vec::new(), loads: Vec::new(), computed: computed.collect(), lanes };
+    let mut statements = String::new();
+    for (i, node) in nodes.iter().enumerate() {
+        let (dtype, value) = (node.out_type(), expression(node, &mut epilogue)?);
+        result = format!("v{i}");
+        statements += &format!("        const stored_{dtype} {result} = {value};\n");
+        epilogue.computed.insert(node.graph_node.outputs[0], result.clone());
+    }
+
+    let results = root_node.as_ref().unwrap_or(last).out_type();
+    launch.header += &epilogue.source(results, &statements, &result, last.out_type());
+    if let Work::Items(items) = &mut launch.work {
+        *items /= epilogue.lanes;
+    }
+    let parameters = epilogue.parameters.into_iter().map(|(_, argument)| argument);
+    before.push(launch.with([Argument::Status, last.output(0)]).with(parameters));
+    Ok(before)
+}

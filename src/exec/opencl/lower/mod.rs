@@ -1,0 +1,239 @@
+//! From nodes to the launches that compute them. Nothing here needs a device, only its abilities.
+
+mod dot_product;
+mod elementwise;
+mod epilogue;
+mod indexed;
+mod layout;
+mod spatial;
+mod tiled;
+mod whole_axis;
+
+pub(super) use elementwise::is_transcendental;
+
+use super::driver::Abilities;
+use super::launch::{Argument, Launch, MAX_ELEMENTS};
+use crate::exec::Program;
+use crate::graph::{Block, GraphNode};
+use crate::ops::Op;
+use crate::ops::spec::{Operands, Stop};
+use crate::tensor::{DType, element_count};
+use epilogue::Root;
+
+/// Why a node is left to the CPU.
+#[derive(Debug, PartialEq)]
+pub(super) struct Refusal(pub String);
+
+impl From<&str> for Refusal {
+    fn from(reason: &str) -> Self {
+        Self(reason.to_owned())
+    }
+}
+
+impl From<Stop> for Refusal {
+    /// A valid node has broken no rule, so the stop is for something unknown.
+    fn from(_: Stop) -> Self {
+        "its geometry is known only at run time".into()
+    }
+}
+
+type Lowered<T> = Result<T, Refusal>;
+
+/// A valid node, and the device that it is meant for.
+struct Node<'a> {
+    op: Op,
+    operands: Operands<'a>,
+    graph_node: &'a GraphNode,
+    abilities: &'a Abilities,
+}
+
+impl<'a> std::ops::Deref for Node<'a> {
+    type Target = Operands<'a>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.operands
+    }
+}
+
+impl Node<'_> {
+    fn input(&self, position: usize) -> Argument {
+        Argument::Input(self.graph_node.inputs[position])
+    }
+
+    fn output(&self, position: usize) -> Argument {
+        Argument::Output(self.graph_node.outputs[position])
+    }
+
+    /// The type of the first output.
+    fn out_type(&self) -> DType {
+        self.outputs[0].dtype
+    }
+
+    /// The number of elements in the first output.
+    fn count(&self) -> Lowered<usize> {
+        Ok(element_count(self.output_shape(0)?))
+    }
+
+    /// Refuses what the device could not compute exactly.
+    fn check_abilities(&self) -> Lowered<()> {
+        let mut has_floats = false;
+        for operand in self.inputs.iter().chain(&self.outputs) {
+            has_floats |= operand.dtype.is_float();
+            if operand.shape.as_static().is_none_or(|dims| element_count(dims) >= MAX_ELEMENTS) {
+                return Err("a tensor has 2^31 elements or more".into());
+            }
+        }
+        let only_moves =
+            matches!(self.op.chapter(), "data layout" | "scatter/gather") || self.op == Op::Select;
+        let is_inexact = self.attributes.rounding_mode == Some(crate::ops::RoundingMode::Inexact);
+        let divides =
+            matches!(self.op, Op::Reciprocal | Op::Rsqrt | Op::AvgPool2d | Op::AvgPool2dAdaptive);
+        let needs = [
+            (has_floats && !only_moves || is_inexact, Abilities::IEEE_FLOATS),
+            (has_floats && divides, Abilities::EXACT_DIVISION),
+            (is_transcendental(self.op), Abilities::FP64),
+        ];
+        let lacks = self.abilities.lacks();
+        match needs.into_iter().find(|(is_needed, what)| *is_needed && lacks.contains(what)) {
+            Some((_, what)) => Err(Refusal(format!("the device lacks {what}"))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// How a node can share a kernel.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    /// It is computed wherever its operands are.
+    Elementwise,
+    /// Its kernel can finish each result with elementwise nodes.
+    Root,
+    Alone,
+}
+
+/// The function that describes a node's kernels.
+enum Lowering {
+    Elementwise,
+    Root(fn(&Node) -> Lowered<Root>),
+    Alone(fn(&Node) -> Lowered<Vec<Launch>>),
+}
+
+fn lowering(block: &Block, node: &GraphNode) -> Lowering {
+    use Lowering::{Alone, Elementwise, Root};
+    match node.op {
+        Op::Conv2d
+        | Op::Conv2dBlockScaled
+        | Op::Conv3d
+        | Op::DepthwiseConv2d
+        | Op::TransposeConv2d => Root(dot_product::convolution),
+        Op::MatMul | Op::MatMulT | Op::MatMulTBlockScaled => Root(dot_product::matmul),
+        Op::AvgPool2d | Op::AvgPool2dAdaptive | Op::MaxPool2d | Op::MaxPool2dAdaptive => {
+            Root(spatial::pool)
+        }
+        Op::Resize => Root(spatial::resize),
+        Op::Fft2d | Op::Rfft2d => Alone(spatial::fft),
+        Op::ArgMax | Op::ArgMin => Root(whole_axis::reduce),
+        Op::CastToBlockScaled => Alone(whole_axis::to_blocks),
+        Op::Cast if block[node.outputs[0]].dtype.block_values().is_some() => {
+            Alone(whole_axis::to_blocks)
+        }
+        Op::Concat => Alone(layout::concat),
+        Op::Pad => Alone(layout::pad),
+        Op::Reverse | Op::Slice | Op::Tile | Op::Transpose => Alone(layout::rearrange),
+        Op::Gather | Op::RowGather | Op::RowGatherBlockScaled => Alone(indexed::gather),
+        Op::Scatter => Alone(indexed::scatter),
+        op => match op.chapter() {
+            "reduction" => Root(whole_axis::reduce),
+            "activation" | "comparison" | "type conversion" => Elementwise,
+            chapter if chapter.starts_with("elementwise") => Elementwise,
+            _ => Alone(|_| Err("it has no kernel".into())),
+        },
+    }
+}
+
+pub(super) fn role(block: &Block, node: &GraphNode) -> Role {
+    match lowering(block, node) {
+        Lowering::Elementwise => Role::Elementwise,
+        Lowering::Root(_) => Role::Root,
+        Lowering::Alone(_) => Role::Alone,
+    }
+}
+
+/// The launches that compute the outputs of a group of [`fusion`](super::fusion).
+pub(super) fn group(
+    program: &Program,
+    block: &Block,
+    positions: &[usize],
+    abilities: &Abilities,
+) -> Lowered<Vec<Launch>> {
+    let (mut root, mut elementwise) = (None, Vec::new());
+    for graph_node in positions.iter().map(|&position| &block.nodes[position]) {
+        let operands = program.operands(block, graph_node);
+        let node = Node { op: graph_node.op, operands, graph_node, abilities };
+        node.check_abilities()?;
+        match lowering(block, graph_node) {
+            Lowering::Alone(lower) => return lower(&node),
+            Lowering::Root(lower) => root = Some((lower(&node)?, node)),
+            Lowering::Elementwise => elementwise.push(node),
+        }
+    }
+    let launches = epilogue::attach(root, &elementwise)?;
+    if launches.iter().any(|launch| launch.argument_bytes() > abilities.max_argument_bytes) {
+        return Err("its kernel has more arguments than the device takes".into());
+    }
+    Ok(launches)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::exec::Options;
+    use crate::graph::GraphBuilder;
+    use crate::ops::{Attributes, Level};
+
+    const ABLE: Abilities = Abilities {
+        is_gpu: true,
+        is_nvidia: false,
+        has_tensor_cores: false,
+        has_ieee_floats: true,
+        has_exact_division: true,
+        has_fp64: true,
+        compute_units: 1,
+        max_group_size: 256,
+        local_memory: 32 << 10,
+        max_argument_bytes: 1024,
+    };
+
+    fn refusal(op: Op, length: usize, abilities: &Abilities) -> Option<String> {
+        let mut builder = GraphBuilder::new();
+        let x = builder.input("x", DType::Fp32, [length]);
+        let y = builder.op(op, Attributes::new(), &[x], "y", DType::Fp32);
+        builder.output(y);
+        let graph = builder.build().unwrap().validate(Level::None).unwrap();
+        let program = Program::new(graph, Options::default());
+        group(&program, program.graph().main(), &[0], abilities).err().map(|refusal| refusal.0)
+    }
+
+    #[test]
+    fn a_node_is_refused_only_for_what_it_needs() {
+        let (ceil, reciprocal, exp) = (Op::Ceil, Op::Reciprocal, Op::Exp);
+        for (abilities, refused, lack) in [
+            (ABLE, &[][..], ""),
+            (Abilities { has_ieee_floats: false, ..ABLE }, &[ceil, reciprocal, exp], "denormals"),
+            (Abilities { has_exact_division: false, ..ABLE }, &[reciprocal], "division"),
+            (Abilities { has_fp64: false, ..ABLE }, &[exp], "fp64"),
+        ] {
+            for op in [Op::Reverse, ceil, reciprocal, exp] {
+                let names_lack = refusal(op, 4, &abilities).map(|reason| reason.ends_with(lack));
+                assert_eq!(names_lack, refused.contains(&op).then_some(true), "{op} {lack}");
+            }
+        }
+    }
+
+    #[test]
+    fn offsets_have_31_bits() {
+        assert_eq!(refusal(Op::Ceil, MAX_ELEMENTS - 1, &ABLE), None);
+        let reason = refusal(Op::Ceil, MAX_ELEMENTS, &ABLE);
+        assert_eq!(reason.as_deref(), Some("a tensor has 2^31 elements or more"));
+    }
+}

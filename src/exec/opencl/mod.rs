@@ -1,0 +1,91 @@
+//! The `opencl` executor: the graph resident on a device.
+//!
+//! Preparing a graph groups its nodes ([`fusion`]), describes the kernels for each group
+//! ([`lower`]) and builds them ([`steps`]). A run ([`runner`]) enqueues them all, and only then asks
+//! whether one saw a `REQUIRE` fail. If so, it starts again one node at a time, so that the
+//! reference can name the element. Only [`driver`] talks to OpenCL.
+
+mod check;
+mod driver;
+mod fusion;
+mod launch;
+mod lower;
+mod plan;
+mod runner;
+mod steps;
+
+use std::sync::Arc;
+
+use driver::Device;
+pub use driver::DeviceInfo;
+
+use super::{Executor, Plan, Program};
+use crate::error::Result;
+use crate::ops::Mode;
+
+/// Runs whole graphs on an OpenCL device, with the reference's bits and verdict. Only a
+/// transcendental function's result may be a neighbour of the reference's.
+///
+/// OpenCL is loaded when the first of these is made. Clones share the device and the programs
+/// that have been built for it.
+#[derive(Clone)]
+pub struct OpenCl {
+    device: Arc<Device>,
+    is_checked: bool,
+}
+
+impl OpenCl {
+    /// The executor on the first GPU or, if there is none, on the first device.
+    ///
+    /// # Errors
+    /// [`Error::Executor`](crate::Error::Executor) if there is no driver or no device.
+    pub fn new() -> Result<Self> {
+        Self::open(None)
+    }
+
+    /// The executor on the device with this position in [`devices`](Self::devices), or on the
+    /// first that has this text in its own or its platform's name, in either case.
+    ///
+    /// # Errors
+    /// [`Error::Executor`](crate::Error::Executor) if there is no driver or no such device.
+    pub fn on_device(choice: &str) -> Result<Self> {
+        Self::open(Some(choice))
+    }
+
+    fn open(choice: Option<&str>) -> Result<Self> {
+        Ok(Self { device: Arc::new(Device::open(choice)?), is_checked: false })
+    }
+
+    /// Every device of every installed driver.
+    ///
+    /// # Errors
+    /// [`Error::Executor`](crate::Error::Executor) if there is no driver or no device.
+    pub fn devices() -> Result<Vec<DeviceInfo>> {
+        driver::list()
+    }
+
+    /// The device that is used.
+    pub fn device(&self) -> &DeviceInfo {
+        &self.device.info
+    }
+
+    /// Sets whether each run compares every node with the reference, on the same inputs. The first
+    /// that differs then ends the run with [`Error::Executor`](crate::Error::Executor).
+    #[must_use]
+    pub fn with_check(self, is_checked: bool) -> Self {
+        Self { is_checked, ..self }
+    }
+}
+
+impl Executor for OpenCl {
+    fn name(&self) -> &str {
+        "opencl"
+    }
+
+    fn prepare(&self, program: &Arc<Program>) -> Result<Box<dyn Plan>> {
+        Ok(match program.options().mode {
+            Mode::Native => Box::new(plan::OnDevice::new(&self.device, program, self.is_checked)?),
+            _ => Box::new(plan::OnHost::new(program)?),
+        })
+    }
+}
