@@ -31,5 +31,15 @@ pub(crate) fn summary(report: &Report) -> String {
         )
     });
     let gap = report.gap().map(|gap| format!(" (partial: {gap})")).unwrap_or_default();
-    format!("{}{} in {:.1} s{gap}", features.collect::<String>(), report.tally, report.seconds)
+    let on_cpu = match report.tests.iter().filter(|t| !t.outcome.fallback_nodes.is_empty()).count()
+    {
+        0 => String::new(),
+        count => format!("; {count} left nodes to the CPU, which the JSON report names"),
+    };
+    format!(
+        "{}{} in {:.1} s{gap}{on_cpu}",
+        features.collect::<String>(),
+        report.tally,
+        report.seconds
+    )
 }

@@ -63,10 +63,19 @@ pub(crate) struct Outcome {
     /// The end of what the back end printed.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub backend_output: String,
+    /// The nodes that an executor for a device left to the CPU, each with the reason.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fallback_nodes: Vec<String>,
 }
 
 impl Outcome {
     pub fn new(status: Status, reason: impl ToString) -> Self {
-        Self { status, reason: reason.to_string(), judgement: None, backend_output: String::new() }
+        Self {
+            status,
+            reason: reason.to_string(),
+            judgement: None,
+            backend_output: String::new(),
+            fallback_nodes: Vec::new(),
+        }
     }
 }

@@ -34,11 +34,13 @@ struct Attempt {
     outputs: Vec<Tensor>,
     /// What it said.
     message: String,
+    /// The nodes that an executor for a device left to the CPU.
+    fallback_nodes: Vec<String>,
 }
 
 impl Attempt {
     fn without_outputs(answer: Answer, message: String) -> Self {
-        Self { answer, outputs: Vec::new(), message }
+        Self { answer, outputs: Vec::new(), message, fallback_nodes: Vec::new() }
     }
 }
 
@@ -69,6 +71,7 @@ impl Trial<'_> {
         on_attempted();
         let attempt = attempt?;
         let mut outcome = self.assess(loaded, &attempt)?;
+        outcome.fallback_nodes = attempt.fallback_nodes;
         match (outcome.status, self.implementation) {
             (Status::Passed, _) => {}
             (_, Implementation::Backend(_)) => outcome.backend_output = attempt.message,
@@ -115,8 +118,14 @@ impl Trial<'_> {
             interrupt: Some(Arc::clone(&self.stop)),
             ..self.options.clone()
         };
-        match Session::new(graph.clone(), options).and_then(|session| session.run(inputs)) {
-            Ok(outputs) => Ok(Attempt { answer: Answer::Valid, outputs, message: String::new() }),
+        let run = |session: Session| Ok((session.run(inputs)?, session.fallback_nodes()));
+        match Session::new(graph.clone(), options).and_then(run) {
+            Ok((outputs, fallback_nodes)) => Ok(Attempt {
+                answer: Answer::Valid,
+                outputs,
+                message: String::new(),
+                fallback_nodes,
+            }),
             Err(error @ (Error::Interrupted | Error::Limit(_))) => Err(error),
             Err(error) => Ok(refusal(&error)),
         }
