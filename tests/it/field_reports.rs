@@ -224,3 +224,11 @@ fn tile_repeats_whole_axes() {
     let operands = [ints(Int8, &[1, 2], &[1, 2]), shape(&[2, 2])];
     expect(Op::Tile, none(), &operands, &ints(Int8, &[2, 4], &[1, 2, 1, 2, 1, 2, 1, 2]));
 }
+
+#[test]
+fn sigmoid_of_a_large_negative_value_is_zero() {
+    for dtype in [Fp16, Bf16, Fp32] {
+        let x = floats(dtype, &[4], &[-120.0, -752.0, -60000.0, 60000.0]);
+        expect(Op::Sigmoid, none(), &[x], &floats(dtype, &[4], &[0.0, 0.0, 0.0, 1.0]));
+    }
+}

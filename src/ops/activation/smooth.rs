@@ -13,7 +13,7 @@ pub(crate) static ERF: Operator = Operator {
 };
 
 pub(crate) static SIGMOID: Operator = Operator {
-    eval: |call| map_rounded(call, sigmoid_f32, pxfm::f_logistic),
+    eval: |call| map_rounded(call, sigmoid_f32, sigmoid_f64),
     accuracy: |_| Ok(Accuracy::AbsError(AbsError::DEFAULT)),
     bounds: Some(|call| map(call, |[x]: [f64; 1]| 2.0 * (1.0 + x.abs()))),
     ..SMOOTH
@@ -23,6 +23,11 @@ pub(crate) static SIGMOID: Operator = Operator {
 /// function is `exp` to far more places than fp32 has.
 pub(crate) fn sigmoid_f32(x: f32) -> f32 {
     if x < -100.0 { pxfm::f_expf(x) } else { pxfm::f_logisticf(x) }
+}
+
+/// pxfm gives 1 from -745.13 down, where the function underflows.
+fn sigmoid_f64(x: f64) -> f64 {
+    if x < -700.0 { pxfm::f_exp(x) } else { pxfm::f_logistic(x) }
 }
 
 pub(crate) static TANH: Operator = Operator {
