@@ -26,15 +26,14 @@ pub(super) const MAX_ELEMENTS: usize = 1 << 31;
 /// Below this many elements speed hardly matters, and all shapes share a few plain programs.
 pub(super) const SMALL: usize = 1 << 13;
 
-/// What each work-item must be reading at a time to keep a GPU's memory busy.
-pub(super) const BYTES_IN_FLIGHT: usize = 32;
-
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Argument {
     /// A tensor that the step reads.
     Input(ValueId),
     /// A tensor that the step makes.
     Output(ValueId),
+    /// A tensor that the step makes by changing one that it reads.
+    Updated { input: ValueId, output: ValueId },
     /// A buffer that the step's launches share: those that give the same `id` get the same one.
     Scratch { id: usize, bytes: usize },
     /// A buffer with these contents.

@@ -79,7 +79,7 @@ impl<'a, 'p> Runner<'a, 'p> {
         for step in &steps.steps {
             self.run.check_interrupt()?;
             if self.run.timings.is_some() {
-                self.queue.finish()?;
+                self.queue.take_time()?;
             }
             let start = Instant::now();
             for node in step.nodes.iter().map(|&position| &block.nodes[position]) {
@@ -92,9 +92,10 @@ impl<'a, 'p> Runner<'a, 'p> {
             self.write(&mut frame, &block.nodes[step.last()].outputs, outputs);
             step.freed.iter().for_each(|id| frame.values[id.index()] = None);
             if let Some(timings) = &mut self.run.timings {
-                self.queue.finish()?;
-                let (nodes, duration) = (step.nodes.clone(), start.elapsed());
-                timings.push(Timing { block: position, nodes, duration });
+                let on_device = self.queue.take_time()?;
+                let is_launched = matches!(step.action, Action::Launch(_));
+                let duration = if is_launched { on_device } else { start.elapsed() };
+                timings.push(Timing { block: position, nodes: step.nodes.clone(), duration });
             }
         }
         self.load_variables(block, &block.outputs)?;
@@ -117,7 +118,7 @@ impl<'a, 'p> Runner<'a, 'p> {
             }
             Action::Launch(kernels) => {
                 self.check_late_operands(step, frame)?;
-                self.launch(kernels, frame, node)?
+                self.launch(step, kernels, frame)?
             }
         };
         if self.pace != Pace::Fast && self.has_report()? {
@@ -130,28 +131,50 @@ impl<'a, 'p> Runner<'a, 'p> {
         Ok(outputs)
     }
 
-    fn launch(
+    /// The buffer in which a step's kernels make the output `id`.
+    fn output_buffer(
         &self,
+        step: &Step,
         kernels: &[(Kernel, Buffers)],
         frame: &Frame,
-        node: &GraphNode,
-    ) -> Result<Buffers> {
-        let allocate = |bytes| self.queue.allocate(bytes).map(Arc::new);
-        let values = node.outputs.iter().map(|&id| &frame.block[id]);
-        let sizes = values.map(|value| element_count(shape(value)) * value.dtype.width());
-        let outputs: Buffers = sizes.map(allocate).collect::<Result<_>>()?;
+        id: ValueId,
+    ) -> Result<Arc<Buffer>> {
+        let mut arguments = kernels.iter().flat_map(|(kernel, _)| &kernel.buffers);
+        let updated = arguments.find_map(|(_, argument)| match *argument {
+            Argument::Updated { input, output } if output == id => Some(input),
+            _ => None,
+        });
+        let Some(input) = updated else {
+            let value = &frame.block[id];
+            let bytes = element_count(shape(value)) * value.dtype.width();
+            return self.queue.allocate(bytes).map(Arc::new);
+        };
+        let (buffer, operands) = (self.read(frame, input), &frame.block.nodes[step.last()].inputs);
+        // At the other paces the reference may still be given the input.
+        let is_spent = self.pace == Pace::Fast
+            && step.freed.contains(&input)
+            && frame.block[input].variable.is_none()
+            && operands.iter().filter(|&&operand| operand == input).count() == 1
+            && Arc::strong_count(buffer) == 1;
+        if is_spent { Ok(Arc::clone(buffer)) } else { self.queue.duplicate(buffer).map(Arc::new) }
+    }
+
+    fn launch(&self, step: &Step, kernels: &[(Kernel, Buffers)], frame: &Frame) -> Result<Buffers> {
+        let node = &frame.block.nodes[step.last()];
+        let outputs = node.outputs.iter().map(|&id| self.output_buffer(step, kernels, frame, id));
+        let outputs: Buffers = outputs.collect::<Result<_>>()?;
         let mut scratch = HashMap::new();
         for (kernel, tables) in kernels {
             let (mut buffers, mut tables) = (Vec::new(), tables.iter());
             for (_, argument) in &kernel.buffers {
                 let buffer = match *argument {
                     Argument::Input(id) => Some(self.read(frame, id)),
-                    Argument::Output(id) => {
+                    Argument::Output(id) | Argument::Updated { output: id, .. } => {
                         node.outputs.iter().position(|&output| output == id).map(|i| &outputs[i])
                     }
                     Argument::Scratch { id, bytes } => Some(&*match scratch.entry(id) {
                         Entry::Occupied(entry) => entry.into_mut(),
-                        Entry::Vacant(entry) => entry.insert(allocate(bytes)?),
+                        Entry::Vacant(entry) => entry.insert(Arc::new(self.queue.allocate(bytes)?)),
                     }),
                     Argument::Table(_) => tables.next(),
                     Argument::Status => Some(self.status),

@@ -132,7 +132,9 @@ impl Builder<'_> {
         let mut tables = Vec::new();
         for (_, argument) in &kernel.buffers {
             match argument {
-                Argument::Input(id) => self.upload_constant(*id)?,
+                Argument::Input(id) | Argument::Updated { input: id, .. } => {
+                    self.upload_constant(*id)?
+                }
                 Argument::Table(words) => {
                     tables.push(Arc::new(self.queue.upload(bytemuck::cast_slice(words))?));
                 }

@@ -2,11 +2,14 @@
 
 #![allow(unsafe_code)]
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ptr;
 use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
 
-use opencl3::command_queue::CommandQueue;
+use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
+use opencl3::event::Event;
 use opencl3::memory::{self, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::CL_BLOCKING;
 
@@ -66,13 +69,20 @@ pub(crate) struct Queue {
     device: Arc<Device>,
     queue: CommandQueue,
     pool: Arc<Mutex<Pool>>,
+    /// The first and the last work that has been enqueued since [`take_time`](Self::take_time).
+    events: RefCell<Vec<Event>>,
 }
 
 impl Queue {
     pub fn new(device: &Arc<Device>) -> Result<Self> {
-        let queue = CommandQueue::create_default(&device.context, 0);
+        let queue = CommandQueue::create_default(&device.context, CL_QUEUE_PROFILING_ENABLE);
         let queue = queue.map_err(failed("making a queue"))?;
-        Ok(Self { device: Arc::clone(device), queue, pool: Arc::default() })
+        Ok(Self {
+            device: Arc::clone(device),
+            queue,
+            pool: Arc::default(),
+            events: RefCell::default(),
+        })
     }
 
     pub fn device(&self) -> &Device {
@@ -135,8 +145,40 @@ impl Queue {
         Ok(())
     }
 
-    pub fn finish(&self) -> Result<()> {
+    fn finish(&self) -> Result<()> {
         self.queue.finish().map_err(failed("running kernels"))
+    }
+
+    /// Another buffer with the contents that `buffer` has after all that has been enqueued.
+    pub fn duplicate(&self, buffer: &Buffer) -> Result<Buffer> {
+        let mut copy = self.allocate(buffer.len)?;
+        if let Some(target) = copy.memory.as_mut().filter(|_| buffer.len > 0) {
+            // SAFETY: both buffers are on the device, and have this length.
+            let event = unsafe {
+                self.queue.enqueue_copy_buffer(buffer.memory(), target, 0, 0, buffer.len, &[])
+            };
+            self.record(event.map_err(failed("copying on the device"))?);
+        }
+        Ok(copy)
+    }
+
+    fn record(&self, event: Event) {
+        let mut events = self.events.borrow_mut();
+        events.truncate(1);
+        events.push(event);
+    }
+
+    /// Waits for the work that has been enqueued since the last call, and gives the time from its
+    /// start to its end on the device's clock.
+    pub fn take_time(&self) -> Result<Duration> {
+        self.finish()?;
+        let events = self.events.take();
+        let Some((first, last)) = events.first().zip(events.last()) else {
+            return Ok(Duration::ZERO);
+        };
+        let span =
+            || Ok(last.profiling_command_end()?.saturating_sub(first.profiling_command_start()?));
+        span().map(Duration::from_nanos).map_err(failed("reading the device's clock"))
     }
 
     /// Builds a kernel, and gives it the arguments that never change.
@@ -182,7 +224,7 @@ impl Queue {
             let kernel = kernel.kernel.get();
             self.queue.enqueue_nd_range_kernel(kernel, 1, ptr::null(), items, group_size, &[])
         };
-        event.map(drop).map_err(failed("starting a kernel"))
+        event.map(|event| self.record(event)).map_err(failed("starting a kernel"))
     }
 }
 

@@ -9,11 +9,14 @@ use std::collections::HashMap;
 use super::elementwise::expression;
 use super::{Lowered, Node};
 use crate::exec::opencl::launch::{
-    Argument, BYTES_IN_FLIGHT, Divisor, Launch, SMALL, Work, common_lanes, sources, whole_type,
-    words,
+    Argument, Divisor, Launch, SMALL, Work, common_lanes, sources, whole_type, words,
 };
 use crate::graph::ValueId;
 use crate::tensor::{DType, element_count};
+
+/// What a work-item of the `map` kernel takes of its widest tensor. Fewer bytes leave a GPU's memory
+/// waiting for the arithmetic, and more scatter its accesses.
+const BYTES_PER_ITEM: usize = 32;
 
 /// A kernel that ends with `finish`, and whose last parameters are `FINISH_PARAMETERS`.
 pub(super) struct Root {
@@ -166,7 +169,7 @@ fn map(nodes: &[Node], count: usize) -> Root {
     let large = operands.filter(|o| o.shape.as_static().map(element_count) == Some(count));
     let widest = large.map(|operand| operand.dtype.width()).max().unwrap_or(1);
     Root {
-        lanes: if count < SMALL { 1 } else { common_lanes(BYTES_IN_FLIGHT / widest, [count]) },
+        lanes: if count < SMALL { 1 } else { common_lanes(BYTES_PER_ITEM / widest, [count]) },
         ..Launch::new("map", sources!("map"), Work::Items(count)).with([words![count]]).into()
     }
 }

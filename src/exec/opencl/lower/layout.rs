@@ -1,9 +1,8 @@
-//! The data layout operators, each as copies of boxes of elements.
+//! The data layout operators. All but PAD are copies of boxes of elements.
 
 use super::{Lowered, Node};
 use crate::exec::opencl::launch::{
-    Argument, BYTES_IN_FLIGHT, Divisor, Launch, SMALL, Words, Work, common_lanes, sources,
-    whole_type, words,
+    Argument, Divisor, Launch, SMALL, Words, Work, common_lanes, sources, whole_type, words,
 };
 use crate::ops::Op;
 use crate::ops::shared::axis;
@@ -37,6 +36,19 @@ pub(super) fn strides(shape: &[usize]) -> Vec<isize> {
     strides
 }
 
+/// The number of axes that a kernel is built for. Small tensors share a program.
+fn built_rank(rank: usize, count: usize) -> usize {
+    rank.max(1).next_multiple_of(if count < SMALL { 4 } else { 1 })
+}
+
+/// Defines the types for moving elements of `width` bytes, `lanes` at a time.
+fn moving(launch: Launch, width: usize, lanes: usize) -> Launch {
+    launch
+        .define("LANES", lanes)
+        .define("element_t", whole_type(width))
+        .define("whole_t", whole_type(width * lanes))
+}
+
 impl Words for &Region {
     fn append_to(self, words: &mut Vec<u32>) {
         words.extend([self.from as u32, self.to as u32]);
@@ -68,9 +80,8 @@ impl Region {
         Self::new(shape, from, &strides(shape))
     }
 
-    /// The number of axes that the kernel is built for, which small boxes share.
     fn rank(&self) -> usize {
-        self.axes.len().max(1).next_multiple_of(if self.count() < SMALL { 4 } else { 1 })
+        built_rank(self.axes.len(), self.count())
     }
 
     fn count(&self) -> usize {
@@ -87,10 +98,7 @@ impl Region {
             _ => self.straight(width),
         };
         launch.arguments.splice(..0, [source, target]);
-        launch
-            .define("LANES", lanes)
-            .define("element_t", whole_type(width))
-            .define("whole_t", whole_type(width * lanes))
+        moving(launch, width, lanes)
     }
 
     fn straight(&self, width: usize) -> (Launch, usize) {
@@ -103,7 +111,7 @@ impl Region {
             if stride(inner) == 1 { common_lanes(widest, steps) } else { 1 }
         };
         let lanes = lanes_of(self.to, |axis| axis.to);
-        let turns = if is_small { 1 } else { (BYTES_IN_FLIGHT / (lanes * width)).clamp(1, 8) };
+        let turns = if is_small { 1 } else { (16 / (lanes * width)).min(8) };
         let work = Work::Items((count / lanes).div_ceil(turns));
         let launch = Launch::new("copy", sources!("strides", "copy"), work)
             .define("RANK", self.rank())
@@ -182,26 +190,31 @@ pub(super) fn concat(node: &Node) -> Lowered<Vec<Launch>> {
     Ok(launches)
 }
 
-/// Fills the slabs on both sides of each axis, each within what the axes before it have left.
 pub(super) fn pad(node: &Node) -> Lowered<Vec<Launch>> {
-    let (input, padding) = (node.shape(0)?, node.entries(1)?);
-    let mut shape = node.output_shape(0)?.to_vec();
-    let (to, repeated) = (strides(&shape), vec![0; shape.len()]);
-    let (mut launches, mut start) = (Vec::new(), 0);
-    for axis in 0..shape.len() {
-        let [before, after] = [0, 1].map(|side| padding[2 * axis + side] as usize);
-        for (at, size) in [(0, before), (before + input[axis], after)] {
-            shape[axis] = size;
-            if size > 0 {
-                let first = start + at * to[axis] as usize;
-                let slab = Region { to: first, ..Region::new(&shape, &repeated, &to) };
-                launches.push(copy_input(node, 2, &slab));
-            }
+    let (input, output, padding) = (node.shape(0)?, node.output_shape(0)?, node.entries(1)?);
+    // From the innermost out: the size, the padding before, and the input's size.
+    let mut axes = vec![[1, 0, 1]];
+    for i in (0..input.len()).rev() {
+        let axis = [output[i], padding[2 * i] as usize, input[i]];
+        match axes.last_mut() {
+            Some(inner) if inner[0] == inner[2] => *inner = axis.map(|size| size * inner[0]),
+            _ => axes.push(axis),
         }
-        shape[axis] = input[axis];
-        start += before * to[axis] as usize;
     }
-    let inside = Region { to: start, ..Region::new(input, &strides(input), &to) };
-    launches.push(copy_input(node, 0, &inside));
-    Ok(launches)
+    let (width, count) = (node.out_type().width(), node.count()?);
+    let lanes = if count < SMALL { 1 } else { common_lanes(16 / width, [count]) };
+    let run = common_lanes(lanes, axes[0]);
+    axes.resize(built_rank(axes.len(), count), [1, 0, 1]);
+    let mut padding = Vec::new();
+    for &[size, before, kept] in &axes {
+        Divisor(size).append_to(&mut padding);
+        padding.extend([before as u32, kept as u32]);
+    }
+    let launch = Launch::new("pad", sources!("pad"), Work::Items(count / lanes))
+        .define("RANK", axes.len())
+        .define("RUN", run)
+        .define("run_t", whole_type(width * run))
+        .with([node.input(0), node.input(2), Argument::Words(padding)])
+        .with([words![count], node.output(0)]);
+    Ok(vec![moving(launch, width, lanes)])
 }

@@ -1,5 +1,6 @@
 //! From nodes to the launches that compute them. Nothing here needs a device, only its abilities.
 
+mod custom;
 mod dot_product;
 mod elementwise;
 mod epilogue;
@@ -15,14 +16,20 @@ use super::driver::Abilities;
 use super::launch::{Argument, Launch, MAX_ELEMENTS};
 use crate::exec::Program;
 use crate::graph::{Block, GraphNode};
-use crate::ops::Op;
 use crate::ops::spec::{Operands, Stop};
+use crate::ops::{Op, RoundingMode};
 use crate::tensor::{DType, element_count};
 use epilogue::Root;
 
 /// Why a node is left to the CPU.
 #[derive(Debug, PartialEq)]
 pub(super) struct Refusal(pub String);
+
+impl Refusal {
+    fn lacking(what: &str) -> Self {
+        Self(format!("the device lacks {what}"))
+    }
+}
 
 impl From<&str> for Refusal {
     fn from(reason: &str) -> Self {
@@ -85,7 +92,7 @@ impl Node<'_> {
         }
         let only_moves =
             matches!(self.op.chapter(), "data layout" | "scatter/gather") || self.op == Op::Select;
-        let is_inexact = self.attributes.rounding_mode == Some(crate::ops::RoundingMode::Inexact);
+        let is_inexact = self.attributes.rounding_mode == Some(RoundingMode::Inexact);
         let divides =
             matches!(self.op, Op::Reciprocal | Op::Rsqrt | Op::AvgPool2d | Op::AvgPool2dAdaptive);
         let needs = [
@@ -95,7 +102,7 @@ impl Node<'_> {
         ];
         let lacks = self.abilities.lacks();
         match needs.into_iter().find(|(is_needed, what)| *is_needed && lacks.contains(what)) {
-            Some((_, what)) => Err(Refusal(format!("the device lacks {what}"))),
+            Some((_, what)) => Err(Refusal::lacking(what)),
             None => Ok(()),
         }
     }
@@ -142,6 +149,7 @@ fn lowering(block: &Block, node: &GraphNode) -> Lowering {
         Op::Reverse | Op::Slice | Op::Tile | Op::Transpose => Alone(layout::rearrange),
         Op::Gather | Op::RowGather | Op::RowGatherBlockScaled => Alone(indexed::gather),
         Op::Scatter => Alone(indexed::scatter),
+        Op::Custom => Alone(custom::kernels),
         op => match op.chapter() {
             "reduction" => Root(whole_axis::reduce),
             "activation" | "comparison" | "type conversion" => Elementwise,
