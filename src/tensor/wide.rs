@@ -219,6 +219,9 @@ impl Tensor {
 
     /// The same values in the type that precise mode uses for them.
     pub(crate) fn to_precise(&self) -> Self {
+        if self.dtype() == self.dtype().precise() {
+            return self.clone();
+        }
         match self.values_and_scales() {
             Some((values, scales)) => {
                 Self::join_blocks(DType::BlockFp64, &values.to_precise(), &scales.to_precise())
