@@ -10,10 +10,15 @@ use crate::tensor::{DType, Tensor, element_count};
 
 /// Uniform elements that depend on the seed and the value's name alone. Floats lie in [-1, 1).
 /// Integers of up to 16 bits cover their type; wider ones, often indices, lie in [0, 128).
-pub(crate) fn random_input(value: &Value, seed: u64) -> Result<Tensor> {
+pub(crate) fn random_input(value: &Value, seed: u64, max_bytes: u64) -> Result<Tensor> {
     let (dtype, declared) = (value.dtype, &value.shape);
     let unknown = || Error::Input(format!("its shape is {declared}, so it needs a file"));
     let shape = declared.as_static().ok_or_else(unknown)?;
+    // A lazy constant is made before the graph's memory is checked. Each draw is first held wide.
+    if element_count(shape).saturating_mul(8 + dtype.width()) as u64 > max_bytes {
+        let message = format!("making a random {dtype}{shape:?} takes more memory than the limit");
+        return Err(Error::Limit(message));
+    }
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
     rng.set_stream(
         value.name.bytes().fold(0, |hash: u64, byte| hash.wrapping_mul(257) ^ u64::from(byte)),

@@ -142,7 +142,7 @@ impl TestCase {
             (Some(file), _) if file.exists() || self.is_given(name) => {
                 read_value(file, value, options.mode)
             }
-            (None, Some(seed)) => random_input(value, seed),
+            (None, Some(seed)) => random_input(value, seed, options.limits.memory),
             (file, _) => self.input_without_npy(value, file, options),
         };
         let tensor = tensor.map_err(|error| error.about(format_args!("input {}", Quoted(name))))?;

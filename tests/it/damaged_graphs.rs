@@ -10,6 +10,7 @@ use tosa_oracle::{
     Version,
 };
 
+use crate::command::Sandbox;
 use crate::common::{ints, run_with, zero};
 use crate::graph_files::{fixture, from_json, to_json};
 
@@ -213,4 +214,14 @@ fn a_changed_byte_gives_a_message_or_a_result() {
         }
         assert!(results > 0 && faults > 0 && unreadable > 0, "{results} {faults} {unreadable}");
     }
+}
+
+#[test]
+fn an_absurd_lazy_constant_is_refused_before_it_is_made() {
+    let (sandbox, mut builder) = (Sandbox::new(), GraphBuilder::new());
+    let lazy = builder.input("lazy", Int8, [1 << 30, 1 << 30]);
+    builder.node(Op::Const, Attributes::new(), &[], &[lazy]);
+    builder.output(lazy);
+    builder.build().unwrap().write(sandbox.path("graph.tosa")).unwrap();
+    sandbox.oracle("run graph.tosa --random-inputs 1 --level none").exits(3).says("more memory");
 }

@@ -35,7 +35,8 @@ pub(super) fn decode(
     input: Option<DType>,
 ) -> Result<Attributes, Fault> {
     let mut attributes = Attributes::default();
-    let Some((mut table, slots)) = take_table(op, operator)? else { return Ok(attributes) };
+    let slots = operator.attribute_type.as_ref().map(Choice::slots).unwrap_or_default();
+    let Some(mut table) = take_table(op, operator)? else { return Ok(attributes) };
     macro_rules! take {
         ($($name:ident)*) => {$(
             if let Some(value) = table.$name.take() && slots.contains(&stringify!($name)) {
@@ -69,11 +70,8 @@ pub(super) fn decode(
     Ok(attributes)
 }
 
-/// The operator's table with its slots, unless it needs none.
-fn take_table(
-    op: Op,
-    operator: &mut TosaOperator,
-) -> Result<Option<(Box<Attribute>, &'static [&'static str])>, Fault> {
+/// The operator's table, unless it needs none.
+fn take_table(op: Op, operator: &mut TosaOperator) -> Result<Option<Box<Attribute>>, Fault> {
     let needed = Choice::<AttributeType>::from_code(operator.op.as_ref().map_or(0, |op| op.code));
     // MLIR gives IDENTITY the table of a variable access, so an empty table may be any other.
     if needed.slots().is_empty() {
@@ -81,7 +79,7 @@ fn take_table(
     }
     let given = operator.attribute_type.take().unwrap_or_default();
     let problem = match operator.attribute.take() {
-        Some(table) if given.code == needed.code => return Ok(Some((table, needed.slots()))),
+        Some(table) if given.code == needed.code => return Ok(Some(table)),
         Some(_) if given.code != 0 => format!("but has {given}"),
         // CAST had no attribute before the draft.
         _ if op == Op::Cast => return Ok(None),
