@@ -24,7 +24,7 @@ def parse_arguments() -> argparse.Namespace:
     add("suite", type=Path, help="a folder with tests below it; nothing is written there")
     add("--every", type=int, default=1, metavar="N", help="take every N-th test")
     add("--per-operator", type=int, default=0, metavar="K", help="and K or more of each operator")
-    add("--filter", default="", metavar="REGEX", help="only tests whose path in the suite matches")
+    add("--filter", default="", metavar="REGEX", help="of those, only the paths that match")
     add("-j", type=int, default=os.cpu_count(), help="tests at a time (default: all cores)")
     add("--lazy", action="store_true", help="make our inputs with our generator, not with Arm's")
     add("--keep", type=Path, metavar="DIR", help="keep the files of tests that differ here")

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import shutil
 from collections import defaultdict
@@ -65,16 +66,24 @@ class Test:
         return Test(folder, self.desc)
 
 
+def _operator_of(folder: str) -> bytes:
+    """Parsing every descriptor of a large suite would take longer than running a sample."""
+    with open(f"{folder}/desc.json", "rb") as file:
+        found = re.search(rb'"operator":\s*"(\w+)"', file.read())
+    return found[1] if found else b""
+
+
 def select(root: Path, every: int, per_operator: int, pattern: str) -> list[Path]:
-    """Every n-th test in path order, topped up to a minimum for each operator."""
-    folders = sorted(p.parent for p in root.rglob("desc.json"))
-    folders = [f for f in folders if re.search(pattern, str(f.relative_to(root)))]
+    """Every n-th test in path order, topped up to a minimum for each operator, then filtered."""
+    found = (folder for folder, _, files in os.walk(root) if "desc.json" in files)
+    folders = sorted(found, key=lambda folder: folder.split(os.sep))
     chosen = set(folders[::every])
     by_operator = defaultdict(list)
     for folder in folders if per_operator else []:
-        by_operator[Test.load(folder).operator].append(folder)
+        by_operator[_operator_of(folder)].append(folder)
     for group in by_operator.values():
         spare = [folder for folder in group if folder not in chosen]
         missing = min(len(spare), per_operator - (len(group) - len(spare)))
         chosen.update(spare[i * len(spare) // missing] for i in range(missing))
-    return sorted(chosen)
+    paths = (Path(folder) for folder in folders if folder in chosen)
+    return [path for path in paths if re.search(pattern, str(path.relative_to(root)))]

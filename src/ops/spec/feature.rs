@@ -83,6 +83,7 @@ features! {
     MxFp8E5M2: "EXT-MX-FP8E5M2", [ProFp];
     MxInt8: "EXT-MX-INT8", [ProFp];
     MxfpConv: "EXT-MXFP-CONV", [ProFp];
+    ArgMin: "EXT-ARGMIN", [ProInt, ProFp];
 }
 
 impl Feature {

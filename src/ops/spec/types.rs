@@ -51,6 +51,7 @@ pub(crate) const EXT_VARIABLE: u32 = Feature::Variable.bit();
 pub(crate) const EXT_CONTROLFLOW: u32 = Feature::ControlFlow.bit();
 pub(crate) const EXT_SHAPE: u32 = Feature::Shape.bit();
 pub(crate) const EXT_MXFP_CONV: u32 = Feature::MxfpConv.bit();
+pub(crate) const EXT_ARGMIN: u32 = Feature::ArgMin.bit();
 
 /// Every combination of one type from each set, a set for each of the operator's type names.
 ///

@@ -7,8 +7,6 @@ use crate::tensor::Wide;
 
 const INDEX_FITS: Rule = Rule::require("index_fits_output");
 const ANY_FLOAT: TypeSet = FP8 | FP16 | BF16 | FP32;
-const TO_INT64: [TypeRow; 2] =
-    [draft(&[I8 | I16 | I32 | I64, I64], PRO_ANY), draft(&[ANY_FLOAT, I64], PRO_FP)];
 
 const SEARCH: Operator = Operator {
     inputs: &[arg("input", "in_t").min_rank(1)],
@@ -29,8 +27,8 @@ pub(crate) static ARGMAX: Operator = Operator {
         row(&[I8, I32], PRO_INT),
         row(&[I16, I32], EXT_INT16),
         row(&[ANY_FLOAT, I32], PRO_FP),
-        TO_INT64[0],
-        TO_INT64[1],
+        draft(&[I8 | I16 | I32 | I64, I64], PRO_ANY),
+        draft(&[ANY_FLOAT, I64], PRO_FP),
     ],
     eval: |call| by_class!(call, W => search(call, |value: W, best| value > best)),
     ..SEARCH
@@ -38,11 +36,10 @@ pub(crate) static ARGMAX: Operator = Operator {
 
 pub(crate) static ARGMIN: Operator = Operator {
     types: &[
-        draft(&[I8, I32], PRO_INT),
-        draft(&[I16, I32], EXT_INT16),
-        draft(&[ANY_FLOAT, I32], PRO_FP),
-        TO_INT64[0],
-        TO_INT64[1],
+        draft(&[I8, I32], PRO_INT | EXT_ARGMIN),
+        draft(&[I16, I32], PRO_INT | EXT_INT16 | EXT_ARGMIN),
+        draft(&[I8 | I16 | I32 | I64, I64], PRO_ANY | EXT_ARGMIN),
+        draft(&[ANY_FLOAT, I32 | I64], PRO_FP | EXT_ARGMIN),
     ],
     eval: |call| by_class!(call, W => search(call, |value: W, best| value < best)),
     ..SEARCH
