@@ -74,12 +74,17 @@ class Trial:
         return self.run_ours(precise) if self.identical(precise) else self.run_arm(precise)[0]
 
 
-def may_differ(test: Test) -> bool:
-    """Whether passing tosa_verify is enough."""
-    if test.operator == "RESIZE":  # nearest-neighbour tests are EXACT
-        rules = test.compliance.values()
-        return any(r["data_type"] in ("FP16", "BF16") and r["mode"] != "EXACT" for r in rules)
-    return test.operator in INEXACT_OPERATORS
+def reason_to_differ(test: Test) -> str | None:
+    """Why passing tosa_verify is enough, if it is. docs/numerics.md has each case."""
+    is_inexact_16_bit = any(
+        rule["data_type"] in ("FP16", "BF16") and rule["mode"] != "EXACT"
+        for rule in test.compliance.values()
+    )
+    if test.operator == "RESIZE" and is_inexact_16_bit:
+        return "16-bit bilinear RESIZE"
+    if test.operator in ("MATMUL", "MATMUL_T") and is_inexact_16_bit:
+        return "16-bit MATMUL, where Arm leaves products unrounded"
+    return "transcendental or FFT" if test.operator in INEXACT_OPERATORS else None
 
 
 def describe(ours: dict[str, str], theirs: dict[str, str]) -> str:
@@ -95,14 +100,17 @@ def check_outputs(trial: Trial) -> str:
     ours, record = trial.run_ours(False), trial.record(False)
     if record.exit_code != 0:
         return f"both exit {record.exit_code}"
-    if trial.identical(False):
+    if (outputs := digests.of_outputs(trial.test, ours)) == record.outputs:
         return "identical"
-    if not may_differ(trial.test):
+    if not (reason := reason_to_differ(trial.test)):
         trial.run_arm(False)  # for --keep
-        raise Difference(describe(digests.of_outputs(trial.test, ours), record.outputs))
-    if rejections := arm.rejections(trial.test, ours, trial.run_arm(True)[0]):
-        raise Difference("; ".join(rejections))
-    return "accepted by tosa_verify"
+        raise Difference(describe(outputs, record.outputs))
+    acceptance = trial.cache.acceptance(trial.test, outputs)
+    if not acceptance.exists():
+        if rejections := arm.rejections(trial.test, ours, trial.run_arm(True)[0]):
+            raise Difference("; ".join(rejections))
+        acceptance.touch()
+    return f"accepted by tosa_verify: {reason}"
 
 
 def check_precise(trial: Trial) -> str:

@@ -77,6 +77,12 @@ class Cache:
         versions = f"v{FORMAT_VERSION}-tosa-tools-{arm.VERSION}"
         return self.folder / versions / f"{test.fingerprint()}{'-precise' * precise}.json"
 
+    def acceptance(self, test: Test, outputs: dict[str, str]) -> Path:
+        """A file that exists once tosa_verify has accepted outputs with these digests."""
+        return self._path(test, False).with_suffix(
+            f".accepted-{hashlib.sha256(json.dumps(outputs).encode()).hexdigest()}"
+        )
+
     def get(self, test: Test, precise: bool) -> Record | None:
         path = self._path(test, precise)
         return Record(**json.loads(path.read_bytes())) if path.exists() else None

@@ -1,9 +1,9 @@
 //! Behaviour that the comparison with Arm's tools settled, each with the value that it must give.
 
-use tosa_oracle::DType::{Bf16, Fp8E4M3, Int8, Int32};
+use tosa_oracle::DType::{Bf16, Fp8E4M3, Fp16, Int8, Int32, Shape};
 use tosa_oracle::{Attributes, Graph, GraphBuilder, Op, Result, Tensor, Version};
 
-use crate::common::{eval, floats, ints, rule, run, zero};
+use crate::common::{eval, floats, ints, rule, run, shape, zero};
 
 fn product(op: Op, version: Version, a: &[usize], b: &[usize], output: &[usize]) -> Result<Graph> {
     let mut builder = GraphBuilder::new();
@@ -61,4 +61,28 @@ fn a_convolution_can_accumulate_in_bf16() {
     let attributes = Attributes::new().pad([0; 4]).stride([1; 2]).dilation([1; 2]).acc_type(Bf16);
     let output = eval(Op::Conv2d, attributes, &operands, Bf16).unwrap();
     assert_eq!(output, floats(Bf16, &[1, 1, 1, 1], &[256.0]));
+}
+
+#[test]
+fn a_16_bit_matmul_rounds_each_product() {
+    // (1 + 2^-10)^2 rounds to 1 + 2^-9 and cancels. Arm's model keeps the 2^-20 that is left.
+    let (x, square) = (1.0 + 2f64.powi(-10), 1.0 + 2f64.powi(-9));
+    let operands = [
+        floats(Fp16, &[1, 1, 2], &[-square, x]),
+        floats(Fp16, &[1, 2, 1], &[1.0, x]),
+        zero(Fp16),
+        zero(Fp16),
+    ];
+    let output = eval(Op::MatMul, Attributes::new(), &operands, Fp16).unwrap();
+    assert_eq!(output, floats(Fp16, &[1, 1, 1], &[0.0]));
+}
+
+#[test]
+fn two_negative_sizes_have_a_quotient() {
+    let divide = |op, a, b| eval(op, Attributes::new(), &[shape(&[a]), shape(&[b])], Shape);
+    assert_eq!(divide(Op::DivFloorShape, -7, -2).unwrap(), shape(&[3]));
+    assert_eq!(divide(Op::DivCeilShape, -7, -2).unwrap(), shape(&[4]));
+    assert_eq!(rule(divide(Op::DivCeilShape, -7, 2)), "div_ceil_shape.input_not_negative");
+    assert_eq!(rule(divide(Op::DivFloorShape, 7, -2)), "div_floor_shape.divisor_positive");
+    assert_eq!(rule(divide(Op::ModShape, -7, -2)), "mod_shape.input_not_negative");
 }

@@ -32,11 +32,11 @@ pub(crate) static MAX_SHAPE: Operator =
 pub(crate) static MIN_SHAPE: Operator =
     Operator { eval: |call| zipped(call, |a, b| Ok(a.min(b))), ..BINARY };
 pub(crate) static MOD_SHAPE: Operator =
-    Operator { eval: |call| divided(call, |a, b| a % b), ..DIVIDING };
+    Operator { eval: |call| zipped(call, |a, b| divided(a, b, |a, b| a % b)), ..DIVIDING };
 pub(crate) static DIV_FLOOR_SHAPE: Operator =
-    Operator { eval: |call| divided(call, |a, b| a / b), ..DIVIDING };
+    Operator { eval: |call| quotient(call, |a, b| a / b), ..DIVIDING };
 pub(crate) static DIV_CEIL_SHAPE: Operator =
-    Operator { eval: |call| divided(call, |a, b| (a + b - 1) / b), ..DIVIDING };
+    Operator { eval: |call| quotient(call, |a, b| (a + b - 1) / b), ..DIVIDING };
 pub(crate) static LOG2_FLOOR_SHAPE: Operator =
     Operator { eval: |call| logarithm(call, Dim::ilog2), ..LOGARITHM };
 pub(crate) static LOG2_CEIL_SHAPE: Operator =
@@ -79,12 +79,16 @@ fn grown(call: &Call, symbol: &str, f: fn(Dim, Dim) -> Dim) -> Evaluated {
     })
 }
 
-fn divided(call: &Call, f: fn(Dim, Dim) -> Dim) -> Evaluated {
-    zipped(call, |a, b| {
-        ensure!(NOT_NEGATIVE, a >= 0, "the dividend is {a}");
-        ensure!(DIVISOR, b >= 1, "{a} is divided by {b}");
-        Ok(f(a, b))
-    })
+fn divided(a: Dim, b: Dim, f: fn(Dim, Dim) -> Dim) -> Checked<Dim> {
+    ensure!(NOT_NEGATIVE, a >= 0, "the dividend is {a}");
+    ensure!(DIVISOR, b >= 1, "{a} is divided by {b}");
+    Ok(f(a, b))
+}
+
+/// The draft's text allows no negative operand, but Arm's conformance suite divides two of them
+/// and expects a size.
+fn quotient(call: &Call, f: fn(Dim, Dim) -> Dim) -> Evaluated {
+    zipped(call, |a, b| if a < 0 && b < 0 { divided(-a, -b, f) } else { divided(a, b, f) })
 }
 
 fn logarithm(call: &Call, f: fn(Dim) -> u32) -> Evaluated {
