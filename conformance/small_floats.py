@@ -50,8 +50,9 @@ def rounded(inputs: NDArray[np.float32], dtype: Any) -> NDArray[np.float64]:
     if dtype is ml_dtypes.float8_e8m0fnu:
         # The specification rounds to the nearest. ml_dtypes rounds up from the smallest scale.
         expected[(inputs > 2.0**-127) & (inputs < 1.5 * 2.0**-127)] = 2.0**-127
-    # Where a format has no NaN, the specification names no result. ml_dtypes gives -0, we +0.
-    expected[np.isnan(inputs) & (expected == 0)] = 0.0
+    # Where a format has no NaN, the specification names no result. ml_dtypes gives -0. We give
+    # the largest power of two, as Arm's model does.
+    expected[np.isnan(inputs) & (expected == 0)] = 2.0 ** (ml_dtypes.finfo(dtype).maxexp - 1)
     return expected
 
 

@@ -176,11 +176,14 @@ impl FloatFormat {
 
     /// The code of the value nearest to `x`, for formats of 32 bits or fewer.
     ///
-    /// Every NaN becomes the one canonical NaN, or zero where the format has none.
+    /// Every NaN becomes the one canonical NaN. Where the format has none, which matters only
+    /// under a NaN scale, it becomes what Arm's model writes: the top exponent, or the top integer.
     #[inline]
     pub fn encode(&self, x: f64) -> u32 {
         if self.encoding == Encoding::FixedPoint {
-            return u32::from((x * exp2(self.bias)).round_ties_even() as i8 as u8);
+            // `min` turns a NaN into the other operand.
+            let scaled = x.min(self.normal_max) * exp2(self.bias);
+            return u32::from(scaled.round_ties_even() as i8 as u8);
         }
         let value = self.round(x);
         let sign_bit = 1 << (self.exponent_bits + self.frac_bits);
@@ -188,7 +191,7 @@ impl FloatFormat {
         let code = if value.is_nan() {
             return match self.encoding {
                 Encoding::Ieee => self.infinity_code() | 1 << (self.frac_bits - 1),
-                Encoding::Finite => 0,
+                Encoding::Finite => self.infinity_code(),
                 _ => sign_bit - 1,
             };
         } else if value.is_infinite() {

@@ -1,7 +1,7 @@
 //! Behaviour that the comparison with Arm's tools settled, each with the value that it must give.
 
 use tosa_oracle::DType::{Bf16, Fp8E4M3, Fp16, Int8, Int32, Shape};
-use tosa_oracle::{Attributes, Graph, GraphBuilder, Op, Result, Tensor, Version};
+use tosa_oracle::{Attributes, DType, Graph, GraphBuilder, Op, Result, Tensor, Version};
 
 use crate::common::{eval, floats, ints, rule, run, shape, zero};
 
@@ -85,4 +85,22 @@ fn two_negative_sizes_have_a_quotient() {
     assert_eq!(rule(divide(Op::DivCeilShape, -7, 2)), "div_ceil_shape.input_not_negative");
     assert_eq!(rule(divide(Op::DivFloorShape, 7, -2)), "div_floor_shape.divisor_positive");
     assert_eq!(rule(divide(Op::ModShape, -7, -2)), "mod_shape.input_not_negative");
+}
+
+#[test]
+fn a_block_with_a_nan_has_the_codes_of_arms_model() {
+    let mut values = [1.0; 32];
+    values[5] = f64::NAN;
+    let input = [floats(Fp16, &[32], &values)];
+    for (dtype, code) in [
+        (DType::BlockFp4E2M1, 6),
+        (DType::BlockFp6E2M3, 24),
+        (DType::BlockFp6E3M2, 28),
+        (DType::BlockMxInt8, 127),
+        (DType::BlockFp8E4M3, 127),
+    ] {
+        let output = eval(Op::Cast, Attributes::new(), &input, dtype).unwrap();
+        let (values, scales) = output.values_and_scales().unwrap();
+        assert_eq!((values.bytes(), scales.bytes()), (&[code; 32][..], &[0xff][..]), "{dtype}");
+    }
 }
