@@ -1,9 +1,11 @@
 //! Behaviour that the comparison with Arm's tools settled, each with the value that it must give.
 
-use tosa_oracle::DType::{Bf16, Fp8E4M3, Fp16, Int8, Int32, Shape};
-use tosa_oracle::{Attributes, DType, Graph, GraphBuilder, Op, Result, Tensor, Version};
+use tosa_oracle::DType::{Bf16, Fp8E4M3, Fp16, Fp32, Int8, Int32, Shape};
+use tosa_oracle::{
+    Attributes, DType, Graph, GraphBuilder, Mode, Op, Options, Result, Tensor, Version, bounds,
+};
 
-use crate::common::{eval, floats, ints, rule, run, shape, zero};
+use crate::common::{eval, floats, ints, rule, run, run_with, shape, single, zero};
 
 fn product(op: Op, version: Version, a: &[usize], b: &[usize], output: &[usize]) -> Result<Graph> {
     let mut builder = GraphBuilder::new();
@@ -102,5 +104,54 @@ fn a_block_with_a_nan_has_the_codes_of_arms_model() {
         let output = eval(Op::Cast, Attributes::new(), &input, dtype).unwrap();
         let (values, scales) = output.values_and_scales().unwrap();
         assert_eq!((values.bytes(), scales.bytes()), (&[code; 32][..], &[0xff][..]), "{dtype}");
+    }
+}
+
+#[test]
+fn transcendentals_follow_the_hosts_library_over_the_whole_range() {
+    // Every bf16 is also an fp32, and together they have each sign and exponent.
+    let codes = Tensor::new(Bf16, &[1 << 16], (0..=u16::MAX).collect()).unwrap();
+    let xs: Vec<f64> = codes.to_f64().into_iter().collect();
+    let host = |op, x: f64| match op {
+        Op::Sigmoid => Some(1.0 / (1.0 + (-x).exp())),
+        Op::Tanh => Some(x.tanh()),
+        Op::Exp => Some(x.exp()),
+        Op::Log => Some(x.ln()),
+        Op::Sin => Some(x.sin()),
+        Op::Cos => Some(x.cos()),
+        // The standard library has no erf, but its two ends are simple.
+        _ if x.abs() < 1e-9 => Some(x * std::f64::consts::FRAC_2_SQRT_PI),
+        _ => (x.abs() > 6.0).then_some(x.signum()),
+    };
+    let modes = [(Mode::Precise, 1e-14, 1e-300), (Mode::Native, 2e-7, 2e-45)];
+    for op in [Op::Sigmoid, Op::Tanh, Op::Erf, Op::Exp, Op::Log, Op::Sin, Op::Cos] {
+        for (mode, relative, absolute) in modes {
+            let input = [floats(Fp32, &[xs.len()], &xs)];
+            let graph = single(op, Attributes::new(), &input, Fp32);
+            let outputs = run_with(&graph, &input, &Options::default().with_mode(mode)).unwrap();
+            for (&x, ours) in xs.iter().zip(outputs[0].to_f64()) {
+                let Some(exact) = host(op, x) else { continue };
+                let expected = if mode == Mode::Native { f64::from(exact as f32) } else { exact };
+                let is_close =
+                    (ours - expected).abs() <= relative * ours.abs().min(expected.abs()) + absolute;
+                let is_same = ours == expected || ours.is_nan() && expected.is_nan();
+                assert!(is_close || is_same, "{op}({x:e}) is {ours:e} in {mode:?}, not {exact:e}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_bound_takes_block_scaled_values_at_their_size() {
+    // Neither the quarters nor the zeros may be raised to fp4's least normal value, which is 1.
+    let factor = floats(DType::BlockFp4E2M1, &[1, 1, 64], &[-0.25, 0.0].repeat(32));
+    let (values, scales) = factor.values_and_scales().unwrap();
+    for (op, operands) in [
+        (Op::MatMulT, [factor.clone(), factor, zero(Fp32), zero(Fp32)]),
+        (Op::MatMulTBlockScaled, [values.clone(), scales.clone(), values, scales]),
+    ] {
+        let graph = single(op, Attributes::new().block_size(32), &operands, Fp32);
+        let bound = bounds(&graph, &operands[..1], &Options::default()).unwrap().remove(0);
+        assert_eq!(bound, Some(floats(DType::Fp64, &[1, 1, 1], &[2.0])), "{op}");
     }
 }

@@ -93,7 +93,7 @@ impl Source {
 impl Factor {
     pub fn new(call: &Call, source: Source, acc_type: DType, local_bound: bool) -> Checked<Self> {
         let mut values: Vec<f64> = call.value(source.values())?.to_vec();
-        let mut scales = None;
+        let mut scales: Option<Vec<f64>> = None;
         match source {
             Source::Scaled { values } => scales = Some(call.value(values + 1)?.to_vec()),
             Source::ZeroPoint { zero_point, .. } => {
@@ -105,7 +105,14 @@ impl Factor {
             }
         }
         if call.mode == Mode::Bounds {
-            magnitudes(&mut values, call.dtype(source.values()), local_bound);
+            // Block-scaled values count as the fp32 products with their scales.
+            let dtype = call.dtype(source.values());
+            let is_scaled = scales.is_some() || dtype.block_values().is_some();
+            for (block, scale) in values.chunks_mut(BLOCK_SIZE).zip(scales.iter_mut().flatten()) {
+                block.iter_mut().for_each(|value| *value *= *scale);
+                *scale = 1.0;
+            }
+            magnitudes(&mut values, if is_scaled { DType::Fp32 } else { dtype }, local_bound);
         }
         Ok(Self { values, scales })
     }

@@ -66,7 +66,7 @@ INLINE float decode_fp8ue8m0(uchar code) { return code == 0xff ? NAN : power_of_
 typedef uchar stored_mxint8;
 INLINE float decode_mxint8(uchar code) { return as_char(code) * 0x1p-6f; }
 INLINE uchar encode_mxint8(float x) {
-    return isnan(x) ? 0 : (int)clamp(rint(x * 64.0f), -128.0f, 127.0f) & 0xff;
+    return isnan(x) ? 127 : (int)clamp(rint(x * 64.0f), -128.0f, 127.0f) & 0xff;
 }
 
 // A float of 8 bits or fewer. Codes are given without their sign.
@@ -74,7 +74,7 @@ typedef struct {
     int exponent_bits, frac_bits;
     uint largest;   // The code of the largest finite value.
     uint overflow;  // The code for anything larger: an infinity, a NaN, or `largest` again.
-    uint nan;       // The canonical NaN, or 0 if there is none.
+    uint nan;       // The canonical NaN, or the code that stands in for it.
 } Format;
 
 INLINE int bias_of(Format format) { return (1 << (format.exponent_bits - 1)) - 1; }
@@ -113,9 +113,9 @@ INLINE uchar encode_small(float x, Format format) {
 
 SMALL_FLOAT(fp8e4m3, 4, 3, 0x7e, 0x7f, 0x7f)
 SMALL_FLOAT(fp8e5m2, 5, 2, 0x7b, 0x7c, 0x7e)
-SMALL_FLOAT(fp6e2m3, 2, 3, 0x1f, 0x1f, 0)
-SMALL_FLOAT(fp6e3m2, 3, 2, 0x1f, 0x1f, 0)
-SMALL_FLOAT(fp4e2m1, 2, 1, 0x7, 0x7, 0)
+SMALL_FLOAT(fp6e2m3, 2, 3, 0x1f, 0x1f, 0x18)
+SMALL_FLOAT(fp6e3m2, 3, 2, 0x1f, 0x1f, 0x1c)
+SMALL_FLOAT(fp4e2m1, 2, 1, 0x7, 0x7, 0x6)
 
 // A block-scaled element has its value in the low byte, and its block's scale in the high one.
 #define BLOCK_SIZE 32
