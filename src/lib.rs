@@ -2,6 +2,7 @@
 
 mod backend;
 pub mod cli;
+mod diagnose;
 mod error;
 mod exec;
 mod format;
@@ -14,6 +15,7 @@ mod suite;
 mod tensor;
 mod verify;
 
+pub use diagnose::{Conclusion, Diagnosis, Evidence, NodeRef, Place, diagnose};
 pub use error::{Error, Fault, FaultKind, Result};
 pub use exec::{
     Cpu, DeviceInfo, Executor, Limits, OpenCl, Options, Plan, Program, Reference, Run, Session,

@@ -16,6 +16,7 @@ const PLACEHOLDER: &str = "{desc}";
 /// A command that runs the test of a `desc.json`, and writes its `ofm_file`s beside it.
 #[derive(Clone, Debug)]
 pub(crate) struct Backend {
+    pub command: String,
     words: Vec<String>,
     pub timeout: Duration,
     /// The most bytes that it may print.
@@ -31,6 +32,18 @@ pub(crate) enum Answer {
     Unsupported,
     /// It broke the protocol, in this way.
     Misbehaved(String),
+}
+
+impl std::fmt::Display for Answer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Valid => "the answer was \"valid\" (exit code 0)",
+            Self::Unpredictable => "the answer was \"unpredictable\" (exit code 1)",
+            Self::Illegal => "the answer was \"illegal\" (exit code 2)",
+            Self::Unsupported => "the answer was \"unsupported\" (exit code 77)",
+            Self::Misbehaved(how) => how,
+        })
+    }
 }
 
 pub(crate) struct Reply {
@@ -49,7 +62,7 @@ impl Backend {
                 "the back end's command needs {PLACEHOLDER} among its arguments, as in 'my-simulator {PLACEHOLDER}'"
             )));
         }
-        Ok(Self { words, timeout, max_output })
+        Ok(Self { command: command.to_owned(), words, timeout, max_output })
     }
 
     /// Runs the command on a descriptor. When this returns, none of its processes is left.

@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::args::parse_profile;
 use super::operators::parse_op;
-use super::outcome::{Exit, print, print_json, progress_bar};
-use super::test::{ExtensionOrNone, catch_interrupts, parse_extension_or_none};
+use super::outcome::{Exit, catch_interrupts, print, print_json, progress_bar};
+use super::test::{ExtensionOrNone, parse_extension_or_none};
 use crate::exec::{Options, Reference};
 use crate::generate::{Kind, Request, Summary};
 use crate::ops::{Feature, Op, Version};

@@ -4,7 +4,9 @@
 mod args;
 mod bench;
 mod devices;
+mod diagnose;
 mod generate;
+mod implementation;
 mod inspect;
 mod operators;
 mod outcome;
@@ -43,6 +45,7 @@ enum Command {
     Test(test::Args),
     Merge(reports::MergeArgs),
     Generate(generate::Args),
+    Diagnose(diagnose::Args),
     Bench(bench::Args),
     Devices(devices::Args),
     Operators(operators::Args),
@@ -63,6 +66,7 @@ pub fn oracle(args: impl IntoIterator<Item = OsString>) -> u8 {
             Command::Merge(args) => reports::merge(&args, json),
             Command::Verify(args) => verify::run(&args, json),
             Command::Generate(args) => generate::run(&args, json),
+            Command::Diagnose(args) => diagnose::run(&args, json),
             Command::Bench(args) => bench::run(&args, json),
             Command::Devices(_) => devices::run(json),
             Command::Operators(args) => operators::run(&args, json),

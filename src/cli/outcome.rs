@@ -3,9 +3,12 @@
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use clap::Parser;
 use serde_json::{Value, json};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::error::{Error, Fault, FaultKind};
 
@@ -107,4 +110,18 @@ pub(super) fn progress_bar(steps: usize) -> indicatif::ProgressBar {
     let style =
         indicatif::ProgressStyle::with_template("{wide_bar} {pos}/{len} {msg} ({eta} left)");
     indicatif::ProgressBar::new(steps as u64).with_style(style.expect("the template is valid"))
+}
+
+/// The first signal sets `flag`. A second Ctrl-C ends the process, should a node take long.
+pub(super) fn catch_interrupts(flag: &Arc<AtomicBool>) -> std::io::Result<()> {
+    let pressed = Arc::default();
+    signal_hook::flag::register_conditional_shutdown(
+        SIGINT,
+        Exit::NOT_DONE.0.into(),
+        Arc::clone(&pressed),
+    )?;
+    signal_hook::flag::register(SIGINT, pressed)?;
+    [SIGINT, SIGTERM, SIGHUP]
+        .into_iter()
+        .try_for_each(|signal| signal_hook::flag::register(signal, Arc::clone(flag)).map(drop))
 }

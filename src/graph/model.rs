@@ -212,6 +212,15 @@ impl Graph {
         main.inputs.iter().filter(move |id| producers[id.0].is_some()).map(|&id| &main[id])
     }
 
+    /// The graph without its nodes' places in the source model, which can be longer than the rest.
+    pub(crate) fn without_locations(mut self) -> Self {
+        self.blocks
+            .iter_mut()
+            .flat_map(|block| &mut block.nodes)
+            .for_each(|node| node.location = None);
+        self
+    }
+
     /// Lets CUSTOM nodes find these operators, in this graph and in all that is made from it.
     pub(crate) fn bind_custom_operators(&mut self, operators: &CustomOperators) {
         let nodes = self.blocks.iter_mut().flat_map(|block| &mut block.nodes);

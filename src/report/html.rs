@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Result, Write};
 
 use super::Report;
-use super::markup::Escaped;
+use super::markup::{Escaped, write_head};
 use super::tally::Tally;
 use crate::suite::{Record, Status};
 use crate::tensor::DType;
@@ -14,10 +14,7 @@ type Cells<'a> = BTreeMap<(&'a str, &'a str), Vec<(usize, &'a Record)>>;
 
 impl Report {
     pub fn write_html(&self, out: &mut impl Write) -> Result<()> {
-        let style = include_str!("report.css");
-        writeln!(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">")?;
-        writeln!(out, r#"<meta name="viewport" content="width=device-width, initial-scale=1">"#)?;
-        writeln!(out, "<title>TOSA conformance report</title>\n<style>\n{style}</style>")?;
+        write_head(out, "TOSA conformance report")?;
         self.write_heading(out)?;
         self.write_features(out)?;
         self.write_matrix(out)?;

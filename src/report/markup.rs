@@ -21,3 +21,14 @@ impl fmt::Display for Escaped<'_> {
         })
     }
 }
+
+/// The start of an HTML page, with its style.
+pub(super) fn write_head(
+    out: &mut impl std::io::Write,
+    title: &'static str,
+) -> std::io::Result<()> {
+    let style = include_str!("report.css");
+    writeln!(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">")?;
+    writeln!(out, r#"<meta name="viewport" content="width=device-width, initial-scale=1">"#)?;
+    writeln!(out, "<title>{title}</title>\n<style>\n{style}</style>")
+}

@@ -1,5 +1,7 @@
-//! Reports of a suite's run: the stored JSON form, and what people and CI systems read.
+//! Reports of a suite's run and of a diagnosis: the stored JSON form, and what people and CI systems read.
 
+mod diagnosis;
+mod diagnosis_html;
 mod html;
 mod junit;
 mod markup;
@@ -7,4 +9,5 @@ mod stored;
 mod tally;
 pub(crate) mod terminal;
 
+pub(crate) use diagnosis::DiagnosisReport;
 pub(crate) use stored::Report;

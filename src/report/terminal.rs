@@ -12,11 +12,15 @@ const OUTPUT_LINES: usize = 5;
 pub(crate) fn details(Record { name, outcome, repeat, .. }: &Record) -> String {
     let mut lines = vec![format!("{} {}", outcome.status.name().to_uppercase(), Printable(name))];
     lines.extend(outcome.reason.lines().map(|line| format!("  {}", Printable(line))));
-    let printed: Vec<&str> = outcome.backend_output.lines().collect();
-    let last = &printed[printed.len().saturating_sub(OUTPUT_LINES)..];
-    lines.extend(last.iter().map(|line| format!("  | {:.200}", Printable(line).to_string())));
+    lines.extend(last_lines(&outcome.backend_output));
     lines.extend(repeat.iter().map(|command| format!("  repeat: {}", Printable(command))));
     lines.join("\n")
+}
+
+/// The end of what a back end printed.
+pub(super) fn last_lines(output: &str) -> impl Iterator<Item = String> {
+    let lines = output.lines().skip(output.lines().count().saturating_sub(OUTPUT_LINES));
+    lines.map(|line| format!("  | {:.200}", Printable(line).to_string()))
 }
 
 /// A line for each profile and extension, and one for the whole.

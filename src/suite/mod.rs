@@ -3,6 +3,7 @@
 mod budget;
 mod case;
 mod find;
+mod implementation;
 mod probe;
 mod record;
 mod runner;
@@ -13,6 +14,8 @@ mod trial;
 pub use case::TestCase;
 pub(crate) use case::read_value;
 pub(crate) use find::{Filter, Shard, find};
+pub(crate) use implementation::{Attempt, Implementation};
+pub(crate) use probe::probes;
 pub(crate) use record::{Record, Status};
 pub(crate) use runner::Runner;
-pub(crate) use trial::Implementation;
+pub(crate) use scratch::output_file;

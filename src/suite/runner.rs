@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 use super::budget::Budget;
 use super::find::Found;
 use super::record::{Outcome, Record, Status};
+use super::scratch::Scratch;
 use super::subject::Subject;
-use super::trial::{Implementation, Trial};
-use super::{TestCase, probe};
+use super::trial::Trial;
+use super::{Implementation, TestCase, probes};
 use crate::error::{Error, Result};
 use crate::exec::Options;
 use crate::graph::Graph;
@@ -184,11 +185,11 @@ impl Runner {
     /// The outcome of the first probe that passes, or else of the last.
     fn probe(&self) -> Result<Outcome> {
         let mut outcome = Outcome::new(Status::Skipped, "");
-        for probe in probe::PROBES {
-            let folder = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
-            let case = probe::write(probe, folder.path())?;
+        for (graph, inputs) in probes() {
+            let scratch = Scratch::of_graph(&graph, &inputs)?;
+            let case = TestCase::from_descriptor(&scratch.descriptor())?;
             let stop = self.options.interrupt.clone().unwrap_or_default();
-            outcome = self.trial(&case, stop).run(Graph::read(case.graph_path()), || ())?;
+            outcome = self.trial(&case, stop).run(Ok(graph), || ())?;
             if outcome.status == Status::Passed {
                 break;
             }

@@ -1,5 +1,6 @@
 //! The private copy of a test that a back end is given.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -8,8 +9,8 @@ use super::TestCase;
 use crate::error::{Error, Result};
 use crate::exec::Options;
 use crate::format::npy::scale_path;
-use crate::format::output::{FileNames, write_atomically};
-use crate::format::{DESCRIPTOR, Descriptor, json_tensor};
+use crate::format::output::{FileNames, Transaction, write_atomically};
+use crate::format::{DESCRIPTOR, Descriptor, json_tensor, write_json};
 use crate::generate::data;
 use crate::graph::Graph;
 use crate::tensor::{DType, Shape, Tensor};
@@ -34,10 +35,7 @@ impl Scratch {
         tensor_of: impl Fn(&str) -> Option<&'a Tensor>,
         options: &Options,
     ) -> Result<Self> {
-        let folder = tempfile::Builder::new()
-            .prefix("tosa-oracle-")
-            .tempdir()
-            .map_err(Error::io(&std::env::temp_dir()))?;
+        let folder = private_folder()?;
         let mut names = FileNames::default();
         let mut rename = |file: &String| {
             names.for_tensor(&Path::new(file).file_stem().unwrap_or_default().to_string_lossy())
@@ -60,9 +58,7 @@ impl Scratch {
                 None => pass_on(case, name, &case.folder.join(source), &file, options)?,
             }
         }
-        write_atomically(&folder.path().join(GRAPH_FILE), |writer| {
-            std::io::Write::write_all(writer, graph)
-        })?;
+        write_atomically(&folder.path().join(GRAPH_FILE), |writer| writer.write_all(graph))?;
         descriptor.write(&folder.path().join(DESCRIPTOR))?;
         Ok(Self {
             folder,
@@ -74,9 +70,55 @@ impl Scratch {
         self.folder.path().join(DESCRIPTOR)
     }
 
-    /// What the back end wrote, for a graph whose outputs are those asked for.
-    pub fn read_outputs(&self, graph: &Graph) -> Result<Vec<Tensor>> {
-        TestCase::read_outputs(graph, &self.outputs, self.folder.path())
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// The test of a graph that is in memory.
+    pub fn of_graph(graph: &Graph, inputs: &[Tensor]) -> Result<Self> {
+        let (folder, mut files) = (private_folder()?, Transaction::default());
+        let descriptor = TestCase::stage(&mut files, folder.path(), graph, inputs)?;
+        files.commit()?;
+        Ok(Self {
+            folder,
+            outputs: descriptor.ofm_name.into_iter().zip(descriptor.ofm_file).collect(),
+        })
+    }
+}
+
+fn private_folder() -> Result<TempDir> {
+    let folder = tempfile::Builder::new().prefix("tosa-oracle-").tempdir();
+    folder.map_err(Error::io(&std::env::temp_dir()))
+}
+
+/// The file of an output, by its position, in a test that [`TestCase::stage`] wrote.
+pub(crate) fn output_file(position: usize) -> String {
+    format!("output-{position}.npy")
+}
+
+impl TestCase {
+    /// Stages a test of `graph` in `folder`, and gives its descriptor.
+    pub(crate) fn stage(
+        files: &mut Transaction,
+        folder: &Path,
+        graph: &Graph,
+        inputs: &[Tensor],
+    ) -> Result<Descriptor> {
+        let descriptor = Descriptor {
+            tosa_file: GRAPH_FILE.into(),
+            ifm_name: graph.inputs().map(|value| value.name.clone()).collect(),
+            ifm_file: (0..inputs.len()).map(|position| format!("input-{position}.npy")).collect(),
+            ofm_name: graph.outputs().map(|value| value.name.clone()).collect(),
+            ofm_file: (0..graph.outputs().len()).map(output_file).collect(),
+            ..Descriptor::default()
+        };
+        for (file, input) in descriptor.ifm_file.iter().zip(inputs) {
+            files.stage_npy(&folder.join(file), input)?;
+        }
+        let bytes = graph.to_bytes()?;
+        files.stage(&folder.join(GRAPH_FILE), |writer| writer.write_all(&bytes))?;
+        files.stage(&folder.join(DESCRIPTOR), |writer| write_json(writer, &descriptor))?;
+        Ok(descriptor)
     }
 }
 

@@ -4,44 +4,22 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::TestCase;
+use super::implementation::{Attempt, Implementation};
 use super::record::{Outcome, Status};
 use super::scratch::Scratch;
 use crate::backend::{Answer, Backend};
-use crate::error::{Error, FaultKind, Result};
-use crate::exec::{Executor, Options, Session};
+use crate::error::{FaultKind, Result};
+use crate::exec::{Options, Session};
 use crate::format::graph::read_as_binary;
 use crate::graph::Graph;
 use crate::ops::Mode;
 use crate::tensor::Tensor;
 use crate::verify::{Verdict, judge};
 
-/// What is being tested.
-#[derive(Clone)]
-pub(crate) enum Implementation {
-    Executor(Arc<dyn Executor>),
-    Backend(Backend),
-}
-
 /// A test that is ready to run: its graph has every shape, and the outputs that are to be judged.
 struct Loaded {
     graph: Graph,
     inputs: Vec<Tensor>,
-}
-
-/// What an implementation did.
-struct Attempt {
-    answer: Answer,
-    outputs: Vec<Tensor>,
-    /// What it said.
-    message: String,
-    /// The nodes that an executor for a device left to the CPU.
-    fallback_nodes: Vec<String>,
-}
-
-impl Attempt {
-    fn without_outputs(answer: Answer, message: String) -> Self {
-        Self { answer, outputs: Vec::new(), message, fallback_nodes: Vec::new() }
-    }
 }
 
 pub(super) struct Trial<'a> {
@@ -58,15 +36,20 @@ impl Trial<'_> {
     /// has had its turn.
     ///
     /// # Errors
-    /// [`Error::Interrupted`], or whatever keeps the test from being tried at all.
+    /// [`Error::Interrupted`](crate::Error::Interrupted), or whatever keeps the test from being tried at all.
     pub fn run(&self, graph: Result<Graph>, on_attempted: impl FnOnce()) -> Result<Outcome> {
         let loaded = match graph.and_then(|graph| self.load(graph)) {
             Err(error) if error.fault().is_none() => return Err(error),
             loaded => loaded,
         };
-        let attempt = match self.implementation {
-            Implementation::Executor(executor) => self.try_executor(executor, &loaded),
-            Implementation::Backend(backend) => self.try_backend(backend, loaded.as_ref().ok()),
+        let options = Options { interrupt: Some(Arc::clone(&self.stop)), ..self.options.clone() };
+        let attempt = match (self.implementation, &loaded) {
+            (Implementation::Backend(backend), loaded) => {
+                self.try_backend(backend, loaded.as_ref().ok(), &options)
+            }
+            (executor, Ok(Loaded { graph, inputs })) => executor.try_graph(graph, inputs, &options),
+            // Validation is a part of every executor.
+            (_, Err(error)) => Ok(Attempt::refusal(error)),
         };
         on_attempted();
         let attempt = attempt?;
@@ -94,44 +77,12 @@ impl Trial<'_> {
         Ok(Loaded { graph, inputs })
     }
 
-    fn try_executor(
+    fn try_backend(
         &self,
-        executor: &Arc<dyn Executor>,
-        loaded: &Result<Loaded>,
+        backend: &Backend,
+        loaded: Option<&Loaded>,
+        options: &Options,
     ) -> Result<Attempt> {
-        let refusal = |error: &Error| {
-            let answer = match (error, error.fault().map(|fault| fault.kind)) {
-                (_, Some(FaultKind::Illegal)) => Answer::Illegal,
-                (_, Some(FaultKind::Unpredictable)) => Answer::Unpredictable,
-                (Error::Unsupported(_), _) => Answer::Unsupported,
-                _ => Answer::Misbehaved(format!("the {} executor failed", executor.name())),
-            };
-            Attempt::without_outputs(answer, error.to_string())
-        };
-        let Loaded { graph, inputs } = match loaded {
-            Ok(loaded) => loaded,
-            // Validation is a part of every executor.
-            Err(error) => return Ok(refusal(error)),
-        };
-        let options = Options {
-            executor: Arc::clone(executor),
-            interrupt: Some(Arc::clone(&self.stop)),
-            ..self.options.clone()
-        };
-        let run = |session: Session| Ok((session.run(inputs)?, session.fallback_nodes()));
-        match Session::new(graph.clone(), options).and_then(run) {
-            Ok((outputs, fallback_nodes)) => Ok(Attempt {
-                answer: Answer::Valid,
-                outputs,
-                message: String::new(),
-                fallback_nodes,
-            }),
-            Err(error @ (Error::Interrupted | Error::Limit(_))) => Err(error),
-            Err(error) => Ok(refusal(&error)),
-        }
-    }
-
-    fn try_backend(&self, backend: &Backend, loaded: Option<&Loaded>) -> Result<Attempt> {
         let descriptor = &self.case.descriptor;
         let outputs = match loaded {
             Some(loaded) => self.case.output_files(&loaded.graph, &[]),
@@ -152,26 +103,7 @@ impl Trial<'_> {
         };
         let graph = read_as_binary(&self.case.graph_path())?;
         let scratch = Scratch::new(self.case, graph.bytes(), &outputs, tensor_of, self.options)?;
-        let reply =
-            backend.run(&scratch.descriptor(), &self.stop).map_err(|error| match error {
-                Error::Io { .. } => {
-                    Error::Executor(format!("the back end cannot be started: {error}"))
-                }
-                other => other,
-            })?;
-        let mut attempt = Attempt::without_outputs(reply.answer, reply.output);
-        if let (Answer::Valid, Some(loaded)) = (&attempt.answer, loaded) {
-            match scratch.read_outputs(&loaded.graph) {
-                Ok(outputs) => attempt.outputs = outputs,
-                Err(error) => {
-                    attempt.answer = Answer::Misbehaved(format!(
-                        "the back end exited with 0, but {}",
-                        describe(&error)
-                    ))
-                }
-            }
-        }
-        Ok(attempt)
+        Attempt::on_backend(backend, &scratch, loaded.map(|loaded| &loaded.graph), options)
     }
 
     /// The reference has the last word on whether the graph is valid for its inputs.
@@ -196,10 +128,9 @@ impl Trial<'_> {
             | (FaultKind::Unpredictable, Some(FaultKind::Unpredictable), Answer::Unpredictable) => {
                 Outcome::new(Status::Passed, "")
             }
-            (FaultKind::Illegal, Some(FaultKind::Illegal), answer) => Outcome::new(
-                Status::Failed,
-                format!("{} an illegal graph\n{fault}", complaint(answer)),
-            ),
+            (FaultKind::Illegal, Some(FaultKind::Illegal), answer) => {
+                Outcome::new(Status::Failed, format!("{answer}, on an illegal graph\n{fault}"))
+            }
             (FaultKind::Illegal, ..) => {
                 Outcome::new(Status::Failed, format!("broken test: it does not expect an {fault}"))
             }
@@ -218,10 +149,10 @@ impl Trial<'_> {
             reference()?;
             return Ok(Outcome::new(
                 Status::Failed,
-                format!("{} a valid graph", complaint(&attempt.answer)),
+                format!("{}, on a valid graph", attempt.answer),
             ));
         }
-        let judgement = judge(
+        let mut judgement = judge(
             graph,
             inputs,
             &attempt.outputs,
@@ -235,6 +166,8 @@ impl Trial<'_> {
             Verdict::Fail => Status::Failed,
             _ => Status::Inconclusive,
         };
+        // Records are kept until the run ends, and no report shows the marks.
+        judgement.outputs.iter_mut().for_each(|output| output.marks = Default::default());
         // A rule can be broken in the graph's own types and hold in the precise ones.
         reference()?;
         Ok(Outcome {
@@ -242,25 +175,5 @@ impl Trial<'_> {
             judgement: Some(Box::new(judgement)),
             ..Outcome::new(status, "")
         })
-    }
-}
-
-/// The start of a sentence that ends with the kind of graph.
-fn complaint(answer: &Answer) -> String {
-    match answer {
-        Answer::Misbehaved(how) => format!("{how}, on"),
-        Answer::Illegal => "\"illegal\" (exit code 2) was the answer for".into(),
-        Answer::Unpredictable => "\"unpredictable\" (exit code 1) was the answer for".into(),
-        Answer::Valid | Answer::Unsupported => "\"valid\" (exit code 0) was the answer for".into(),
-    }
-}
-
-/// What is wrong with a back end's output file.
-fn describe(error: &Error) -> String {
-    match error {
-        Error::Io { path, cause } if cause.kind() == std::io::ErrorKind::NotFound => {
-            format!("did not write {}", path.file_name().unwrap_or_default().display())
-        }
-        other => format!("wrote a wrong file: {other}"),
     }
 }

@@ -1,6 +1,7 @@
 //! Applying a rule to every element of a tensor.
 
 use super::criterion::{Criterion, DotProduct};
+use super::judgement::Marks;
 use super::judgement::Rounded;
 use super::{Deviation, Number, OutputJudgement, Verdict};
 use crate::numeric::FloatFormat;
@@ -37,6 +38,7 @@ impl Evidence<'_> {
 #[derive(Default)]
 struct Tally {
     outside: usize,
+    marks: Marks,
     worst: Option<(usize, Deviation)>,
     /// The worst element's share and error.
     most: (f64, f64),
@@ -46,7 +48,10 @@ impl Tally {
     /// Counts an element. `values` gives its actual, reference, least and greatest values.
     #[inline]
     fn add(&mut self, offset: usize, error: f64, share: f64, values: impl Fn() -> [Number; 4]) {
-        self.outside += usize::from(share > 1.0);
+        if share > 1.0 {
+            self.outside += 1;
+            self.marks.set(offset);
+        }
         if (share, error) > self.most {
             self.most = (share, error);
             let [actual, reference, low, high] = values();
@@ -72,6 +77,7 @@ pub(super) fn check(criterion: &Criterion, evidence: Evidence) -> OutputJudgemen
     OutputJudgement {
         elements: actual.len(),
         outside: tally.outside,
+        marks: tally.marks,
         worst: tally.worst.map(locate),
         ..OutputJudgement::new(verdict, criterion.to_string(), reason)
     }

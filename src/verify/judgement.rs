@@ -50,6 +50,30 @@ pub struct OutputJudgement {
     /// What the elements do not tell: why there is no verdict, which statistical test failed, that
     /// the shape is wrong, or that the output is right only for flushed inputs.
     pub reason: Option<String>,
+    /// The elements that `outside` counts.
+    #[serde(skip)]
+    pub(crate) marks: Marks,
+}
+
+/// A set of elements, as a bit for each row-major offset. It is not stored, nor compared.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Marks(Vec<u64>);
+
+impl Marks {
+    pub fn set(&mut self, offset: usize) {
+        self.0.resize(self.0.len().max(offset / 64 + 1), 0);
+        self.0[offset / 64] |= 1 << (offset % 64);
+    }
+
+    pub fn offsets(&self) -> impl Iterator<Item = usize> {
+        (0..64 * self.0.len()).filter(|offset| self.0[offset / 64] >> (offset % 64) & 1 == 1)
+    }
+}
+
+impl PartialEq for Marks {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 /// An element that differs from the reference.
@@ -122,7 +146,17 @@ impl OutputJudgement {
     /// A verdict on a tensor that is yet to be named, for which no element was compared.
     pub(crate) fn new(verdict: Verdict, rule: String, reason: Option<String>) -> Self {
         let (name, op, worst) = (String::new(), None, None);
-        Self { name, op, verdict, rule, elements: 0, outside: 0, worst, reason }
+        Self {
+            name,
+            op,
+            verdict,
+            rule,
+            elements: 0,
+            outside: 0,
+            worst,
+            reason,
+            marks: Marks::default(),
+        }
     }
 
     /// The largest share of its bound that an element uses.

@@ -8,6 +8,7 @@ mod control_flow;
 mod cpu;
 mod custom;
 mod damaged_graphs;
+mod diagnose;
 mod dynamic_shapes;
 mod field_reports;
 mod graph;

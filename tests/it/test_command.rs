@@ -121,8 +121,8 @@ fn each_misbehaviour_fails_the_test_with_its_reason() {
         ("exec >&- 2>&-; sleep 600".to_owned(), "--timeout 0.2", "timed out"),
         ("kill -SEGV $$".to_owned(), "", "SIGSEGV"),
         ("exit 9".to_owned(), "", "exited with code 9"),
-        ("exit 1".to_owned(), "", "(exit code 1) was the answer for a valid graph"),
-        ("exit 2".to_owned(), "", "(exit code 2) was the answer for a valid graph"),
+        ("exit 1".to_owned(), "", "(exit code 1), on a valid graph"),
+        ("exit 2".to_owned(), "", "(exit code 2), on a valid graph"),
         ("yes".to_owned(), "--max-output 1M", "flooded its output"),
         ("true".to_owned(), "", "did not write output-0.npy"),
         (format!("head -c -3 wrong.npy > {output}"), "", "cut short"),
@@ -173,7 +173,7 @@ fn a_refusal_counts_only_from_a_back_end_that_can_run_a_valid_graph() {
     add_negative_test(&sandbox);
     assert_eq!(counts(&test_with(&sandbox, "model", "").exits(0).json()), [1, 0, 0, 0, 0]);
     test_with(&sandbox, "exit 2", "").exits(1).says("ran no valid graph");
-    test_with(&sandbox, "exit 0", "").exits(1).says("was the answer for an illegal graph");
+    test_with(&sandbox, "exit 0", "").exits(1).says("(exit code 0), on an illegal graph");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::chain::{Chain, Producer, Recipe, rows_and_columns};
 use super::fold::{Folded, fold};
 use super::site::{Machine, Site};
-use super::{copy, pool, product, reduce};
+use super::{copy, custom, pool, product, reduce};
 use crate::exec::Program;
 use crate::exec::schedule::{Kernel, Schedule, Step};
 use crate::graph::{GraphNode, ValueId};
@@ -62,8 +62,10 @@ impl Role {
         match producer {
             Some(producer) => Self::Producer(producer),
             None if site.mode() == Mode::Bounds => Self::Alone(None),
-            None => Recipe::of(site, node)
-                .map_or_else(|| Self::Alone(copy::kernel(site, node)), Self::Link),
+            None => Recipe::of(site, node).map_or_else(
+                || Self::Alone(custom::kernel(site, node).or_else(|| copy::kernel(site, node))),
+                Self::Link,
+            ),
         }
     }
 }

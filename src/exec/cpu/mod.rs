@@ -8,6 +8,7 @@
 
 mod chain;
 mod copy;
+mod custom;
 mod fold;
 mod fuse;
 mod half;

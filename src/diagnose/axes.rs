@@ -1,0 +1,155 @@
+//! Changing an experiment's inputs and constants while its graph stays valid.
+//!
+//! No operator tells which of its operands' axes must shrink together. Validation is asked instead,
+//! which costs no run: an axis is tied to the fewest others that must be cut with it.
+
+use ndarray::Slice;
+
+use super::Experiment;
+use crate::exec::Options;
+use crate::graph::{Block, Graph, ValueId};
+use crate::tensor::{DType, Shape, Tensor, by_width};
+
+/// With more axes of one size than this, only cutting each alone, or all, is tried.
+const MOST_COMBINED: usize = 10;
+/// A window's stride decides by how much an axis can shrink. Few are larger than this.
+const MOST_STRIDE: usize = 8;
+
+/// An axis of an input or constant or, for a `shape_t`, one of its entries.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Axis {
+    value: ValueId,
+    axis: usize,
+}
+
+/// Axes of one size, which can only shrink together.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Tie {
+    axes: Vec<Axis>,
+    pub size: usize,
+    /// A smaller size that is known to be valid.
+    pub valid_size: usize,
+}
+
+impl Experiment {
+    /// The inputs and constants, with their elements.
+    pub(super) fn leaves(&self) -> impl Iterator<Item = (ValueId, &Tensor)> {
+        let main = self.graph.main();
+        let constants =
+            main.nodes.iter().filter(|node| !main.is_computed(node)).flat_map(|node| &node.outputs);
+        let constants = constants.filter_map(|&id| Some((id, main[id].constant()?)));
+        main.inputs.iter().copied().zip(&self.inputs).chain(constants)
+    }
+
+    /// The experiment after `change` to its main block and its leaves, with every shape derived
+    /// anew, if it is still valid.
+    pub(super) fn changed(
+        &self,
+        options: &Options,
+        change_block: impl FnOnce(&mut Block),
+        change_leaf: impl Fn(ValueId, &Tensor) -> Option<Tensor>,
+    ) -> Option<Self> {
+        let (mut blocks, mut inputs) = (self.graph.clone().into_blocks(), self.inputs.clone());
+        let main = &mut blocks[0];
+        for id in self.graph.main().computed_nodes().flat_map(|(_, node)| &node.outputs) {
+            let value = &mut main.values[id.index()];
+            if value.variable.is_none() && value.dtype != DType::Shape {
+                value.shape = Shape::Unranked;
+            }
+        }
+        for (id, old) in self.leaves() {
+            let (new, value) = (change_leaf(id, old)?, &mut main.values[id.index()]);
+            value.shape = new.shape().into();
+            match main.inputs.iter().position(|&input| input == id) {
+                Some(position) => inputs[position] = new,
+                None => value.data = Some(new),
+            }
+        }
+        change_block(main);
+        let changed =
+            Self::new(Graph::link(self.graph.version(), blocks).ok()?, inputs, options).ok()?;
+        changed.graph.check_static().is_ok().then_some(changed)
+    }
+
+    /// The experiment with only `len` elements, from `start` on, along the tied axes.
+    pub(super) fn cropped(
+        &self,
+        tie: &Tie,
+        start: usize,
+        len: usize,
+        options: &Options,
+    ) -> Option<Self> {
+        let crop_leaf = |id, tensor: &Tensor| {
+            let mut own = tie.axes.iter().filter(|axis| axis.value == id);
+            own.try_fold(tensor.clone(), |tensor, axis| crop(&tensor, axis.axis, start, len))
+        };
+        self.changed(options, |_| (), crop_leaf)
+    }
+
+    /// The sets of axes that can shrink, the longest first.
+    pub(super) fn ties(&self, options: &Options) -> Vec<Tie> {
+        let mut axes: Vec<(usize, Axis)> = Vec::new();
+        for (value, tensor) in self.leaves() {
+            let sizes = match tensor.dtype() {
+                DType::Shape => {
+                    tensor.to_vec::<i64>().into_iter().map(|size| size.max(0) as usize).collect()
+                }
+                _ => tensor.shape().to_vec(),
+            };
+            axes.extend(
+                sizes.into_iter().enumerate().map(|(axis, size)| (size, Axis { value, axis })),
+            );
+        }
+        axes.retain(|&(size, _)| size > 1);
+        axes.sort_by_key(|&(size, _)| size);
+        let mut ties = Vec::new();
+        while let Some((size, first)) = axes.pop() {
+            let others: Vec<Axis> =
+                axes.iter().filter(|other| other.0 == size).map(|other| other.1).collect();
+            if let Some(tie) = self.tie(first, &others, size, options) {
+                axes.retain(|(_, axis)| !tie.axes.contains(axis));
+                ties.push(tie);
+            }
+        }
+        ties
+    }
+
+    fn tie(&self, first: Axis, others: &[Axis], size: usize, options: &Options) -> Option<Tie> {
+        let mut subsets: Vec<Vec<Axis>> = if others.len() <= MOST_COMBINED {
+            let subset = |bits: usize| {
+                (0..others.len()).filter(|i| bits >> i & 1 == 1).map(|i| others[i]).collect()
+            };
+            (0..1 << others.len()).map(subset).collect()
+        } else {
+            vec![Vec::new(), others.to_vec()]
+        };
+        subsets.sort_by_key(Vec::len);
+        // Size 1 would be valid by broadcasting, with no tie at all, so it comes last.
+        let mut sizes = (1..=MOST_STRIDE)
+            .chain([crate::tensor::BLOCK_SIZE])
+            .filter_map(|less| size.checked_sub(less))
+            .filter(|&size| size > 0);
+        sizes.find_map(|valid_size| {
+            let mut ties = subsets.iter().map(|subset| Tie {
+                axes: [&[first], &subset[..]].concat(),
+                size,
+                valid_size,
+            });
+            ties.find(|tie| self.cropped(tie, 0, valid_size, options).is_some())
+        })
+    }
+}
+
+fn crop(tensor: &Tensor, axis: usize, start: usize, len: usize) -> Option<Tensor> {
+    let dtype = tensor.dtype();
+    if dtype == DType::Shape {
+        let mut entries = tensor.to_vec::<i64>();
+        entries[axis] = len as i64;
+        return Some(Tensor::narrowed(dtype, tensor.shape(), &entries));
+    }
+    let cropped = by_width!(dtype, T => {
+        Tensor::from_view(dtype, tensor.array::<T>().slice_axis(ndarray::Axis(axis), Slice::from(start..start + len)))
+    });
+    // Blocks must stay whole.
+    Tensor::from_buffer(dtype, cropped.shape(), cropped.buffer().clone()).ok()
+}

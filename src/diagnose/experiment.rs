@@ -1,0 +1,133 @@
+//! A graph with its inputs, and the parts that can be cut out of it.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::error::{Error, Quoted, Result};
+use crate::exec::{Options, Session};
+use crate::graph::{Graph, Value, ValueId};
+use crate::ops::Mode;
+use crate::tensor::{DType, Tensor};
+
+/// Tensors of the main block, by name.
+pub(super) type Tensors = HashMap<String, Tensor>;
+
+/// A valid graph whose shapes are all known, and its inputs.
+#[derive(Clone, Debug)]
+pub(crate) struct Experiment {
+    pub graph: Graph,
+    pub inputs: Vec<Tensor>,
+}
+
+/// Whether a value can be made an output, to be looked at.
+fn is_observable(value: &Value) -> bool {
+    value.dtype != DType::Shape && value.variable.is_none()
+}
+
+impl Experiment {
+    pub fn new(mut graph: Graph, inputs: Vec<Tensor>, options: &Options) -> Result<Self> {
+        graph.bind_custom_operators(&options.custom_operators);
+        Ok(Self { graph: graph.resolved_for(&inputs, Mode::Native, options.level)?, inputs })
+    }
+
+    /// The positions of the nodes that a run computes.
+    pub(super) fn nodes(&self) -> Vec<usize> {
+        self.graph.main().computed_nodes().map(|(position, _)| position).collect()
+    }
+
+    /// The inputs, by name.
+    pub(super) fn given(&self) -> Tensors {
+        self.graph
+            .inputs()
+            .map(|value| value.name.clone())
+            .zip(self.inputs.iter().cloned())
+            .collect()
+    }
+
+    /// These outputs of the graph, by name.
+    pub(super) fn named(&self, outputs: &[Tensor]) -> impl Iterator<Item = (String, Tensor)> {
+        self.graph.outputs().map(|value| value.name.clone()).zip(outputs.iter().cloned())
+    }
+
+    /// The reference's outputs.
+    pub(super) fn run(&self, options: &Options, mode: Mode) -> Result<Vec<Tensor>> {
+        Session::new(self.graph.clone(), options.clone().with_mode(mode))?.run(&self.inputs)
+    }
+
+    /// The inputs, and every tensor that the reference computes from them.
+    pub(super) fn reference_tensors(&self, options: &Options) -> Result<Tensors> {
+        let exposed = self.exposed(|_| true)?;
+        let outputs = exposed.run(options, Mode::Native)?;
+        Ok(self.given().into_iter().chain(exposed.named(&outputs)).collect())
+    }
+
+    /// The same graph, in which each computed tensor that is `wanted` is an output too. The
+    /// outputs are in the order in which they are computed.
+    pub fn exposed(&self, wanted: impl Fn(&Value) -> bool) -> Result<Self> {
+        let main = self.graph.main();
+        let mut outputs: HashSet<ValueId> = main.outputs.iter().copied().collect();
+        let computed = main
+            .computed_nodes()
+            .flat_map(|(_, node)| &node.outputs)
+            .filter(|&&id| is_observable(&main[id]));
+        let mut ids: Vec<ValueId> =
+            computed.copied().filter(|id| outputs.remove(id) || wanted(&main[*id])).collect();
+        ids.extend(main.outputs.iter().filter(|id| outputs.remove(id)));
+        self.with_outputs(ids.iter().map(|&id| &main[id].name))
+    }
+
+    pub(super) fn with_outputs<S: AsRef<str>>(
+        &self,
+        names: impl IntoIterator<Item = S>,
+    ) -> Result<Self> {
+        let mut changed = self.clone();
+        changed.graph.set_outputs(names)?;
+        Ok(changed)
+    }
+
+    /// These nodes as a graph of their own, with inputs from `known`. A tensor that only they read
+    /// stays inside, as it was, so that a compiler may fuse and reuse as before.
+    pub(super) fn part(&self, nodes: &[usize], known: &Tensors) -> Result<Self> {
+        let main = self.graph.main();
+        let (mut read_inside, mut read_outside) = (HashSet::new(), HashSet::new());
+        for (position, node) in main.nodes.iter().enumerate() {
+            let readers = if nodes.binary_search(&position).is_ok() {
+                &mut read_inside
+            } else {
+                &mut read_outside
+            };
+            readers.extend(node.inputs.iter().copied());
+        }
+        read_outside.extend(&main.outputs);
+        let written = nodes.iter().flat_map(|&position| &main.nodes[position].outputs);
+        let outputs = written.filter(|&id| {
+            is_observable(&main[*id]) && (read_outside.contains(id) || !read_inside.contains(id))
+        });
+
+        let mut graph = self.graph.cut(0, nodes)?;
+        graph.set_outputs(outputs.map(|&id| &main[id].name))?;
+        let input = |value: &Value| {
+            known
+                .get(&value.name)
+                .cloned()
+                .ok_or_else(|| Error::Input(format!("tensor {} is not known", Quoted(&value.name))))
+        };
+        Ok(Self { inputs: graph.inputs().map(input).collect::<Result<_>>()?, graph })
+    }
+
+    /// The nodes that compute the tensor `name` from those that were `observed`, ascending.
+    pub(super) fn segment(&self, name: &str, observed: impl Fn(&str) -> bool) -> Vec<usize> {
+        let (main, producers) = (self.graph.main(), self.graph.main().producers());
+        let (mut nodes, mut pending) =
+            (std::collections::BTreeSet::new(), Vec::from_iter(main.find(name)));
+        while let Some(id) = pending.pop() {
+            let producer =
+                producers[id.index()].filter(|&node| main.is_computed(&main.nodes[node]));
+            if let Some(node) = producer.filter(|&node| nodes.insert(node)) {
+                pending.extend(
+                    main.nodes[node].inputs.iter().filter(|&&id| !observed(&main[id].name)),
+                );
+            }
+        }
+        nodes.into_iter().collect()
+    }
+}

@@ -1,0 +1,295 @@
+//! The course of a diagnosis.
+
+use super::findings::{Conclusion, Diagnosis, Evidence, Place};
+use super::survey::Survey;
+use super::symptom::{SUSPICIOUS, Sighting, Symptom};
+use super::{Experiment, Lab, search, shrink};
+use crate::backend::Answer;
+use crate::error::{Error, Result};
+use crate::exec::Options;
+use crate::ops::Mode;
+use crate::tensor::Tensor;
+use crate::verify::Verdict;
+
+/// An error this many times the usual one, in the few nodes that a search ends with, is a fault.
+const DAMNING: f64 = 100.0;
+
+/// What the implementation in `lab` does wrong on `subject`, as far as its budget lets us find out.
+///
+/// # Errors
+/// [`Error::Fault`] if the graph is illegal or unpredictable, or a failure of our own.
+pub(crate) fn inquire(subject: &Experiment, mut lab: Lab) -> Result<Diagnosis> {
+    subject.run(&lab.options, Mode::Native)?;
+    let mut inquiry = Inquiry::new(subject);
+    let ended = inquiry.find_fault(&mut lab).and_then(|()| {
+        inquiry.diagnosis.search_runs = lab.runs;
+        inquiry.shrink(&mut lab)
+    });
+    match ended {
+        Ok(()) => {}
+        Err(early @ (Error::Limit(_) | Error::Interrupted)) => {
+            inquiry.diagnosis.notes.push(format!("The diagnosis ended early: {early}."));
+        }
+        Err(error) => return Err(error),
+    }
+    if inquiry.diagnosis.search_runs == 0 {
+        inquiry.diagnosis.search_runs = lab.runs;
+    }
+    Ok(Diagnosis { backend_runs: lab.runs, ..inquiry.finish() })
+}
+
+/// The diagnosis from the `outputs` of `exposed`, a form of `subject` that was run elsewhere.
+///
+/// # Errors
+/// As for [`inquire`].
+pub(crate) fn judge_dump(
+    subject: &Experiment,
+    exposed: &Experiment,
+    outputs: &[Tensor],
+    options: &Options,
+) -> Result<Diagnosis> {
+    subject.run(options, Mode::Native)?;
+    let mut inquiry = Inquiry::new(subject);
+    inquiry.survey.add(exposed, outputs, options)?;
+    inquiry.best = inquiry.suspect()?;
+    inquiry.conclude_from_survey();
+    inquiry.diagnosis.notes.push(match inquiry.best {
+        Some(_) => {
+            "The reproducer has the nodes' real inputs, but has been neither run nor shrunk.".into()
+        }
+        None => {
+            "A fault that exposing the tensors undoes, such as a wrong fusion, would not show here."
+                .into()
+        }
+    });
+    Ok(inquiry.finish())
+}
+
+struct Inquiry<'a> {
+    subject: &'a Experiment,
+    survey: Survey,
+    diagnosis: Diagnosis,
+    /// The smallest experiment so far that shows the fault.
+    best: Option<Sighting>,
+    /// Whether the fault is more likely in the first of those nodes than in the last.
+    blames_first: bool,
+}
+
+impl<'a> Inquiry<'a> {
+    fn new(subject: &'a Experiment) -> Self {
+        let diagnosis = Diagnosis::new(
+            Conclusion::Inconclusive,
+            "The diagnosis did not get as far as a verdict.",
+        );
+        Self { subject, survey: Survey::new(subject), diagnosis, best: None, blames_first: false }
+    }
+
+    fn find_fault(&mut self, lab: &mut Lab) -> Result<()> {
+        let untouched = lab.run(self.subject, "the untouched graph")?;
+        if untouched.answer != Answer::Valid {
+            self.diagnosis.backend_output = untouched.message;
+            return self.trace_refusal(lab, untouched.answer);
+        }
+        self.best = self
+            .sighting_in(&untouched.outputs, &lab.options)?
+            .filter(|seen| seen.symptom == Symptom::Wrong);
+        if self.best.is_some() {
+            self.fail("An output of the untouched graph breaks the specification's rule.");
+        }
+        self.survey.run(lab, self.subject)?;
+        if self.survey.failed_run.is_some() {
+            self.conclude_from_survey();
+            self.best = self.suspect()?;
+        }
+        if !self.is_deterministic(lab, &untouched.answer, &untouched.outputs)? {
+            return Ok(());
+        }
+        if self.survey.failed_run.is_some() {
+            return self.confirm_suspect(lab);
+        }
+        self.best = self.sighting_in(&untouched.outputs, &lab.options)?;
+        if self.best.is_some() {
+            return self.trace_hidden_fault(lab);
+        }
+        self.conclude_from_survey();
+        if self
+            .subject
+            .named(&untouched.outputs)
+            .any(|(name, output)| self.survey.known.get(&name) != Some(&output))
+        {
+            self.diagnosis.notes.push(format!(
+                "Estimate: the untouched graph gives other bits than the exposed one, but lies less than {SUSPICIOUS} times as far from the fp64 result."
+            ));
+        }
+        Ok(())
+    }
+
+    fn fail(&mut self, summary: impl Into<String>) {
+        self.diagnosis.conclude(Conclusion::Fail, Some(Evidence::Specification), summary);
+    }
+
+    fn sighting_in(&self, outputs: &[Tensor], options: &Options) -> Result<Option<Sighting>> {
+        Sighting::in_outputs(
+            self.subject,
+            outputs,
+            &|name| self.survey.known.get(name).cloned(),
+            options,
+        )
+    }
+
+    /// Runs the untouched graph once more. A search would be misled by results that change.
+    fn is_deterministic(
+        &mut self,
+        lab: &mut Lab,
+        answer: &Answer,
+        outputs: &[Tensor],
+    ) -> Result<bool> {
+        let again = lab.run_afresh(self.subject, "the untouched graph again")?;
+        let is_same = std::mem::discriminant(answer) == std::mem::discriminant(&again.answer)
+            && again.outputs == outputs;
+        self.diagnosis.deterministic = Some(is_same);
+        const CHANGES: &str =
+            "The implementation is not deterministic: it gave different results on the same input.";
+        match (is_same, self.diagnosis.verdict) {
+            (true, _) => {}
+            (false, Conclusion::Fail) => self.diagnosis.summary += &format!(" {CHANGES}"),
+            (false, _) => self.diagnosis.conclude(Conclusion::Inconclusive, None, CHANGES),
+        }
+        Ok(is_same)
+    }
+
+    fn conclude_from_survey(&mut self) {
+        let Survey { judged, unseen_nodes, .. } = &self.survey;
+        let unjudged = judged
+            .iter()
+            .filter(|output| output.verdict == Verdict::Inconclusive)
+            .collect::<Vec<_>>();
+        if self.survey.failed_run.is_some() {
+            self.fail("A node breaks the specification's rule, on the inputs that the implementation itself produced.");
+        } else if let Some(first) = unjudged.first() {
+            let (count, why) = (unjudged.len(), first.reason.as_deref().unwrap_or_default());
+            let summary = format!(
+                "No node is wrong, but no rule decides {count} of the tensors. For the first: {why}."
+            );
+            self.diagnosis.conclude(Conclusion::Inconclusive, None, summary);
+        } else if *unseen_nodes > 0 {
+            let summary = format!(
+                "No node is wrong, but the implementation would not expose {unseen_nodes} of them."
+            );
+            self.diagnosis.conclude(Conclusion::Inconclusive, None, summary);
+        } else {
+            let summary = format!(
+                "All {} tensors are within the specification's bounds, node by node.",
+                judged.len()
+            );
+            self.diagnosis.conclude(Conclusion::Pass, Some(Evidence::Specification), summary);
+        }
+    }
+
+    /// The nodes between the first wrong tensor and the right ones before it, with their real inputs.
+    fn suspect(&mut self) -> Result<Option<Sighting>> {
+        let Some(wrong) = self.survey.first_failure() else { return Ok(None) };
+        let is_observed = |name: &str| self.survey.judged.iter().any(|output| output.name == name);
+        let nodes = self.subject.segment(&wrong.name, is_observed);
+        if nodes.is_empty() {
+            // The output is an input or a constant, so there is nothing to cut out.
+            return Ok(self.best.take());
+        }
+        // What a tensor that could not be written hides is more often at fault than what narrows it.
+        self.blames_first = true;
+        let experiment = self.subject.part(&nodes, &self.survey.known)?;
+        Ok(Some(Sighting {
+            experiment,
+            symptom: Symptom::Wrong,
+            output: Some(wrong.clone()),
+            ratio: f64::INFINITY,
+        }))
+    }
+
+    /// Runs the suspect alone. If the fault needs more than that, searches the graph that showed it.
+    fn confirm_suspect(&mut self, lab: &mut Lab) -> Result<()> {
+        let (Some(best), Some(exposed)) = (&mut self.best, &self.survey.failed_run) else {
+            return Ok(());
+        };
+        if let Some(seen) = best.again(lab, &best.experiment, "the suspect alone")? {
+            *best = seen;
+            return Ok(());
+        }
+        self.diagnosis
+            .notes
+            .push("The node is right by itself: the fault needs other nodes around it.".into());
+        (best.experiment, self.blames_first) = (exposed.clone(), false);
+        search::narrow(lab, best, &self.survey.known)
+    }
+
+    /// Every node is right when it is exposed, and yet the untouched graph is not.
+    fn trace_hidden_fault(&mut self, lab: &mut Lab) -> Result<()> {
+        let Some(best) = &mut self.best else { return Ok(()) };
+        let searched = search::narrow(lab, best, &self.survey.known);
+        let (ratio, is_proven) = (best.ratio, best.symptom == Symptom::Wrong);
+        let hidden = "Each node is right when its output is exposed, but";
+        if is_proven {
+            self.fail(format!("{hidden} together they break the specification's rule, as in a wrong fusion or a reused buffer."));
+            return searched;
+        }
+        let summary = format!(
+            "{hidden} together they lie {ratio:.3e} times as far from the fp64 result as is usual. No rule of the specification covers that."
+        );
+        if ratio >= DAMNING && searched.is_ok() && self.survey.unseen_nodes == 0 {
+            self.diagnosis.conclude(Conclusion::Fail, Some(Evidence::Estimate), summary);
+        } else {
+            self.diagnosis.conclude(Conclusion::Inconclusive, None, summary);
+        }
+        searched
+    }
+
+    fn trace_refusal(&mut self, lab: &mut Lab, answer: Answer) -> Result<()> {
+        let what = match &answer {
+            Answer::Unsupported => "The implementation does not support the graph.".to_owned(),
+            answer => format!("The graph is valid, but {answer}."),
+        };
+        self.diagnosis.summary.clone_from(&what);
+        if !lab.runs_anything()? {
+            self.diagnosis.summary +=
+                " It runs no trivial graph either, so its adapter may be broken.";
+            return Ok(());
+        }
+        if answer != Answer::Unsupported {
+            self.fail(what);
+        }
+        let is_deterministic = self.is_deterministic(lab, &answer, &[]);
+        let best = self.best.insert(Sighting::refusal(self.subject, answer));
+        if is_deterministic? {
+            search::narrow(lab, best, &self.subject.reference_tensors(&lab.options)?)?;
+        }
+        Ok(())
+    }
+
+    /// The place of the fault is fixed once no more nodes can be dropped, at the network's sizes.
+    fn shrink(&mut self, lab: &mut Lab) -> Result<()> {
+        let Some(best) = self.best.as_mut().filter(|_| self.diagnosis.deterministic == Some(true))
+        else {
+            return Ok(());
+        };
+        shrink::drop_nodes(lab, best)?;
+        self.diagnosis.fault =
+            Place::of(self.subject, &best.experiment, self.blames_first, best.output.clone());
+        shrink::simplify(lab, best)
+    }
+
+    fn finish(self) -> Diagnosis {
+        let Self { subject, survey, mut diagnosis, best, blames_first } = self;
+        if let Some(Sighting { experiment, output, .. }) = best {
+            diagnosis.fault =
+                diagnosis.fault.or_else(|| Place::of(subject, &experiment, blames_first, output));
+            diagnosis.smallest = Some(experiment);
+        }
+        if survey.hides_unusual_types {
+            diagnosis.notes.push("The implementation cannot write every type, so some nodes were judged with the next.".into());
+        }
+        if survey.too_many_nodes.is_some() {
+            diagnosis.notes.push("The implementation cannot expose every tensor at once, so the graph was run in parts.".into());
+        }
+        Diagnosis { tensors: survey.judged, ..diagnosis }
+    }
+}

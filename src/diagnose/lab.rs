@@ -1,0 +1,93 @@
+//! Runs of the implementation, which may take a minute each: counted, limited and remembered.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Instant;
+
+use super::Experiment;
+use crate::backend::Answer;
+use crate::error::{Error, Result};
+use crate::exec::Options;
+use crate::suite::{Attempt, Implementation};
+
+/// Outputs larger than this are not kept, and need not be: only small graphs are tried twice.
+const MOST_REMEMBERED_BYTES: usize = 64 << 20;
+
+pub(crate) struct Lab<'a> {
+    implementation: Implementation,
+    /// For the reference. Its `interrupt` stops the implementation too.
+    pub(super) options: Options,
+    max_runs: usize,
+    deadline: Option<Instant>,
+    pub(super) runs: usize,
+    remembered: HashMap<u64, Attempt>,
+    on_run: &'a dyn Fn(usize, &str),
+}
+
+impl<'a> Lab<'a> {
+    /// `on_run` is told the number and the purpose of each run as it starts.
+    pub fn new(
+        implementation: Implementation,
+        options: Options,
+        max_runs: usize,
+        deadline: Option<Instant>,
+        on_run: &'a dyn Fn(usize, &str),
+    ) -> Self {
+        Self {
+            implementation,
+            options,
+            max_runs,
+            deadline,
+            runs: 0,
+            remembered: HashMap::new(),
+            on_run,
+        }
+    }
+
+    /// What the implementation makes of an experiment, now or when it last had the same one.
+    ///
+    /// # Errors
+    /// [`Error::Limit`] once the budget is spent, [`Error::Interrupted`], or a failure of our own.
+    pub(super) fn run(&mut self, experiment: &Experiment, purpose: &str) -> Result<Attempt> {
+        let mut hasher = DefaultHasher::new();
+        experiment.graph.to_bytes()?.hash(&mut hasher);
+        experiment.inputs.iter().for_each(|input| input.bytes().hash(&mut hasher));
+        let key = hasher.finish();
+        if let Some(attempt) = self.remembered.get(&key) {
+            return Ok(attempt.clone());
+        }
+        let attempt = self.run_afresh(experiment, purpose)?;
+        if attempt.outputs.iter().map(|output| output.bytes().len()).sum::<usize>()
+            <= MOST_REMEMBERED_BYTES
+        {
+            self.remembered.insert(key, attempt.clone());
+        }
+        Ok(attempt)
+    }
+
+    pub(super) fn run_afresh(
+        &mut self,
+        Experiment { graph, inputs }: &Experiment,
+        purpose: &str,
+    ) -> Result<Attempt> {
+        if self.runs >= self.max_runs {
+            return Err(Error::Limit(format!("the budget of {} runs is spent", self.max_runs)));
+        }
+        if self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
+            return Err(Error::Limit("the budget of time is spent".into()));
+        }
+        self.runs += 1;
+        (self.on_run)(self.runs, purpose);
+        self.implementation.try_graph(graph, inputs, &self.options)
+    }
+
+    /// Whether the implementation can run any graph at all.
+    pub(super) fn runs_anything(&mut self) -> Result<bool> {
+        for (graph, inputs) in crate::suite::probes() {
+            if self.run(&Experiment { graph, inputs }, "a trivial graph")?.answer == Answer::Valid {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

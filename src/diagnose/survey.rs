@@ -1,0 +1,126 @@
+//! Judging every node on the inputs that the implementation itself produced.
+
+use super::experiment::Tensors;
+use super::{Experiment, Lab};
+use crate::backend::Answer;
+use crate::error::Result;
+use crate::exec::Options;
+use crate::graph::Value;
+use crate::tensor::{DType, Tensor};
+use crate::verify::{OutputJudgement, Verdict, judge};
+
+/// The types that an implementation may compute with, and yet be unable to write.
+fn is_unusual(value: &Value) -> bool {
+    matches!(value.dtype, DType::Int48 | DType::Int4) || value.dtype.block_values().is_some()
+}
+
+#[derive(Default)]
+pub(super) struct Survey {
+    /// The verdict on each tensor that was seen, in the order in which they are computed.
+    pub judged: Vec<OutputJudgement>,
+    /// What the implementation had in each of those, and the reference's elements for the rest.
+    pub known: Tensors,
+    /// The run in which the first wrong tensor was seen.
+    pub failed_run: Option<Experiment>,
+    /// How many nodes the implementation would not run with their outputs exposed.
+    pub unseen_nodes: usize,
+    pub hides_unusual_types: bool,
+    /// The fewest nodes that it would not expose in one graph, if it has refused any.
+    pub too_many_nodes: Option<usize>,
+}
+
+impl Survey {
+    pub fn new(subject: &Experiment) -> Self {
+        Self { known: subject.given(), ..Self::default() }
+    }
+
+    pub fn first_failure(&self) -> Option<&OutputJudgement> {
+        self.judged.iter().find(|output| output.verdict == Verdict::Fail)
+    }
+
+    /// Runs the subject with every tensor exposed. If the implementation cannot do that, unusual
+    /// types stay inside; and if that is not enough, the graph is run in ever shorter parts, each on
+    /// the outputs of those before it, until one has a fault.
+    pub fn run(&mut self, lab: &mut Lab, subject: &Experiment) -> Result<()> {
+        let nodes = subject.nodes();
+        let mut pending = vec![&nodes[..]];
+        while let Some(part) = pending.pop().filter(|_| self.failed_run.is_none()) {
+            let experiment = if part.len() == nodes.len() {
+                subject.clone()
+            } else {
+                subject.part(part, &self.known)?
+            };
+            let is_worth_trying = self.too_many_nodes.is_none_or(|most| part.len() < most.max(2));
+            if is_worth_trying && self.try_exposed(lab, &experiment)? {
+                continue;
+            }
+            match split(subject, part) {
+                Some(middle) => {
+                    self.too_many_nodes =
+                        Some(self.too_many_nodes.map_or(part.len(), |most| most.min(part.len())));
+                    pending.extend([&part[middle..], &part[..middle]]);
+                }
+                None if !is_worth_trying && self.try_exposed(lab, &experiment)? => {}
+                None => {
+                    self.unseen_nodes += part.len();
+                    self.known.extend(experiment.reference_tensors(&lab.options)?);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn try_exposed(&mut self, lab: &mut Lab, experiment: &Experiment) -> Result<bool> {
+        let has_unusual = experiment
+            .graph
+            .main()
+            .values
+            .iter()
+            .any(|value| is_unusual(value) && value.data.is_none());
+        let ways: &[bool] = match (has_unusual, self.hides_unusual_types) {
+            (false, _) => &[false],
+            (true, false) => &[false, true],
+            (true, true) => &[true],
+        };
+        for &hides in ways {
+            let exposed = &experiment.exposed(|value| !(hides && is_unusual(value)))?;
+            let attempt = lab.run(exposed, "exposing the intermediates")?;
+            if attempt.answer == Answer::Valid {
+                self.hides_unusual_types |= hides;
+                self.add(exposed, &attempt.outputs, &lab.options)?;
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Judges the outputs of a graph in which tensors are exposed.
+    pub fn add(
+        &mut self,
+        exposed: &Experiment,
+        outputs: &[Tensor],
+        options: &Options,
+    ) -> Result<()> {
+        let judgement = judge(&exposed.graph, &exposed.inputs, outputs, None, options)?;
+        if judgement.verdict == Verdict::Fail {
+            self.failed_run.get_or_insert_with(|| exposed.clone());
+        }
+        self.judged.extend(judgement.outputs);
+        if exposed.exposed(|_| true)?.graph.outputs().len() > outputs.len() {
+            self.known.extend(exposed.reference_tensors(options)?);
+        }
+        self.known.extend(exposed.named(outputs));
+        Ok(())
+    }
+}
+
+/// Where to cut `part` in two: as near its middle as can be without cutting at an unusual type.
+fn split(subject: &Experiment, part: &[usize]) -> Option<usize> {
+    let main = subject.graph.main();
+    let ends_unusually = |middle: usize| {
+        main.nodes[part[middle - 1]].outputs.iter().any(|&id| is_unusual(&main[id]))
+    };
+    (1..part.len())
+        .filter(|&middle| !ends_unusually(middle))
+        .min_by_key(|middle| middle.abs_diff(part.len() / 2))
+}

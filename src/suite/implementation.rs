@@ -1,0 +1,131 @@
+//! What is being tested, and how it is given a graph.
+
+use std::sync::Arc;
+
+use super::TestCase;
+use super::scratch::Scratch;
+use crate::backend::{Answer, Backend};
+use crate::error::{Error, FaultKind, Result};
+use crate::exec::{Executor, Options, Session};
+use crate::graph::Graph;
+use crate::tensor::Tensor;
+
+#[derive(Clone)]
+pub(crate) enum Implementation {
+    Executor(Arc<dyn Executor>),
+    Backend(Backend),
+}
+
+/// What an implementation did.
+#[derive(Clone)]
+pub(crate) struct Attempt {
+    pub answer: Answer,
+    pub outputs: Vec<Tensor>,
+    /// What it said.
+    pub message: String,
+    /// The nodes that an executor for a device left to the CPU.
+    pub fallback_nodes: Vec<String>,
+}
+
+impl Implementation {
+    /// The back end's command, or the executor's name.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Executor(executor) => format!("{} executor", executor.name()),
+            Self::Backend(backend) => backend.command.clone(),
+        }
+    }
+
+    /// Tries a valid graph that is in memory. `options.interrupt` stops the implementation.
+    ///
+    /// # Errors
+    /// [`Error::Interrupted`], or whatever keeps it from being tried at all.
+    pub fn try_graph(
+        &self,
+        graph: &Graph,
+        inputs: &[Tensor],
+        options: &Options,
+    ) -> Result<Attempt> {
+        match self {
+            Self::Executor(executor) => Attempt::on_executor(executor, graph, inputs, options),
+            Self::Backend(backend) => Attempt::on_backend(
+                backend,
+                &Scratch::of_graph(graph, inputs)?,
+                Some(graph),
+                options,
+            ),
+        }
+    }
+}
+
+impl Attempt {
+    fn new(answer: Answer, message: String) -> Self {
+        Self { answer, outputs: Vec::new(), message, fallback_nodes: Vec::new() }
+    }
+
+    fn on_executor(
+        executor: &Arc<dyn Executor>,
+        graph: &Graph,
+        inputs: &[Tensor],
+        options: &Options,
+    ) -> Result<Self> {
+        let options = Options { executor: Arc::clone(executor), ..options.clone() };
+        let run = |session: Session| Ok((session.run(inputs)?, session.fallback_nodes()));
+        match Session::new(graph.clone(), options).and_then(run) {
+            Ok((outputs, fallback_nodes)) => {
+                Ok(Self { outputs, fallback_nodes, ..Self::new(Answer::Valid, String::new()) })
+            }
+            Err(error @ (Error::Interrupted | Error::Limit(_))) => Err(error),
+            Err(error) => Ok(Self::refusal(&error)),
+        }
+    }
+
+    /// What an executor's error amounts to.
+    pub(super) fn refusal(error: &Error) -> Self {
+        let answer = match (error, error.fault().map(|fault| fault.kind)) {
+            (_, Some(FaultKind::Illegal)) => Answer::Illegal,
+            (_, Some(FaultKind::Unpredictable)) => Answer::Unpredictable,
+            (Error::Unsupported(_), _) => Answer::Unsupported,
+            _ => Answer::Misbehaved("the executor failed".into()),
+        };
+        Self::new(answer, error.to_string())
+    }
+
+    /// `graph` is the one in the scratch folder, if that is valid.
+    pub(super) fn on_backend(
+        backend: &Backend,
+        scratch: &Scratch,
+        graph: Option<&Graph>,
+        options: &Options,
+    ) -> Result<Self> {
+        let reply =
+            backend.run(&scratch.descriptor(), &options.interrupt.clone().unwrap_or_default());
+        let reply = reply.map_err(|error| match error {
+            Error::Io { .. } => Error::Executor(format!("the back end cannot be started: {error}")),
+            other => other,
+        })?;
+        let mut attempt = Self::new(reply.answer, reply.output);
+        if let (Answer::Valid, Some(graph)) = (&attempt.answer, graph) {
+            match TestCase::read_outputs(graph, &scratch.outputs, scratch.folder()) {
+                Ok(outputs) => attempt.outputs = outputs,
+                Err(error) => {
+                    attempt.answer = Answer::Misbehaved(format!(
+                        "the back end exited with 0, but {}",
+                        describe(&error)
+                    ))
+                }
+            }
+        }
+        Ok(attempt)
+    }
+}
+
+/// What is wrong with a back end's output file.
+fn describe(error: &Error) -> String {
+    match error {
+        Error::Io { path, cause } if cause.kind() == std::io::ErrorKind::NotFound => {
+            format!("did not write {}", path.file_name().unwrap_or_default().display())
+        }
+        other => format!("wrote a wrong file: {other}"),
+    }
+}
