@@ -6,6 +6,7 @@ use bytemuck::{Pod, cast_slice};
 
 use super::memory::Disjoint;
 use super::site::{Machine, Site};
+use super::transpose::gather;
 use crate::exec::schedule::Kernel;
 use crate::graph::GraphNode;
 use crate::ops::Op;
@@ -158,21 +159,5 @@ impl Move {
                 gather(&input[from + row * rows.from..], columns.from, to);
             }
         });
-    }
-}
-
-/// Fills `to` with every `stride`th element of `from`.
-#[inline(always)]
-pub(super) fn gather<T: Pod>(from: &[T], stride: usize, to: &mut [T]) {
-    match stride {
-        0 => to.fill(from[0]),
-        1 => to.copy_from_slice(&from[..to.len()]),
-        _ => {
-            assert!(to.is_empty() || (to.len() - 1) * stride < from.len());
-            for (i, to) in to.iter_mut().enumerate() {
-                // SAFETY: even the last index is in range.
-                *to = unsafe { *from.get_unchecked(i * stride) };
-            }
-        }
     }
 }

@@ -1,39 +1,87 @@
 //! Buffers that are aligned for vectors, and used again once their tensors are dropped.
 //!
 //! Memory that is new to the process costs a page fault for each 4 KiB, which is more than most
-//! operators take to fill it.
+//! operators take to fill it. So large blocks are cut from huge pages, where the system has them.
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use memmap2::{MmapMut, MmapRaw};
 
 use crate::tensor::{Buffer, DType, Tensor};
 
 const CACHE_LINE: usize = 64;
+const HUGE_PAGE: usize = 2 << 20;
 /// The allocator itself reuses blocks that are smaller than this.
 const LEAST_RECYCLED: usize = 16 << 10;
+/// A smaller block is not worth clearing a huge page for.
+const LEAST_MAPPED: usize = 128 << 10;
 /// How many times too large a reused block may be. A caller may keep an output for long.
 const MOST_SLACK: usize = 8;
 /// The most bytes that stay idle when a new block is needed.
 const MOST_IDLE: usize = 64 << 20;
 
-/// Bytes that start on a cache line.
-#[derive(Default)]
-pub(super) struct Block {
-    bytes: Vec<u8>,
-    start: usize,
+/// Initialised bytes that start on a cache line, and that no other extent covers.
+struct Extent {
+    start: NonNull<u8>,
     len: usize,
-    /// Where the bytes go when the block is dropped.
+    /// Keeps the bytes alive, and never touches them.
+    owner: Option<Arc<dyn Send + Sync>>,
+}
+
+// SAFETY: an extent has its bytes alone, as a `Vec` has.
+unsafe impl Send for Extent {}
+// SAFETY: likewise.
+unsafe impl Sync for Extent {}
+
+impl Extent {
+    const EMPTY: Self = Self { start: NonNull::dangling(), len: 0, owner: None };
+
+    fn on_heap(len: usize) -> Self {
+        let mut bytes = vec![0_u8; len + CACHE_LINE];
+        let skipped = bytes.as_ptr().addr().wrapping_neg() % CACHE_LINE;
+        let start =
+            NonNull::new(bytes.as_mut_ptr().wrapping_add(skipped)).expect("it is allocated");
+        Self { start, len, owner: Some(Arc::new(bytes)) }
+    }
+
+    /// Whole huge pages, with at least `len` bytes.
+    fn mapped(len: usize) -> Option<Self> {
+        let map = MmapRaw::from(MmapMut::map_anon(len.next_multiple_of(HUGE_PAGE)).ok()?);
+        // It is only a hint, and small pages work too.
+        #[cfg(target_os = "linux")]
+        map.advise(memmap2::Advice::HugePage).ok();
+        Some(Self {
+            start: NonNull::new(map.as_mut_ptr())?,
+            len: map.len(),
+            owner: Some(Arc::new(map)),
+        })
+    }
+
+    /// Takes `len` bytes, rounded up to whole cache lines, from the front.
+    fn split_off(&mut self, len: usize) -> Option<Self> {
+        let (start, len) = (self.start, len.next_multiple_of(CACHE_LINE));
+        self.len = self.len.checked_sub(len)?;
+        // SAFETY: the extent had at least these bytes.
+        self.start = unsafe { start.add(len) };
+        Some(Self { start, len, owner: self.owner.clone() })
+    }
+}
+
+/// Bytes that start on a cache line.
+pub(super) struct Block {
+    extent: Extent,
+    /// At most the extent's.
+    len: usize,
+    /// Where the extent goes when the block is dropped.
     home: Weak<Recycler>,
 }
 
 impl Block {
     pub fn zeroed(len: usize) -> Self {
-        Self::within(vec![0; len + CACHE_LINE], len, Weak::new())
-    }
-
-    fn within(bytes: Vec<u8>, len: usize, home: Weak<Recycler>) -> Self {
-        Self { start: bytes.as_ptr().addr().wrapping_neg() % CACHE_LINE, bytes, len, home }
+        Self { extent: Extent::on_heap(len), len, home: Weak::new() }
     }
 
     pub fn into_tensor(self, dtype: DType, shape: &[usize]) -> Tensor {
@@ -46,14 +94,16 @@ impl Deref for Block {
 
     #[inline]
     fn deref(&self) -> &[u8] {
-        &self.bytes[self.start..][..self.len]
+        // SAFETY: these bytes are the extent's.
+        unsafe { std::slice::from_raw_parts(self.extent.start.as_ptr(), self.len) }
     }
 }
 
 impl DerefMut for Block {
     #[inline]
     fn deref_mut(&mut self) -> &mut [u8] {
-        &mut self.bytes[self.start..][..self.len]
+        // SAFETY: these bytes are the extent's, and the block is borrowed alone.
+        unsafe { std::slice::from_raw_parts_mut(self.extent.start.as_ptr(), self.len) }
     }
 }
 
@@ -66,40 +116,85 @@ impl AsRef<[u8]> for Block {
 impl Drop for Block {
     fn drop(&mut self) {
         if let Some(home) = self.home.upgrade() {
-            home.idle().push(std::mem::take(&mut self.bytes));
+            home.stock().idle.push(std::mem::replace(&mut self.extent, Extent::EMPTY));
         }
     }
 }
 
-/// The blocks that are not in use, the most recently used last.
-#[derive(Default)]
-pub(super) struct Recycler(Mutex<Vec<Vec<u8>>>);
+/// The source of a plan's blocks.
+pub(super) struct Recycler(Mutex<Stock>);
+
+struct Stock {
+    /// Used before, the most recently used last.
+    idle: Vec<Extent>,
+    /// What is left of a huge page.
+    fresh: Extent,
+}
+
+impl Stock {
+    fn new_extent(&mut self, len: usize) -> Extent {
+        let map = |fresh: &mut Extent| {
+            let mut rest = Extent::mapped(len)?;
+            let extent = rest.split_off(len);
+            // What is cut from the rest would keep all of a large mapping alive.
+            if rest.len > fresh.len && len <= MOST_SLACK * HUGE_PAGE {
+                *fresh = rest;
+            }
+            extent
+        };
+        let fresh = &mut self.fresh;
+        let extent = fresh.split_off(len).or_else(|| (len >= LEAST_MAPPED).then(|| map(fresh))?);
+        extent.unwrap_or_else(|| Extent::on_heap(len))
+    }
+
+    /// Lets go of the extents that have been idle longest.
+    fn trim(&mut self) {
+        let mut total: usize = self.idle.iter().map(|extent| extent.len).sum();
+        self.idle.retain(|extent| {
+            let stays = total <= MOST_IDLE;
+            total -= if stays { 0 } else { extent.len };
+            stays
+        });
+    }
+}
 
 impl Recycler {
-    fn idle(&self) -> MutexGuard<'_, Vec<Vec<u8>>> {
+    pub fn new() -> Arc<Self> {
+        Arc::new(Self(Mutex::new(Stock { idle: Vec::new(), fresh: Extent::EMPTY })))
+    }
+
+    fn stock(&self) -> MutexGuard<'_, Stock> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A block of `len` bytes, with any contents.
+    /// A block of `len` bytes, with any contents, for use within a run.
     pub fn block(self: &Arc<Self>, len: usize) -> Block {
         if len < LEAST_RECYCLED {
             return Block::zeroed(len);
         }
-        let (needed, mut idle) = (len + CACHE_LINE, self.idle());
-        let sizes = needed..=needed.saturating_mul(MOST_SLACK);
-        let bytes = match idle.iter().rposition(|bytes| sizes.contains(&bytes.len())) {
-            Some(position) => idle.remove(position),
+        let (sizes, mut stock) = (len..=len.saturating_mul(MOST_SLACK), self.stock());
+        let extent = match stock.idle.iter().rposition(|extent| sizes.contains(&extent.len)) {
+            Some(position) => stock.idle.remove(position),
             None => {
-                let mut total: usize = idle.iter().map(Vec::len).sum();
-                idle.retain(|bytes| {
-                    let stays = total <= MOST_IDLE;
-                    total -= if stays { 0 } else { bytes.len() };
-                    stays
-                });
-                vec![0; needed]
+                stock.trim();
+                stock.new_extent(len)
             }
         };
-        Block::within(bytes, len, Arc::downgrade(self))
+        Block { extent, len, home: Arc::downgrade(self) }
+    }
+
+    /// A block of `len` bytes that will be kept as long as the plan.
+    pub fn lasting_block(&self, len: usize) -> Block {
+        Block { extent: self.stock().new_extent(len), len, home: Weak::new() }
+    }
+}
+
+#[inline(always)]
+fn prefetch(_address: *const u8) {
+    // SAFETY: every x86-64 processor takes this hint, which cannot fault at any address.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::asm!("prefetchw [{0}]", in(reg) _address, options(readonly, nostack, preserves_flags));
     }
 }
 
@@ -116,6 +211,14 @@ unsafe impl Sync for Disjoint<'_> {}
 impl<'a> Disjoint<'a> {
     pub fn new(bytes: &'a mut [u8]) -> Self {
         Self { start: bytes.as_mut_ptr(), len: bytes.len(), borrow: PhantomData }
+    }
+
+    /// Starts to bring `len` bytes into the cache, so that writing them later need not wait.
+    #[inline]
+    pub fn prefetch(&self, start: usize, len: usize) {
+        for offset in (start..start + len).step_by(CACHE_LINE) {
+            prefetch(self.start.wrapping_add(offset));
+        }
     }
 
     /// The `len` elements from element `start` on.
@@ -139,7 +242,7 @@ mod tests {
 
     #[test]
     fn a_block_is_reused_only_after_its_tensor_is_dropped() {
-        let (recycler, len) = (Arc::<Recycler>::default(), 4 * LEAST_RECYCLED);
+        let (recycler, len) = (Recycler::new(), 4 * LEAST_RECYCLED);
         let tensor = recycler.block(len).into_tensor(DType::Int8, &[len]);
         let address = tensor.bytes().as_ptr();
         let other = recycler.block(len);
@@ -151,8 +254,9 @@ mod tests {
 
     #[test]
     fn idle_blocks_do_not_pile_up() {
-        let recycler = Arc::<Recycler>::default();
+        let recycler = Recycler::new();
         (1..40).for_each(|step| drop(recycler.block(step << 20)));
-        assert!(recycler.idle().iter().map(Vec::len).sum::<usize>() <= MOST_IDLE + (40 << 20));
+        let idle: usize = recycler.stock().idle.iter().map(|extent| extent.len).sum();
+        assert!(idle <= MOST_IDLE + (40 << 20));
     }
 }

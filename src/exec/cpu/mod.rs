@@ -21,6 +21,7 @@ mod regions;
 mod simd;
 mod site;
 mod threads;
+mod transpose;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};

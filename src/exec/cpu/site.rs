@@ -26,7 +26,7 @@ pub(super) struct Machine {
 
 impl Machine {
     pub fn new(isa: Isa, threads: Arc<Threads>) -> Self {
-        Self { isa, threads, memory: Arc::default(), keepable: MOST_KEPT.into() }
+        Self { isa, threads, memory: Recycler::new(), keepable: MOST_KEPT.into() }
     }
 
     /// Whether `bytes` more may be kept between runs. If so, they are counted.

@@ -154,7 +154,10 @@ impl Sink<'_> {
     /// # Safety
     /// No other thread may be emitting any element of this tile.
     pub unsafe fn emit(&self, tile: &Tile, fill: &mut Fill) {
-        let chain = self.chain;
+        let (chain, width) = (self.chain, self.chain.dtype.width());
+        for row in tile.rows {
+            self.output.prefetch((row * chain.columns + tile.column) * width, tile.columns * width);
+        }
         REGISTERS.with_borrow_mut(|registers| {
             let needed = chain.registers.max(3).max(registers.len());
             registers.resize_with(needed, || Block::zeroed(TILE_BYTES));

@@ -17,7 +17,7 @@ use std::sync::{Arc, OnceLock};
 use self::micro::BLOCK_ROWS;
 use self::operands::Operand;
 use self::pack::PANEL_COLUMNS;
-use self::problem::{Format, Problem};
+use self::problem::{Format, Layout, Problem};
 use self::tile::Operands;
 use super::chain::operation::{Operation, rounding};
 use super::chain::{Producer, Sink, TILE_LANES};
@@ -48,6 +48,10 @@ struct Product {
     problem: Problem,
     format: Format,
     taps: usize,
+    /// The steps of a sum at each tap.
+    tap_steps: usize,
+    /// The bytes at each position of the input, padded so that no step reads past them.
+    position_bytes: usize,
     /// The columns in a vector, and the most vectors in a strip.
     vector_columns: usize,
     strip_vectors: usize,
@@ -75,12 +79,18 @@ pub(super) fn producer(site: &Site, position: usize) -> Option<Box<dyn Producer>
     let format = Format::of(site, node, &problem)?;
     let tile_rows = TILE_LANES / problem.columns.next_multiple_of(MAX_LANES).min(PANEL_COLUMNS);
     let from_weights = &node.inputs[problem.sources[1].values()..];
+    let position_lanes = match problem.layout {
+        Layout::Depthwise => problem.columns.next_multiple_of(MAX_LANES),
+        _ => problem.channels.next_multiple_of(format.group()),
+    };
     let product = Product {
         machine: Arc::clone(site.machine),
         program: Arc::clone(site.program),
         block: site.position,
         node: position,
         taps: problem.taps(),
+        tap_steps: problem.depth().div_ceil(format.group()),
+        position_bytes: position_lanes * format.lanes[0].width(),
         vector_columns: isa.facts().vector_bytes / format.unit(),
         strip_vectors: format.sum.strip_vectors(isa),
         pieces: problem.regions.pieces(tile_rows - tile_rows % BLOCK_ROWS, BLOCK_ROWS),
@@ -132,18 +142,8 @@ impl Product {
         self.program.options().mode
     }
 
-    /// The steps of a sum at each tap.
-    fn tap_steps(&self) -> usize {
-        self.problem.depth().div_ceil(self.format.group())
-    }
-
     fn steps(&self) -> usize {
-        self.taps * self.tap_steps()
-    }
-
-    /// The bytes at each position of the input.
-    fn position_bytes(&self) -> usize {
-        self.position_lanes() * self.format.lanes[0].width()
+        self.taps * self.tap_steps
     }
 
     /// Constant weights are kept from their second run on. A process that runs its graph once is
@@ -156,7 +156,7 @@ impl Product {
             let bytes = self.panel_count() * self.panel_bytes();
             self.machine.may_keep(bytes).then_some(())?;
             let (Operand { values, scales }, bias) = (self.operand(inputs, 1)?, self.bias(inputs)?);
-            let mut panels = Block::zeroed(bytes);
+            let mut panels = self.machine.memory.lasting_block(bytes);
             self.pack_all(&values, 0, &mut panels);
             Some(Kept { panels, scales, bias })
         };
@@ -179,13 +179,19 @@ impl Product {
         let groups = (panels.len() / GROUP_BYTES).max(least_groups).min(numbers.len());
         let lanes = self.problem.regions.sizes()[1] * numbers.len() * self.panel(0).pitch();
         let work = (lanes / self.vector_columns).saturating_mul(self.steps());
+        // While the weights are small, a thread keeps to the rows that it wrote in the last step.
+        let shares_rows = panels.len() < 2 * GROUP_BYTES;
         threads.for_each(groups * pieces, work.saturating_add(sink.work(lanes)), &|task| {
-            let (group, piece) = (task / pieces, &self.pieces[task % pieces]);
+            let (group, piece) = if shares_rows {
+                (task % groups, task / groups)
+            } else {
+                (task / pieces, task % pieces)
+            };
             let members = numbers.len() * group / groups..numbers.len() * (group + 1) / groups;
             let mut members =
                 members.map(|i| (self.panel(numbers.start + i), &panels[i * bytes..]));
             // SAFETY: the pieces cover each row once, and each group has panels of its own.
-            unsafe { self.emit(piece, &mut members, operands, sink) };
+            unsafe { self.emit(&self.pieces[piece], &mut members, operands, sink) };
         });
     }
 }

@@ -53,18 +53,13 @@ impl Product {
         Some(Operand { values: tensor(factor.values), scales: factor.scales.map(tensor) })
     }
 
-    /// The lanes at each position of the input, padded so that no step reads past them.
-    pub(super) fn position_lanes(&self) -> usize {
-        match self.problem.layout {
-            Layout::Depthwise => self.problem.columns.next_multiple_of(MAX_LANES),
-            _ => self.problem.channels.next_multiple_of(self.format.group()),
-        }
-    }
-
     /// The input as the micro-kernel reads it. Mostly, that is how it is stored.
     pub(super) fn input_lanes(&self, mut input: Tensor) -> Tensor {
-        let (lane, pitch, mut len) =
-            (self.format.lanes[0], self.position_lanes(), self.problem.channels);
+        let (lane, pitch, mut len) = (
+            self.format.lanes[0],
+            self.position_bytes / self.format.lanes[0].width(),
+            self.problem.channels,
+        );
         let positions = input.len() / len;
         if self.problem.layout == Layout::Depthwise && self.problem.columns > len {
             let repeated = [input.len(), self.problem.columns / len];
@@ -75,10 +70,10 @@ impl Product {
         if reader.in_place().is_some() && len == pitch {
             return input;
         }
-        let mut lanes = self.machine.memory.block(positions * self.position_bytes());
-        let per_chunk = CHUNK_BYTES.div_ceil(self.position_bytes());
+        let mut lanes = self.machine.memory.block(positions * self.position_bytes);
+        let per_chunk = CHUNK_BYTES.div_ceil(self.position_bytes);
         let work = lanes.len() / 16 + if len == pitch { 0 } else { 8 * positions };
-        let size = per_chunk * self.position_bytes();
+        let size = per_chunk * self.position_bytes;
         self.machine.threads.for_each_chunk(&mut lanes, size, work, &|chunk, to| {
             reader.read_padded(self.machine.isa, chunk * per_chunk * len, len, pitch, to);
         });

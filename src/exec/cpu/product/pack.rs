@@ -8,10 +8,10 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use super::Product;
 use super::micro::{Run, Strip};
 use super::problem::Layout;
-use crate::exec::cpu::copy::gather;
 use crate::exec::cpu::lanes::{Reader, Rows};
 use crate::exec::cpu::memory::Block;
 use crate::exec::cpu::simd::MAX_LANES;
+use crate::exec::cpu::transpose::transpose;
 
 pub(super) const PANEL_COLUMNS: usize = 64;
 /// How many steps of a strip are widened at a time, so that they stay in the cache.
@@ -95,16 +95,7 @@ impl Product {
         let (depth, to): (_, &mut [U]) = (self.problem.depth(), cast_slice_mut(to));
         let start = self.matrix_start(part) + part.column * self.taps * depth;
         let transpose = |from: &[U], stride: usize, to: &mut [U]| {
-            // A few columns at a time: their strides often put them all in one set of the cache.
-            for first in (0..part.columns).step_by(8) {
-                for (step, to) in to.chunks_exact_mut(width).enumerate() {
-                    let (from, to) = (&from[first * stride + step..], &mut to[first..part.columns]);
-                    match to.first_chunk_mut::<8>() {
-                        Some(whole) => gather(from, stride, whole),
-                        None => gather(from, stride, to),
-                    }
-                }
-            }
+            transpose(isa, from, stride, part.columns, to, width);
         };
         if !depth.is_multiple_of(group) {
             let mut padded = Block::zeroed(part.columns * steps * size_of::<U>());
@@ -134,28 +125,32 @@ impl Product {
         let (isa, group, unit) = (self.machine.isa, self.format.group(), self.format.unit());
         let (start, columns) = (self.matrix_start(part) + part.column, self.problem.columns);
         // The rows of weights in a step: a depthwise one has a single tap, and zeros beside it.
-        let per_step = group.min(self.problem.depth());
-        let mut starts = (0..self.taps * self.problem.depth()).map(|row| start + row * columns);
-        let mut widened = Block::zeroed(if group == 1 { 0 } else { width * unit });
-        for to in to.chunks_exact_mut(width * unit) {
-            let mut batch = [0; 4];
-            let count = batch[..per_step].iter_mut().zip(&mut starts).map(|(b, s)| *b = s).count();
-            let rows = Rows { starts: &batch[..count], len: part.columns, pitch: width };
+        let per_step = if self.problem.layout == Layout::Depthwise { 1 } else { group };
+        let row_bytes = width * unit / per_step;
+        let mut offsets = (0..self.taps * self.problem.depth()).map(|row| start + row * columns);
+        let batch_bytes = to.len().min(BATCH_STEPS * width * unit);
+        let (mut starts, mut widened) =
+            (vec![], Block::zeroed(if group == 1 { 0 } else { batch_bytes }));
+        for to in to.chunks_mut(batch_bytes) {
+            starts.clear();
+            starts.extend(offsets.by_ref().take(to.len() / (width * unit) * per_step));
+            let rows = Rows { starts: &starts, len: part.columns, pitch: width * group / per_step };
             if group == 1 {
                 weights.read(isa, rows, to);
                 continue;
             }
-            widened[count * width * unit / group..].fill(0);
+            widened[starts.len() * row_bytes..].fill(0);
             weights.read(isa, rows, &mut widened);
             let interleave = if group == 2 { interleave::<u16, 2> } else { interleave::<u8, 4> };
-            interleave(&widened, to);
+            let steps = widened.chunks(width * unit).zip(to.chunks_mut(width * unit));
+            steps.for_each(|(rows, to)| interleave(rows, to));
         }
     }
 
     /// Has the micro-kernel sum an input that is all `zero_point`, one tap after another. Whatever
     /// offset the instruction set gives its inputs is then in these sums too.
     fn sum_zero_points(&self, zero_point: i8, panel: Panel, strips: &[u8], sums: &mut [u8]) {
-        let (unit, steps) = (self.format.unit(), self.tap_steps());
+        let (unit, steps) = (self.format.unit(), self.tap_steps);
         let (input, row) =
             (vec![zero_point as u8; (steps * unit).max(panel.pitch())], panel.pitch() * unit);
         sums[..row].fill(0);
@@ -186,7 +181,7 @@ impl Product {
                 is_depthwise,
                 input: &input[first * column_input..],
                 origins,
-                input_step: if is_depthwise { self.position_bytes() } else { unit },
+                input_step: if is_depthwise { self.position_bytes } else { unit },
                 runs,
                 weights: &strips[first * self.steps() * unit..],
                 vectors,

@@ -11,11 +11,11 @@ use super::pack::{PANEL_COLUMNS, Panel};
 use super::problem::Layout;
 use crate::exec::cpu::chain::operation::Real;
 use crate::exec::cpu::chain::{Sink, TILE_ROWS, Tile};
-use crate::exec::cpu::copy::gather;
 use crate::exec::cpu::lanes::Lane;
 use crate::exec::cpu::memory::Block;
 use crate::exec::cpu::regions::Piece;
-use crate::exec::cpu::simd::{Isa, with_simd};
+use crate::exec::cpu::simd::{Isa, Simd, with_simd};
+use crate::exec::cpu::transpose::gather;
 use crate::tensor::{BLOCK_SIZE, DType, Tensor};
 
 /// A row of sums that are zero, in any lanes.
@@ -59,7 +59,7 @@ impl Product {
         sink: &Sink,
     ) {
         let (regions, position_bytes, steps) =
-            (&self.problem.regions, self.position_bytes(), self.tap_steps());
+            (&self.problem.regions, self.position_bytes, self.tap_steps);
         let (mut rows, mut origins, mut matrix) = ([0; TILE_ROWS], [0; TILE_ROWS], None);
         let (rows, origins) = (&mut rows[..piece.rows], &mut origins[..piece.rows]);
         RUNS.with_borrow_mut(|(runs, taps)| {
@@ -111,7 +111,8 @@ impl Product {
             add_to_rows::<f32>(isa, tile, bias, spare);
             round(tile, [spare, spare], to);
         } else if self.format.late_zero_point.is_some() {
-            multiply(cast_slice(&self.corrected_bias(sums, bias)), to);
+            self.correct_bias(sums, bias, spare);
+            multiply(spare, to);
         } else {
             multiply(bias, to);
         }
@@ -123,19 +124,23 @@ impl Product {
         true
     }
 
-    /// The bias, less what the input's zero point adds at the tile's taps. Steps on the way may
+    /// Writes the bias, less what the input's zero point adds at the tile's taps. Steps on the way may
     /// wrap, since the result is known to fit.
-    fn corrected_bias(&self, sums: &Sums, bias: &[u8]) -> [i32; PANEL_COLUMNS] {
-        let (mut addend, pitch) = ([0_i32; PANEL_COLUMNS], sums.panel.pitch());
-        addend[..pitch].copy_from_slice(cast_slice(bias));
-        let before: &[i32] = cast_slice(&sums.packed[self.steps() * pitch * 4..]);
-        for &[first, end] in sums.taps {
-            let rows = before[first * pitch..].iter().zip(&before[end * pitch..][..pitch]);
-            for (addend, (&first, &end)) in addend.iter_mut().zip(rows) {
-                *addend = addend.wrapping_sub(end.wrapping_sub(first));
+    fn correct_bias(&self, sums: &Sums, bias: &[u8], to: &mut [u8]) {
+        #[inline(always)]
+        fn subtract<S: Simd>(s: S, sums: &Sums, bias: &[i32], before: &[i32], to: &mut [i32]) {
+            for column in (0..bias.len()).step_by(S::LANES) {
+                let mut addend = s.load(&bias[column..]);
+                for &[first, end] in sums.taps {
+                    addend = s.add(addend, s.load(&before[first * bias.len() + column..]));
+                    addend = s.sub(addend, s.load(&before[end * bias.len() + column..]));
+                }
+                s.store(&mut to[column..], addend);
             }
         }
-        addend
+        let (bias, to) = (cast_slice(bias), cast_slice_mut(to));
+        let before = cast_slice(&sums.packed[self.steps() * sums.panel.pitch() * 4..]);
+        with_simd!(self.machine.isa, simd => subtract(simd, sums, bias, before, to));
     }
 
     /// Sums each block by itself, and adds it times its two scales.

@@ -40,6 +40,9 @@ pub(super) trait Simd: Copy {
     /// Sign-extends the first `LANES` bytes.
     fn widen_i8(self, bytes: &[i8]) -> Self::Vector;
 
+    /// The lanes of `a` and `b` in turn: their first halves, then their second.
+    fn zip(self, a: Self::Vector, b: Self::Vector) -> [Self::Vector; 2];
+
     fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn sub(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn mul_low(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;

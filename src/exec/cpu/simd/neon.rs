@@ -81,6 +81,12 @@ impl Simd for Neon {
     }
 
     #[inline(always)]
+    fn zip(self, a: int32x4_t, b: int32x4_t) -> [int32x4_t; 2] {
+        // SAFETY: see `enable`.
+        unsafe { [vzip1q_s32(a, b), vzip2q_s32(a, b)] }
+    }
+
+    #[inline(always)]
     fn mul_high(self, a: int32x4_t, b: int32x4_t) -> int32x4_t {
         // SAFETY: see `enable`.
         unsafe {

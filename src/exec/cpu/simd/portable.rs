@@ -49,6 +49,11 @@ impl Simd for Portable {
         from_fn(|i| bytes[i].into())
     }
 
+    #[inline(always)]
+    fn zip(self, a: [i32; 4], b: [i32; 4]) -> [[i32; 4]; 2] {
+        [[a[0], b[0], a[1], b[1]], [a[2], b[2], a[3], b[3]]]
+    }
+
     lanewise! { [i32; 4]:
         add(a, b) => a.wrapping_add(b),
         sub(a, b) => a.wrapping_sub(b),

@@ -69,6 +69,18 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    fn zip(self, a: __m256i, b: __m256i) -> [__m256i; 2] {
+        // SAFETY: see `enable`.
+        unsafe {
+            let (low, high) = (_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
+            [
+                _mm256_permute2x128_si256::<0x20>(low, high),
+                _mm256_permute2x128_si256::<0x31>(low, high),
+            ]
+        }
+    }
+
+    #[inline(always)]
     fn mul_high(self, a: __m256i, b: __m256i) -> __m256i {
         // SAFETY: see `enable`.
         unsafe {
@@ -104,6 +116,18 @@ impl Avx512 {
             && is_x86_feature_detected!("avx512vnni");
         has_all.then_some(Self(()))
     }
+}
+
+/// Hides that a vector is a splat. The compiler would work on the scalar and spread it afterwards,
+/// though spreading it straight from memory is free.
+#[inline]
+#[target_feature(enable = "avx512f")]
+fn opaque(mut a: __m512i) -> __m512i {
+    // SAFETY: there is no instruction.
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(zmm_reg) a, options(pure, nomem, nostack, preserves_flags))
+    };
+    a
 }
 
 impl Simd for Avx512 {
@@ -159,6 +183,14 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
+    fn zip(self, a: __m512i, b: __m512i) -> [__m512i; 2] {
+        let first = self.load(&[0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23_i32]);
+        let second = self.add(first, self.splat(8));
+        // SAFETY: see `enable`.
+        unsafe { [_mm512_permutex2var_epi32(a, first, b), _mm512_permutex2var_epi32(a, second, b)] }
+    }
+
+    #[inline(always)]
     fn mul_high(self, a: __m512i, b: __m512i) -> __m512i {
         // SAFETY: see `enable`.
         unsafe {
@@ -176,9 +208,9 @@ impl Simd for Avx512 {
     #[inline(always)]
     fn dot_i8(self, sum: __m512i, a: __m512i, b: __m512i) -> __m512i {
         // The instruction takes one side as unsigned, which `a` is once 128 has been added.
-        let unsigned = self.xor(a, self.splat(0x8080_8080_u32 as i32));
+        let offset = self.splat(0x8080_8080_u32 as i32);
         // SAFETY: see `enable`.
-        unsafe { _mm512_dpbusd_epi32(sum, unsigned, b) }
+        unsafe { _mm512_dpbusd_epi32(sum, self.xor(opaque(a), offset), b) }
     }
 
     #[inline(always)]

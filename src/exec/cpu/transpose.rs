@@ -1,0 +1,83 @@
+//! Reading down the columns of a matrix.
+
+use bytemuck::Pod;
+
+use super::simd::{Isa, MAX_LANES, Simd, with_simd};
+
+/// Fills `to` with every `stride`th element of `from`.
+#[inline(always)]
+pub(super) fn gather<T: Pod>(from: &[T], stride: usize, to: &mut [T]) {
+    match stride {
+        0 => to.fill(from[0]),
+        1 => to.copy_from_slice(&from[..to.len()]),
+        _ => {
+            assert!(to.is_empty() || (to.len() - 1) * stride < from.len());
+            for (i, to) in to.iter_mut().enumerate() {
+                // SAFETY: even the last index is in range.
+                *to = unsafe { *from.get_unchecked(i * stride) };
+            }
+        }
+    }
+}
+
+/// Writes the first `columns` of each row of `to`, which are `pitch` apart. Column `c` is the row
+/// of `from` that starts at `c * stride`.
+pub(super) fn transpose<T: Pod>(
+    isa: Isa,
+    from: &[T],
+    stride: usize,
+    columns: usize,
+    to: &mut [T],
+    pitch: usize,
+) {
+    let (mut done_rows, mut done_columns) = (0, 0);
+    if const { size_of::<T>() == 4 } {
+        let to = &mut *to;
+        (done_rows, done_columns) =
+            with_simd!(isa, simd => squares(simd, from, stride, columns, to, pitch));
+    }
+    // A few columns at a time: their stride often puts them all in one set of the cache.
+    for first in (0..columns).step_by(8) {
+        let done = if first + 8 <= done_columns { done_rows } else { 0 };
+        for (row, to) in to.chunks_exact_mut(pitch).enumerate().skip(done) {
+            let (from, to) = (&from[first * stride + row..], &mut to[first..columns]);
+            match to.first_chunk_mut::<8>() {
+                Some(whole) => gather(from, stride, whole),
+                None => gather(from, stride, to),
+            }
+        }
+    }
+}
+
+/// Transposes whole squares of 32-bit lanes, and returns the rows and columns that they cover.
+#[inline(always)]
+fn squares<S: Simd, T: Pod>(
+    s: S,
+    from: &[T],
+    stride: usize,
+    columns: usize,
+    to: &mut [T],
+    pitch: usize,
+) -> (usize, usize) {
+    let (down, across) = (to.len() / pitch / S::LANES, columns / S::LANES);
+    for column in (0..across).map(|square| square * S::LANES) {
+        for row in (0..down).map(|square| square * S::LANES) {
+            let mut vectors = [s.splat(0); MAX_LANES];
+            for (i, vector) in vectors[..S::LANES].iter_mut().enumerate() {
+                *vector = s.load(&from[(column + i) * stride + row..]);
+            }
+            // Each perfect shuffle moves one bit of a lane's number into its vector's.
+            for _ in 0..S::LANES.ilog2() {
+                let before = vectors;
+                for i in 0..S::LANES / 2 {
+                    [vectors[2 * i], vectors[2 * i + 1]] =
+                        s.zip(before[i], before[i + S::LANES / 2]);
+                }
+            }
+            for (i, &vector) in vectors[..S::LANES].iter().enumerate() {
+                s.store(&mut to[(row + i) * pitch + column..], vector);
+            }
+        }
+    }
+    (down * S::LANES, across * S::LANES)
+}

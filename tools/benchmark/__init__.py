@@ -1,0 +1,1 @@
+"""Measures tosa-oracle beside Arm's reference model and ONNX Runtime."""

@@ -1,0 +1,176 @@
+"""Measures tosa-oracle, Arm's model and ONNX Runtime in one run, and prints Markdown tables.
+
+    cargo build --release --bins --example benchmark-probe
+    python -m tools.benchmark DIR [PART ...]
+
+DIR holds models/ and onnx/, as tools/export_models.py writes them. With --export, those that are
+missing are made first. The comparisons need tosa-tools and onnxruntime, and all need GNU time.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tools.benchmark import chart
+from tools.benchmark.measure import Process, call, json_of, onnx_runtime_ms, process
+
+ROOT = Path(__file__).parents[2]
+NETWORKS = [f"{n}_{t}" for n in ("resnet18", "mobilenetv2", "minilm") for t in ("int8", "fp32")]
+SLOW_TYPES = ["resnet18_fp16", "resnet18_bf16", "resnet18_a16w8"]
+Table = Iterator[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Bench:
+    args: argparse.Namespace
+    scratch: Path
+
+    def test(self, name: str) -> Path:
+        return Path(self.args.dir, "models", name)
+
+    def oracle(self, command: str, *rest: str | Path, threads: int = 0) -> list[str | Path]:
+        threads = threads or self.args.threads
+        return [self.args.bin / "tosa-oracle", command, f"--threads={threads}", *rest]
+
+    def probe(self, *rest: str | Path) -> list[str | Path]:
+        return [self.args.bin / "examples" / "benchmark-probe", *rest]
+
+    def ours(self, *rest: str | Path) -> Process:
+        return process(self.oracle("run", *rest, "-o", self.scratch), self.args.seconds)
+
+    def steady_ms(self, name: str, threads: int = 0) -> float:
+        command = self.oracle("bench", self.test(name), "--json", threads=threads)
+        return float(json_of(command)["median_ms"])
+
+    def arms(self, name: str, *flags: str) -> Process:
+        from conformance.arm import MODEL
+
+        files = [f"--test_desc={self.test(name) / 'desc.json'}", f"--output_dir={self.scratch}"]
+        return process([MODEL, *files, *flags], self.args.seconds)
+
+
+PROCESS_HEADINGS = ["Arm, ms", "Ours, ms", "Times as fast", "Arm, MiB", "Ours, MiB"]
+
+
+def process_cells(arm: Process, ours: Process) -> list[str]:
+    figures = [arm.ms, ours.ms, arm.ms / ours.ms, arm.mib, ours.mib]
+    return [f"{figure:,.0f}" for figure in figures]
+
+
+def networks(bench: Bench) -> Table:
+    """Whole processes beside Arm's model, and the steady state beside ONNX Runtime."""
+    yield ["Network", *PROCESS_HEADINGS, "Steady, ms", "ONNX Runtime, ms", "Ratio"]
+    bars, onnx, args = {}, bench.args.dir / "onnx", bench.args
+    for name in NETWORKS:
+        arm, ours, steady = bench.arms(name), bench.ours(bench.test(name)), bench.steady_ms(name)
+        inputs = onnx / f"{name.rpartition('_')[0]}_inputs.npz"
+        peer = onnx_runtime_ms(onnx / f"{name}.onnx", inputs, args.threads, args.seconds)
+        bars[name] = [arm.ms, ours.ms, steady, peer]
+        steady_cells = [f"{steady:.1f}", f"{peer:.1f}", f"{steady / peer:.2f}"]
+        yield [name, *process_cells(arm, ours), *steady_cells]
+    if args.chart:
+        args.chart.write_text(chart.svg(bars))
+
+
+def types(bench: Bench) -> Table:
+    """Whole processes in the other types, and in precise mode."""
+    yield ["Network", *PROCESS_HEADINGS]
+    for name in SLOW_TYPES:
+        yield [name, *process_cells(bench.arms(name), bench.ours(bench.test(name)))]
+    arm = bench.arms("resnet18_fp32", "--precise_mode=1")
+    ours = bench.ours(bench.test("resnet18_fp32"), "--precise")
+    yield ["resnet18_fp32, precise", *process_cells(arm, ours)]
+
+
+def operators(bench: Bench) -> Table:
+    """The steady state by operator, with the nodes fused into each, beside the cores' ceiling."""
+    yield ["Network", "Operator", "ms", "10⁹ multiply-adds a second", "Share of ceiling"]
+    threads = str(bench.args.threads)
+    ceilings = json_of(bench.probe("ceiling", threads))
+    for dtype, ceiling in ceilings.items():
+        yield [f"ceiling, {dtype}", "", "", f"{ceiling / 1e9:.0f}", ""]
+    for name in NETWORKS:
+        groups: dict[str, list[Any]] = defaultdict(list)
+        for step in json_of(bench.probe("steps", bench.test(name), threads)):
+            groups[step["product"] or "the rest"].append(step)
+        for operator, steps in sorted(groups.items()):
+            ms = sum(step["ms"] for step in steps)
+            rate = sum(step["multiply_adds"] for step in steps) / ms * 1e3
+            ceiling = ceilings.get(name.rpartition("_")[2])
+            share = f"{rate / ceiling:.0%}" if rate and ceiling else ""
+            yield [name, operator, f"{ms:.1f}", f"{rate / 1e9:.0f}" if rate else "", share]
+
+
+def reference(bench: Bench) -> Table:
+    """The reference executor beside Arm's model, as whole processes."""
+    yield ["Network", "Arm, ms", "`reference`, ms", "Ratio"]
+    for name in NETWORKS[:4]:
+        arm, ours = bench.arms(name), bench.ours(bench.test(name), "--executor=reference")
+        yield [name, f"{arm.ms:,.0f}", f"{ours.ms:,.0f}", f"{ours.ms / arm.ms:.1f}"]
+
+
+def growth(bench: Bench) -> Table:
+    """Whole processes on generated graphs. The last needs 3 GB of disk and 6 GB of memory."""
+    yield ["Graph", "Size", "File, MiB", "ms", "MiB"]
+    sizes = {"batch": [1, 10, 100], "nodes": [1000, 10_000, 100_000], "constants": [3 * 10**9]}
+    graph = bench.scratch / "graph.tosa"
+    for kind, size in ((kind, size) for kind in sizes for size in sizes[kind]):
+        call(bench.probe("graph", kind, str(size), graph))
+        ours = bench.ours(graph, "--random-inputs=1")
+        figures = [size, graph.stat().st_size / 2**20, ours.ms, ours.mib]
+        yield [kind, *(f"{figure:,.0f}" for figure in figures)]
+
+
+def threads(bench: Bench) -> Table:
+    """The steady state in milliseconds, at each power of two up to --threads."""
+    counts = [2**n for n in range(bench.args.threads.bit_length())]
+    yield ["Threads", *map(str, counts)]
+    for name in (name for name in NETWORKS if bench.test(name).is_dir()):
+        yield [name, *(f"{bench.steady_ms(name, count):.1f}" for count in counts)]
+
+
+PARTS = {part.__name__: part for part in (networks, types, operators, reference, growth, threads)}
+
+
+def export(python: Path, folder: Path) -> None:
+    script = [python, ROOT / "tools" / "export_models.py", "--out", folder]
+    if missing := [n for n in NETWORKS + SLOW_TYPES if not (folder / "models" / n).is_dir()]:
+        subprocess.run([*script, *missing], check=True)
+    if not all((folder / "onnx" / f"{name}.onnx").is_file() for name in NETWORKS):
+        subprocess.run([*script, "--onnx", *NETWORKS], check=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("dir", type=Path, metavar="DIR")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)} (all)")
+    parser.add_argument("--bin", type=Path, default=ROOT / "target" / "release")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--seconds", type=float, default=1, help="the least time for a median")
+    parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw the networks' times")
+    parser.add_argument("--export", type=Path, metavar="PYTHON", help="one that has ExecuTorch")
+    args = parser.parse_args()
+    if unknown := set(args.parts) - PARTS.keys():
+        parser.error(f"unknown parts: {', '.join(sorted(unknown))}")
+    if args.export:
+        export(args.export, args.dir)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in args.parts or PARTS:
+            print(f"\n{PARTS[name].__doc__}\n")
+            for i, row in enumerate(PARTS[name](Bench(args, Path(scratch)))):
+                print("| " + " | ".join(row) + " |")
+                if i == 0:
+                    print("|---" * len(row) + "|")
+                sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    main()

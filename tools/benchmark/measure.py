@@ -1,0 +1,65 @@
+"""Times programs and takes their peak memory."""
+
+import json
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+Command = Sequence[str | Path]
+# Arm's model starts gdb on a fatal error if it can find it.
+ENVIRONMENT = os.environ | {"PATH": ""}
+
+
+def call(command: Command) -> subprocess.CompletedProcess[str]:
+    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise SystemExit(f"{command[0]} exits {done.returncode}: {done.stderr.strip()}")
+    return done
+
+
+def json_of(command: Command) -> Any:
+    return json.loads(call(command).stdout)
+
+
+@dataclass(frozen=True)
+class Process:
+    """A whole process, from its start to its exit."""
+
+    ms: float
+    mib: float
+
+
+def process(command: Command, seconds: float) -> Process:
+    """The median of as many runs as take `seconds`, and at least 3."""
+    # A child of Python would count Python's memory as its own. This run also warms the file cache.
+    kib = int(call(["/usr/bin/time", "-f", "%M", *command]).stderr.split()[-1])
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < seconds:
+        start = time.perf_counter()
+        call(command)
+        times.append(time.perf_counter() - start)
+    return Process(1e3 * statistics.median(times), kib / 1024)
+
+
+def onnx_runtime_ms(model: Path, inputs: Path, threads: int, seconds: float) -> float:
+    """ONNX Runtime's steady state, with all its optimisations."""
+    import numpy as np
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    feed = dict(np.load(inputs))
+    session.run(None, feed)
+    times: list[float] = []
+    while len(times) < 5 or sum(times) < seconds:
+        start = time.perf_counter()
+        session.run(None, feed)
+        times.append(time.perf_counter() - start)
+    return 1e3 * statistics.median(times)
