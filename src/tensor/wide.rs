@@ -1,13 +1,14 @@
 //! Elements as numbers. Operators compute on `i64` and `f64`, which hold every narrower value,
 //! so each is written once and not once for each type.
 
+use std::sync::OnceLock;
+
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use ndarray::ArrayD;
 
 use super::storage::check_count;
 use super::{Class, DType, Tensor, index_of};
 use crate::error::{Error, Result};
-use crate::numeric::FloatFormat;
 
 /// The canonical NaNs. Hosts differ in the sign and payload of those that they compute.
 pub(crate) const NAN_32: u32 = 0x7fc0_0000;
@@ -49,16 +50,29 @@ fn decode_ints<W>(dtype: DType, stored: &[u8], values: &mut [W], f: impl Fn(i64)
     }
 }
 
+/// The value of each code of a float that is stored in one byte.
+fn byte_values(dtype: DType) -> &'static [f64; 256] {
+    static TABLES: [OnceLock<[f64; 256]>; DType::ALL.len()] = [const { OnceLock::new() }; _];
+    let format = dtype.float_format().expect("the type is a float");
+    TABLES[dtype as usize].get_or_init(|| std::array::from_fn(|code| format.decode(code as u32)))
+}
+
 fn decode_floats<W>(dtype: DType, stored: &[u8], values: &mut [W], f: impl Fn(f64) -> W) {
     let Some(format) = dtype.float_format() else {
         return decode_ints(dtype, stored, values, |x| f(x as f64));
     };
     match (dtype.class(), dtype.width()) {
-        (Class::Block(_), 2) => read(stored, values, |[value, scale]: [u8; 2]| {
-            f(format.decode(value.into()) * FloatFormat::FP8UE8M0.decode(scale.into()))
-        }),
+        (Class::Block(value_type), 2) => {
+            let (of_value, of_scale) = (byte_values(value_type), byte_values(DType::Fp8UE8M0));
+            read(stored, values, |[value, scale]: [u8; 2]| {
+                f(of_value[usize::from(value)] * of_scale[usize::from(scale)])
+            });
+        }
         (Class::Block(_), _) => read(stored, values, |[value, scale]: [f64; 2]| f(value * scale)),
-        (_, 1) => read(stored, values, |code: u8| f(format.decode(code.into()))),
+        (_, 1) => {
+            let of_code = byte_values(dtype);
+            read(stored, values, |code: u8| f(of_code[usize::from(code)]));
+        }
         (_, 2) => read(stored, values, |code: u16| f(format.decode(code.into()))),
         (_, 4) => read(stored, values, |x: f32| f(x.into())),
         _ => read(stored, values, f),

@@ -67,7 +67,7 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    /// The lanes must hold every value of the tensor's type.
+    /// Integers must fit in the lanes, and floats are rounded to them.
     pub fn new(tensor: &'a Tensor, lane: Lane, zero_point: i32) -> Self {
         Self { dtype: tensor.dtype(), bytes: tensor.bytes(), lane, zero_point }
     }

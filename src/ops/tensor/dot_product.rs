@@ -17,13 +17,18 @@ impl Arithmetic {
         Self(call.mode.dtype(dtype))
     }
 
+    /// The magnitude of an integer type's least value.
+    fn limit(self) -> f64 {
+        -(*self.0.int_range().start() as f64)
+    }
+
     /// The value of this type for an exact result.
     #[inline]
     pub fn cast(self, exact: f64) -> Checked<f64> {
         match self.0.float_format() {
             Some(format) => Ok(format.round(exact)),
             None => {
-                let limit = -(*self.0.int_range().start() as f64);
+                let limit = self.limit();
                 ensure!(
                     OVERFLOW,
                     (-limit..limit).contains(&exact),
@@ -47,7 +52,11 @@ impl Arithmetic {
             (_, Some(format)) => {
                 Ok(pairs.fold(acc, |acc, (a, b)| format.round(acc + format.round(a * b))))
             }
-            (_, None) => pairs.try_fold(acc, |acc, (a, b)| self.cast(acc + a * b)),
+            (_, None) => {
+                let limit = self.limit();
+                let checked = |sum: f64| if sum.abs() < limit { Ok(sum) } else { self.cast(sum) };
+                pairs.try_fold(acc, |acc, (a, b)| checked(acc + a * b))
+            }
         }
     }
 }

@@ -52,8 +52,15 @@ fn geometry(dice: &mut Dice, op: Op) -> (Attributes, Vec<usize>, Vec<usize>) {
     (attributes, sizes, kernels)
 }
 
+/// Some are known only at run time, and a few of those are illegal.
 fn zero_point(dice: &mut Dice, dtype: DType) -> ValueId {
-    dice.zero_point(dtype.block_values().map_or(dtype, |_| Fp32))
+    let dtype = dtype.block_values().map_or(dtype, |_| Fp32);
+    match dice.size(0, 19) {
+        0 => dice.input(dtype, &[1]),
+        1..4 if dtype == Int8 => dice.input(dtype, &[1]),
+        1..4 => dice.given(crate::common::zero(dtype)),
+        _ => dice.zero_point(dtype),
+    }
 }
 
 fn depth(dice: &mut Dice, types: &[DType]) -> usize {

@@ -60,7 +60,7 @@ struct Product {
     declared_type: DType,
     /// What rounds a sum to the output's type, if that is narrower than its lanes.
     rounding: Option<Operation>,
-    /// Whether the weights and the bias are the same in every run.
+    /// Whether the weights, the bias and the zero points are the same in every run.
     is_constant: bool,
     has_run: AtomicBool,
     kept: OnceLock<Option<Kept>>,
@@ -107,14 +107,15 @@ pub(super) fn producer(site: &Site, position: usize) -> Option<Box<dyn Producer>
 
 impl Producer for Product {
     fn run(&self, inputs: &[&Tensor], sink: &Sink) -> Option<()> {
+        let zero_points = self.zero_points(inputs)?;
         let Operand { values, scales } = self.operand(inputs, 0)?;
-        let (input, input_scales) = (self.input_lanes(values), scales.as_ref());
+        let (input, input_scales) = (self.input_lanes(values, zero_points[0]), scales.as_ref());
         let compute = |numbers, panels: &[u8], weight_scales: Option<&Tensor>, bias: &Tensor| {
             let (input, bias, scales) =
                 (input.bytes(), bias.bytes(), input_scales.zip(weight_scales));
             self.compute(numbers, panels, &Operands { input, bias, scales }, sink);
         };
-        if let Some(kept) = self.kept(inputs) {
+        if let Some(kept) = self.kept(inputs, zero_points) {
             compute(0..self.panel_count(), &kept.panels, kept.scales.as_ref(), &kept.bias);
             return Some(());
         }
@@ -126,7 +127,7 @@ impl Producer for Product {
         for first in (0..count).step_by(per_slab) {
             let numbers = first..count.min(first + per_slab);
             let slab = &mut slab[..numbers.len() * bytes];
-            self.pack_all(&weights.values, first, slab);
+            self.pack_all(&weights.values, zero_points, first, slab);
             compute(numbers, slab, weights.scales.as_ref(), &bias);
         }
         Some(())
@@ -148,7 +149,7 @@ impl Product {
 
     /// Constant weights are kept from their second run on. A process that runs its graph once is
     /// quicker, and far smaller, if every layer packs into the same few pages.
-    fn kept(&self, inputs: &[&Tensor]) -> Option<&Kept> {
+    fn kept(&self, inputs: &[&Tensor], zero_points: [i32; 2]) -> Option<&Kept> {
         if !self.is_constant || !self.has_run.swap(true, Ordering::Relaxed) {
             return None;
         }
@@ -157,17 +158,23 @@ impl Product {
             self.machine.may_keep(bytes).then_some(())?;
             let (Operand { values, scales }, bias) = (self.operand(inputs, 1)?, self.bias(inputs)?);
             let mut panels = self.machine.memory.lasting_block(bytes);
-            self.pack_all(&values, 0, &mut panels);
+            self.pack_all(&values, zero_points, 0, &mut panels);
             Some(Kept { panels, scales, bias })
         };
         self.kept.get_or_init(keep).as_ref()
     }
 
     /// Fills `to` with the panels from number `first` on.
-    fn pack_all(&self, weights: &Tensor, first: usize, to: &mut [u8]) {
-        let reader = Reader::new(weights, self.format.lanes[1], self.format.zero_points[1]);
+    fn pack_all(
+        &self,
+        weights: &Tensor,
+        [input_zp, weight_zp]: [i32; 2],
+        first: usize,
+        to: &mut [u8],
+    ) {
+        let reader = Reader::new(weights, self.format.lanes[1], weight_zp);
         self.machine.threads.for_each_chunk(to, self.panel_bytes(), to.len() / 4, &|i, to| {
-            self.pack(&reader, self.panel(first + i), to);
+            self.pack(&reader, input_zp, self.panel(first + i), to);
         });
     }
 

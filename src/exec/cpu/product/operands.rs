@@ -21,15 +21,24 @@ pub(super) struct Operand {
 }
 
 impl Product {
+    /// Those of the input and the weights, unless one is illegal.
+    pub(super) fn zero_points(&self, inputs: &[&Tensor]) -> Option<[i32; 2]> {
+        let [input, weights] = self.problem.sources.map(|source| {
+            let Source::ZeroPoint { zero_point, .. } = source else { return Some(0) };
+            let value: f64 = inputs[zero_point].at(0);
+            (value == 0.0 || inputs[zero_point].dtype() == DType::Int8).then_some(value as i32)
+        });
+        Some([input?, weights?])
+    }
+
     /// The input (side 0) or the weights (side 1).
     pub(super) fn operand(&self, inputs: &[&Tensor], side: usize) -> Option<Operand> {
         let (source, acc_type) = (self.problem.sources[side], self.problem.acc_type);
         let (values, mode) = (inputs[source.values()], self.mode());
-        // The accumulator holds these as they are, and zero points are subtracted on reading.
+        // Reading these into lanes is all the conversion that they need.
         let is_exact = !acc_type.is_float()
             || mode != Mode::Bounds
                 && matches!(source, Source::ZeroPoint { .. })
-                && [DType::Fp16, DType::Bf16, DType::Fp32, DType::Fp64].contains(&values.dtype())
                 && [values.dtype(), DType::Fp32, DType::Fp64].contains(&mode.dtype(acc_type));
         if is_exact {
             return Some(Operand { values: values.clone(), scales: None });
@@ -54,7 +63,7 @@ impl Product {
     }
 
     /// The input as the micro-kernel reads it. Mostly, that is how it is stored.
-    pub(super) fn input_lanes(&self, mut input: Tensor) -> Tensor {
+    pub(super) fn input_lanes(&self, mut input: Tensor, zero_point: i32) -> Tensor {
         let (lane, pitch, mut len) = (
             self.format.lanes[0],
             self.position_bytes / self.format.lanes[0].width(),
@@ -66,7 +75,8 @@ impl Product {
             input = input.reshaped(&[input.len(), 1]).broadcast(&repeated);
             len = self.problem.columns;
         }
-        let reader = Reader::new(&input, lane, self.format.zero_points[0]);
+        let zero_point = if self.format.has_late_zero_point() { 0 } else { zero_point };
+        let reader = Reader::new(&input, lane, zero_point);
         if reader.in_place().is_some() && len == pitch {
             return input;
         }

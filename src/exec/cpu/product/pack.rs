@@ -46,7 +46,7 @@ impl Product {
     /// The bytes set aside for each panel. Its strips are followed, if the input has a late zero
     /// point, by a row for each tap and one more: the sums, before that tap, for such an input.
     pub(super) fn panel_bytes(&self) -> usize {
-        let sums = if self.format.late_zero_point.is_some() { self.taps + 1 } else { 0 };
+        let sums = if self.format.has_late_zero_point() { self.taps + 1 } else { 0 };
         (self.steps() + sums) * self.panel(0).pitch() * self.format.unit()
     }
 
@@ -61,7 +61,7 @@ impl Product {
         })
     }
 
-    pub(super) fn pack(&self, weights: &Reader, panel: Panel, to: &mut [u8]) {
+    pub(super) fn pack(&self, weights: &Reader, input_zp: i32, panel: Panel, to: &mut [u8]) {
         let column_bytes = self.steps() * self.format.unit();
         let (strips, sums) = to.split_at_mut(panel.pitch() * column_bytes);
         for (first, width, _) in self.strips(panel) {
@@ -78,8 +78,8 @@ impl Product {
                 _ => self.pack_rows(weights, part, width, strip),
             }
         }
-        if let Some(zero_point) = self.format.late_zero_point {
-            self.sum_zero_points(zero_point, panel, strips, sums);
+        if self.format.has_late_zero_point() {
+            self.sum_zero_points(input_zp as i8, panel, strips, sums);
         }
     }
 

@@ -105,11 +105,6 @@ pub(super) struct Format {
     pub sum: Sum,
     /// Of the input and the weights.
     pub lanes: [Lane; 2],
-    /// What is subtracted from each as it is read.
-    pub zero_points: [i32; 2],
-    /// The zero point of an input that is used as it is stored. Its products with the weights are
-    /// subtracted from the sums afterwards.
-    pub late_zero_point: Option<i8>,
     /// For integers, the largest magnitude that a bias may have without any risk of overflow.
     pub most_bias: Option<f64>,
 }
@@ -117,11 +112,11 @@ pub(super) struct Format {
 impl Format {
     pub fn of(site: &Site, node: &GraphNode, problem: &Problem) -> Option<Self> {
         let operands = site.operands(node);
-        let [input_zp, weight_zp] = problem.sources.map(|source| match source {
+        // With EXT-DYNAMIC, only a run knows them.
+        let zero_points = problem.sources.map(|source| match source {
             Source::ZeroPoint { zero_point, .. } => operands.scalar::<i64>(zero_point).ok(),
             Source::Scaled { .. } => Some(0),
         });
-        let zero_points = [input_zp? as i32, weight_zp? as i32];
         let is_depthwise = problem.layout == Layout::Depthwise;
         let has_dot_i8 = site.machine.isa.facts().has_dot_i8;
         let acc_type = site.mode().dtype(problem.acc_type);
@@ -129,7 +124,7 @@ impl Format {
             // No accuracy rule needs bounds for integers.
             _ if site.mode() == Mode::Bounds && !acc_type.is_float() => return None,
             DType::Int32 if is_depthwise => (Sum::Int8, [Lane::I8, Lane::I16]),
-            DType::Int32 if has_dot_i8 && zero_points[1] == 0 => (Sum::Int8, [Lane::I8; 2]),
+            DType::Int32 if has_dot_i8 && zero_points[1] == Some(0) => (Sum::Int8, [Lane::I8; 2]),
             DType::Int32 => (Sum::Int16, [Lane::I16; 2]),
             DType::Fp16 => (Sum::Fp16, [Lane::F32; 2]),
             DType::Bf16 if !is_depthwise => (Sum::Bf16, [Lane::F32; 2]),
@@ -141,17 +136,19 @@ impl Format {
         let largest = |side: usize| {
             let (min, max) =
                 operands.dtype(problem.sources[side].values()).int_range().into_inner();
-            let zero_point = i64::from(zero_points[side]);
-            (zero_point - min).max(max - zero_point) as f64
+            zero_points[side].map_or(max - min, |zp| (zp - min).max(max - zp)) as f64
         };
         let most_bias = (!acc_type.is_float()).then(|| {
             let products = problem.taps() as f64 * problem.depth() as f64;
             *acc_type.int_range().end() as f64 - products * largest(0) * largest(1)
         });
-        let late_zero_point = (sum == Sum::Int8).then_some(zero_points[0] as i8);
-        let zero_points = [if sum == Sum::Int8 { 0 } else { zero_points[0] }, zero_points[1]];
-        let format = Self { sum, lanes, zero_points, late_zero_point, most_bias };
-        most_bias.is_none_or(|most| most >= 0.0).then_some(format)
+        most_bias.is_none_or(|most| most >= 0.0).then_some(Self { sum, lanes, most_bias })
+    }
+
+    /// Whether the input is used as it is stored, and the products of its zero point with the
+    /// weights are subtracted from the sums afterwards.
+    pub fn has_late_zero_point(&self) -> bool {
+        self.sum == Sum::Int8
     }
 
     /// The bytes of a sum, and of the weights that one step takes in.

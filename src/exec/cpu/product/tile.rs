@@ -110,7 +110,7 @@ impl Product {
             round(tile, [to, to], spare);
             add_to_rows::<f32>(isa, tile, bias, spare);
             round(tile, [spare, spare], to);
-        } else if self.format.late_zero_point.is_some() {
+        } else if self.format.has_late_zero_point() {
             self.correct_bias(sums, bias, spare);
             multiply(spare, to);
         } else {
