@@ -120,7 +120,7 @@ def growth(bench: Bench) -> Table:
     yield ["Graph", "Size", "File, MiB", "ms", "MiB"]
     sizes = {"batch": [1, 10, 100], "nodes": [1000, 10_000, 100_000], "constants": [3 * 10**9]}
     graph = bench.scratch / "graph.tosa"
-    for kind, size in ((kind, size) for kind in sizes for size in sizes[kind]):
+    for kind, size in [(k, n) for k in sizes for n in sizes[k]]:
         call(bench.probe("graph", kind, str(size), graph))
         ours = bench.ours(graph, "--random-inputs=1")
         figures = [size, graph.stat().st_size / 2**20, ours.ms, ours.mib]

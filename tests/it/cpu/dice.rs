@@ -25,7 +25,7 @@ pub struct Dice {
     random: ChaCha8Rng,
     pub builder: GraphBuilder,
     inputs: Vec<Tensor>,
-    last: Option<ValueId>,
+    pub last: Option<ValueId>,
     names: usize,
 }
 

@@ -5,6 +5,7 @@ use tosa_oracle::{Attributes, DType, Op, ValueId};
 
 use super::chains::{extend, nan_mode};
 use super::{Dice, check};
+use crate::common::zero;
 
 /// The input, the weights, the output and the accumulator. Depthwise convolutions have the first 9.
 const CONVOLUTIONS: [[DType; 4]; 15] = [
@@ -52,15 +53,25 @@ fn geometry(dice: &mut Dice, op: Op) -> (Attributes, Vec<usize>, Vec<usize>) {
     (attributes, sizes, kernels)
 }
 
-/// Some are known only at run time, and a few of those are illegal.
-fn zero_point(dice: &mut Dice, dtype: DType) -> ValueId {
-    let dtype = dtype.block_values().map_or(dtype, |_| Fp32);
-    match dice.size(0, 19) {
+/// Adds a node whose last operands are zero points for its first two. Some of those are known only
+/// at run time, and a few of them are illegal.
+fn product(dice: &mut Dice, op: Op, attributes: Attributes, operands: &[ValueId], output: DType) {
+    let types = [0, 1].map(|i| dice.type_and_shape(operands[i]).0);
+    let types = types.map(|dtype| dtype.block_values().map_or(dtype, |_| Fp32));
+    // The builder derives a shape only with constants.
+    let mut trial = dice.builder.clone();
+    let zeros = types.map(|dtype| trial.constant("", zero(dtype)));
+    let y = trial.op(op, attributes.clone(), &[operands, &zeros].concat(), "", output);
+    let zero_points = types.map(|dtype| match dice.size(0, 19) {
         0 => dice.input(dtype, &[1]),
         1..4 if dtype == Int8 => dice.input(dtype, &[1]),
-        1..4 => dice.given(crate::common::zero(dtype)),
+        1..4 => dice.given(zero(dtype)),
         _ => dice.zero_point(dtype),
-    }
+    });
+    let y = dice.builder.tensor("product", output, trial.value(y).shape.clone());
+    dice.builder.node(op, attributes, &[operands, &zero_points].concat(), &[y]);
+    dice.last = Some(y);
+    follow(dice, y);
 }
 
 fn depth(dice: &mut Dice, types: &[DType]) -> usize {
@@ -86,12 +97,9 @@ fn convolution(dice: &mut Dice, op: Op) {
         dice.input(input, &[&[batches], &sizes[..], &[channels]].concat()),
         dice.operand(weight, &weight_shape),
         dice.operand(output, &[biases]),
-        zero_point(dice, input),
-        zero_point(dice, weight),
     ];
     let attributes = attributes.acc_type(acc).local_bound(dice.one_in(2));
-    let y = dice.op(op, attributes, &operands, output);
-    follow(dice, y);
+    product(dice, op, attributes, &operands, output);
 }
 
 fn follow(dice: &mut Dice, y: ValueId) {
@@ -136,14 +144,8 @@ fn matrix_products() {
         let mut batch = || [dice.pick(&[1, 2]), dice.pick(&[1, 1, 3])];
         let b_matrix = if op == Op::MatMul { [depth, width] } else { [width, depth] };
         let shapes = [[batch(), [height, depth]].concat(), [batch(), b_matrix].concat()];
-        let operands = [
-            dice.input(a, &shapes[0]),
-            dice.operand(b, &shapes[1]),
-            zero_point(dice, a),
-            zero_point(dice, b),
-        ];
-        let y = dice.op(op, Attributes::new(), &operands, output);
-        follow(dice, y);
+        let operands = [dice.input(a, &shapes[0]), dice.operand(b, &shapes[1])];
+        product(dice, op, Attributes::new(), &operands, output);
     });
 }
 
