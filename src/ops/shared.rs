@@ -26,10 +26,11 @@ pub(crate) fn axis(node: &Operands) -> Checked<usize> {
     Ok(axis as usize)
 }
 
-/// Only int8 has zero points other than 0.
+/// Only int8 has zero points other than 0. One that is known only at run time is checked then, and
+/// must not hold up the rules on shapes, which kernels rely on.
 pub(crate) fn check_zero_point(node: &Operands, input: usize, rule: Rule) -> Checked {
     let dtype = node.dtype(input);
-    if dtype != DType::Int8 {
+    if dtype != DType::Int8 && node.inputs[input].value.is_some() {
         let value: f64 = node.scalar(input)?;
         ensure!(rule, value == 0.0, "the zero point is {value}, but for {dtype} it must be 0");
     }

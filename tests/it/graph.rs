@@ -147,3 +147,20 @@ fn a_hundred_thousand_nodes_are_sorted_written_read_and_run() {
     let outputs = run(&graph, &[floats(Fp32, &[1], &[2.5])]).unwrap();
     assert_eq!(outputs, [floats(Fp32, &[1], &[-2.5])]);
 }
+
+#[test]
+fn a_run_time_zero_point_does_not_put_off_the_rules_on_shapes() {
+    let convolution = |kernel_height| {
+        let mut builder = GraphBuilder::new();
+        let (x, zp) = (builder.input("x", Fp32, [1, 1, 1, 1]), builder.input("zp", Fp32, [1]));
+        let weight = builder.input("weight", Fp32, [1, kernel_height, 1, 1]);
+        let y = builder.tensor("y", Fp32, [1, 1, 1, 1]);
+        let window = Attributes::new().pad([0; 4]).stride([1; 2]).dilation([1; 2]).acc_type(Fp32);
+        builder.node(Op::Conv2d, window, &[x, weight, zp, zp, zp], &[y]);
+        builder.output(y);
+        builder.build().unwrap()
+    };
+    assert_eq!(rule(convolution(9).validate(Default::default())), "conv2d.output_shape");
+    let (one, zp) = (floats(Fp32, &[1, 1, 1, 1], &[1.0]), floats(Fp32, &[1], &[2.0]));
+    assert_eq!(rule(run(&convolution(1), &[one.clone(), zp, one])), "conv2d.input_zero_point");
+}
