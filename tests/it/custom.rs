@@ -380,6 +380,23 @@ fn bad_data_is_unpredictable() {
 }
 
 #[test]
+fn the_built_ins_run_on_an_opencl_device() {
+    let Some(opencl) = crate::opencl::opencl() else { return };
+    // A CPU's driver takes too long to build the programs of every case.
+    let step = if opencl.device().is_gpu { 1 } else { all_cases().count() / 8 };
+    let options = Options::default().with_executor(opencl);
+    for (case, expected) in all_cases().step_by(step) {
+        let session = tosa_oracle::Session::new(case.graph, options.clone()).unwrap();
+        assert_eq!(session.fallback_nodes(), Vec::<String>::new());
+        assert_eq!(session.run(&case.inputs).unwrap(), [expected]);
+    }
+    for (case, _) in unpredictable_cases() {
+        let session = tosa_oracle::Session::new(case.graph.clone(), options.clone()).unwrap();
+        assert_eq!(rule(session.run(&case.inputs)), rule(case.run()));
+    }
+}
+
+#[test]
 fn a_built_in_is_precise_in_precise_mode_but_judged_in_its_own_types() {
     let operands = [
         floats(Fp16, &[1], &[2048.0]),

@@ -132,3 +132,19 @@ fn exhausted_device_memory_is_reported() {
     let mut command = folder.run("--device portable");
     assert_refused(&folder, command.env("POCL_MEMORY_LIMIT", "1"), "out of memory");
 }
+
+/// Oclgrind stands in for the OpenCL library, and watches every access that a kernel makes.
+#[test]
+fn oclgrind_finds_no_bad_access_or_race() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = folder.path().join("log");
+    let mut command = Command::new("oclgrind");
+    command.args(["--data-races", "--uniform-writes", "--check-api", "--log"]).arg(&log);
+    command.arg(std::env::current_exe().unwrap()).args(["opencl::kernels", "--test-threads=1"]);
+    let Ok(output) = command.env("TOSA_ORACLE_CACHE_DIR", folder.path()).output() else {
+        return skip("oclgrind is not installed");
+    };
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+    assert_eq!(fs::read_to_string(log).unwrap(), "");
+    assert!(!Folder(folder).cache_entries().is_empty(), "no kernel was built");
+}

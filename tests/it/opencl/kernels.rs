@@ -187,7 +187,7 @@ fn data_layout() {
     let (none, x) = (Attributes::new, case.random_input(Int16, &[3, 40, 136], -9999..9999));
     let y = case.op_with(Op::Transpose, none().perms([2, 0, 1]), &[x], Int16);
     let y = case.op_with(Op::Reverse, none().axis(2), &[y], Int16);
-    let (padding, value) = (case.shape(&[1, 0, 0, 2, 3, 5]), case.scalar(Int16, 77));
+    let (padding, value) = (case.shape(&[1, 0, 0, 2, 2, 6]), case.scalar(Int16, 77));
     let padded = case.op(Op::Pad, &[y, padding, value]);
     let [start, size, multiples] = [[130, 1, 1], [7, 3, 5], [2, 1, 3]].map(|e| case.shape(&e));
     let part = case.op(Op::Slice, &[padded, start, size]);

@@ -25,7 +25,7 @@ fn skip(reason: &str) {
 }
 
 /// The executor, unless the test has to be skipped.
-fn opencl() -> Option<OpenCl> {
+pub fn opencl() -> Option<OpenCl> {
     static SHARED: LazyLock<Result<OpenCl>> = LazyLock::new(OpenCl::new);
     SHARED.as_ref().inspect_err(|error| skip(&error.to_string())).ok().cloned()
 }
