@@ -15,7 +15,7 @@ use tosa_oracle::{
     Attributes, DType, Graph, GraphBuilder, Op, OpenCl, Options, RoundingMode, Session, Tensor,
 };
 
-const RUNS: usize = 9;
+const RUNS: usize = 5;
 const MATRIX: usize = 4096;
 const LARGE_BATCH: usize = 256;
 /// The side of an fp32 square of 256 MiB, several times a GPU's cache.

@@ -40,6 +40,7 @@ impl OnDevice {
 
 impl State {
     fn run(&mut self, pace: Pace, inputs: &[Tensor], run: &mut Run) -> Result<Vec<Tensor>> {
+        self.queue.set_timed(run.timings.is_some())?;
         let steps = match (pace, &mut self.single) {
             (Pace::Fast, _) => &self.fused,
             (_, Some(single)) => single,

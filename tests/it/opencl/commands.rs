@@ -65,11 +65,11 @@ fn has_pocl() -> bool {
 
 #[test]
 fn devices_are_listed_and_an_unknown_one_is_refused() {
-    let Some(opencl) = opencl() else { return };
+    let Some(_) = opencl() else { return };
     let mut devices = Command::new(env!("CARGO_BIN_EXE_tosa-oracle"));
     let output = devices.args(["devices", "--json"]).output().unwrap();
     let report: Value = serde_json::from_slice(&output.stdout).unwrap();
-    assert_eq!(report["devices"][opencl.device().index]["name"], opencl.device().name);
+    assert_eq!(report["devices"][0]["name"], OpenCl::devices().unwrap()[0].name);
 
     let folder = Folder::with_one_node();
     assert_refused(&folder, &mut folder.run("--device abacus"), "no OpenCL device 'abacus'");
@@ -140,6 +140,10 @@ fn oclgrind_finds_no_bad_access_or_race() {
     let log = folder.path().join("log");
     let mut command = Command::new("oclgrind");
     command.args(["--data-races", "--uniform-writes", "--check-api", "--log"]).arg(&log);
+    // It cannot run the 128-bit integers that the optimiser makes of some vectors.
+    command.args(["--build-options", "-cl-opt-disable"]);
+    // The library is opened by name, which the one that Oclgrind preloads does not have.
+    command.env("OPENCL_DYLIB_PATH", "liboclgrind-rt.so");
     command.arg(std::env::current_exe().unwrap()).args(["opencl::kernels", "--test-threads=1"]);
     let Ok(output) = command.env("TOSA_ORACLE_CACHE_DIR", folder.path()).output() else {
         return skip("oclgrind is not installed");

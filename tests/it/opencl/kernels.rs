@@ -193,7 +193,9 @@ fn data_layout() {
     let part = case.op(Op::Slice, &[padded, start, size]);
     let tiled = case.op(Op::Tile, &[part, multiples]);
     let joined = case.op_with(Op::Concat, none().axis(1), &[tiled, tiled], Int16);
-    case.assert_valid(&[padded, joined]);
+    let bytes = case.random_input(Int8, &[136, 72], -128..128);
+    let turned = case.op_with(Op::Transpose, none().perms([1, 0]), &[bytes], Int8);
+    case.assert_valid(&[padded, joined, turned]);
 }
 
 #[test]

@@ -69,20 +69,30 @@ pub(crate) struct Queue {
     device: Arc<Device>,
     queue: CommandQueue,
     pool: Arc<Mutex<Pool>>,
-    /// The first and the last work that has been enqueued since [`take_time`](Self::take_time).
-    events: RefCell<Vec<Event>>,
+    /// While the queue is timed: the first and the last work that has been enqueued since
+    /// [`take_time`](Self::take_time).
+    events: Option<RefCell<Vec<Event>>>,
+}
+
+fn command_queue(device: &Device, is_timed: bool) -> Result<CommandQueue> {
+    let properties = if is_timed { CL_QUEUE_PROFILING_ENABLE } else { 0 };
+    CommandQueue::create_default(&device.context, properties).map_err(failed("making a queue"))
 }
 
 impl Queue {
     pub fn new(device: &Arc<Device>) -> Result<Self> {
-        let queue = CommandQueue::create_default(&device.context, CL_QUEUE_PROFILING_ENABLE);
-        let queue = queue.map_err(failed("making a queue"))?;
-        Ok(Self {
-            device: Arc::clone(device),
-            queue,
-            pool: Arc::default(),
-            events: RefCell::default(),
-        })
+        let queue = command_queue(device, false)?;
+        Ok(Self { device: Arc::clone(device), queue, pool: Arc::default(), events: None })
+    }
+
+    /// Sets whether the device notes when it does each piece of work, which slows every launch.
+    pub fn set_timed(&mut self, is_timed: bool) -> Result<()> {
+        if is_timed != self.events.is_some() {
+            self.finish()?;
+            self.queue = command_queue(&self.device, is_timed)?;
+            self.events = is_timed.then(RefCell::default);
+        }
+        Ok(())
     }
 
     pub fn device(&self) -> &Device {
@@ -163,16 +173,17 @@ impl Queue {
     }
 
     fn record(&self, event: Event) {
-        let mut events = self.events.borrow_mut();
-        events.truncate(1);
-        events.push(event);
+        if let Some(mut events) = self.events.as_ref().map(RefCell::borrow_mut) {
+            events.truncate(1);
+            events.push(event);
+        }
     }
 
     /// Waits for the work that has been enqueued since the last call, and gives the time from its
     /// start to its end on the device's clock.
     pub fn take_time(&self) -> Result<Duration> {
         self.finish()?;
-        let events = self.events.take();
+        let events = self.events.as_ref().map(RefCell::take).unwrap_or_default();
         let Some((first, last)) = events.first().zip(events.last()) else {
             return Ok(Duration::ZERO);
         };

@@ -10,6 +10,37 @@ typedef struct {
     uint tiles;                         // In all.
 } Plane;
 
+typedef union {
+    whole_t whole;
+    element_t at[LANES];
+    uint words[(sizeof(whole_t) + 3) / 4];
+} Row;
+
+// Transposes 4 by 4 bytes, in a quarter of the steps that moving each by itself would take.
+INLINE uint4 turn_bytes(uint4 rows) {
+    const uint2 even = (rows.even & 0x00ff00ffu) | (rows.odd << 8 & 0xff00ff00u);
+    const uint2 odd = (rows.even >> 8 & 0x00ff00ffu) | (rows.odd & 0xff00ff00u);
+    const uint2 top = (uint2)(even.x, odd.x), bottom = (uint2)(even.y, odd.y);
+    return (uint4)((top & 0xffffu) | bottom << 16, top >> 16 | (bottom & 0xffff0000u));
+}
+
+INLINE void turn(const Row *rows, Row *columns) {
+    if (sizeof(element_t) == 1 && LANES >= 4) {
+        UNROLL for (uint i = 0; i < LANES; i += 4) {
+            UNROLL for (uint j = 0; j < LANES; j += 4) {
+                union { uint4 whole; uint at[4]; } square;
+                UNROLL for (uint n = 0; n < 4; n++) square.at[n] = rows[i + n].words[j / 4];
+                square.whole = turn_bytes(square.whole);
+                UNROLL for (uint n = 0; n < 4; n++) columns[j + n].words[i / 4] = square.at[n];
+            }
+        }
+    } else {
+        UNROLL for (uint i = 0; i < LANES; i++) {
+            UNROLL for (uint j = 0; j < LANES; j++) columns[j].at[i] = rows[i].at[j];
+        }
+    }
+}
+
 kernel void transpose(global const element_t *restrict source, global element_t *restrict target,
                       Box others, Plane plane) {
     if (get_global_id(0) / 256 >= plane.tiles) return;
@@ -20,14 +51,14 @@ kernel void transpose(global const element_t *restrict source, global element_t 
     if (x >= plane.width || y >= plane.height) return;
     const uint2 offsets = offsets_of(tile, others);
 
-    LANES_OF(element_t, whole_t) rows[LANES], column;
+    Row rows[LANES], columns[LANES];
     UNROLL for (uint i = 0; i < LANES; i++) {
         const uint offset = offsets.x + (y + i) * plane.source_stride + x;
         rows[i].whole = *(global const whole_t *)(source + offset);
     }
+    turn(rows, columns);
     UNROLL for (uint j = 0; j < LANES; j++) {
-        UNROLL for (uint i = 0; i < LANES; i++) column.at[i] = rows[i].at[j];
         const uint offset = offsets.y + (x + j) * plane.target_stride + y;
-        *(global whole_t *)(target + offset) = column.whole;
+        *(global whole_t *)(target + offset) = columns[j].whole;
     }
 }

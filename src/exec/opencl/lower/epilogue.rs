@@ -144,12 +144,16 @@ impl Epilogue {
             }
         });
         let (loads, lanes, whole_out) = (loads.collect::<String>(), self.lanes, whole(out_type));
+        let parameters =
+            format!("global uint *status, global stored_{out_type} *restrict output{parameters}");
+        // It is the kernel's `restrict` that counts, and Oclgrind cannot inline a function with one.
+        let unrestricted = parameters.replace("restrict ", "");
         format!(
             "#define LANES {lanes}
 #define results_t {}
-#define FINISH_PARAMETERS global uint *status, global stored_{out_type} *restrict output{parameters}
+#define FINISH_PARAMETERS {parameters}
 #define FINISH_ARGUMENTS status, output{arguments}
-INLINE void finish(uint index, const stored_{results} *results, bool ok, FINISH_PARAMETERS) {{
+INLINE void finish(uint index, const stored_{results} *results, bool ok, {unrestricted}) {{
 {loads}    LANES_OF(stored_{out_type}, {whole_out}) finished;
     UNROLL for (uint lane = 0; lane < LANES; lane++) {{
 {statements}        finished.at[lane] = {result};

@@ -46,7 +46,9 @@ impl Tile {
     /// The largest that the device can run, is mostly used, and leaves no compute unit idle; or
     /// else the smallest.
     fn choose(abilities: &Abilities, batches: usize, rows: usize, columns: usize) -> Option<Self> {
-        let mut possible = TILES.into_iter().filter(|tile| {
+        // On a CPU, building a program for each size would take far longer than it could save.
+        let sizes = if abilities.is_gpu { &TILES[..] } else { &TILES[TILES.len() - 1..] };
+        let mut possible = sizes.iter().copied().filter(|tile| {
             tile.group_size() <= abilities.max_group_size
                 && 128 * (tile.height() + tile.width()) <= abilities.local_memory
         });
@@ -97,7 +99,8 @@ pub(super) fn lower(node: &Node, product: &Product) -> Lowered<Option<Root>> {
         return Ok(None);
     };
 
-    let body = if conv.acc_type == DType::Int32 && node.abilities.has_tensor_cores {
+    let on_tensor_cores = conv.acc_type == DType::Int32 && node.abilities.has_tensor_cores;
+    let body = if on_tensor_cores {
         sources!("accumulator", "window", "tile_layout", "tile_nvidia", "tiled")
     } else {
         sources!("accumulator", "window", "tile_layout", "tile_portable", "tiled")
@@ -128,8 +131,8 @@ pub(super) fn lower(node: &Node, product: &Product) -> Lowered<Option<Root>> {
         .define("ROWS", tile.rows)
         .flag("INPUT_IN_CHUNKS", in_chunks(conv.input, conv.input_channels))
         .flag("WEIGHT_IN_CHUNKS", in_chunks(conv.weight, depth))
-        .flag("HAS_INPUT_ZP", input_zp != 0)
-        .flag("HAS_WEIGHT_ZP", weight_zp != 0)
+        .flag("HAS_INPUT_ZP", on_tensor_cores && input_zp != 0)
+        .flag("HAS_WEIGHT_ZP", on_tensor_cores && weight_zp != 0)
         .with(product.factors.clone())
         .with(product.bias(node))
         .with([window_argument(&conv.window.axes)?, tiling]);
