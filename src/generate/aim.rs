@@ -11,7 +11,7 @@ pub(super) enum Aim {
     Least,
     /// Small tensors. The variants go through the values of the attributes.
     Plain,
-    /// An innermost size beside a vector's or a tile's width.
+    /// An innermost size beside the width of a vector, beside that of a tile, or a multiple of both.
     Tail,
     /// More than 65,536 elements.
     Large,
@@ -73,10 +73,13 @@ impl Aim {
         let only_if = usize::from;
         match self {
             Self::Least => 1,
-            Self::Plain if is_window || op == Op::Resize => choices.max(4),
+            Self::Plain if is_window || op == Op::Resize => WINDOW_VARIANTS,
+            Self::Plain if sums && op != Op::ReduceSum => choices.max(3),
             Self::Plain => choices,
             _ if is_shape && op != Op::Dim => only_if(self == Self::Limit && has("max_shape_len")),
-            Self::Tail | Self::Large => 1,
+            Self::Tail if is_fft || operator.inputs.is_empty() => 1,
+            Self::Tail => 2 + only_if(is_window || sums || leading && !is_float),
+            Self::Large => 1,
             Self::Long => only_if(
                 leading && (has("axis_in_range") || has("index_in_range") || op == Op::Conv2d)
                     || has("index_fits_output")
@@ -85,7 +88,9 @@ impl Aim {
             Self::Sum => only_if(sums && !is_fft),
             Self::Deep => only_if(leading && !is_window || has("entries_match_rank")),
             Self::Limit if leading && (is_window || is_control) => 3,
-            Self::Limit => only_if(is_fft || leading && matches!(op, Op::Concat | Op::Resize)),
+            Self::Limit => only_if(
+                is_fft || op == Op::Rescale || leading && matches!(op, Op::Concat | Op::Resize),
+            ),
             Self::Special if is_fft || is_control || op == Op::Resize && is_float => 0,
             Self::Special if has("axis_in_range") && !is_float => 1,
             Self::Special => choices,
@@ -108,6 +113,8 @@ impl Aim {
     }
 }
 
+/// Four windows of any kind, and three common ones.
+pub(super) const WINDOW_VARIANTS: usize = 7;
 /// The axes of all the ranks from 1 to 6.
 const BROADCAST_AXES: usize = 21;
 

@@ -1,7 +1,7 @@
 //! The tests that there are, and making one of them.
 
 use super::aim::{Aim, is_dot_product};
-use super::breaking::{broken, least};
+use super::breaking::{broken, custom, least};
 use super::dice::Dice;
 use super::maker::Order;
 use super::random;
@@ -9,6 +9,7 @@ use super::sketch::{Loaded, Sketch};
 use crate::error::{Error, FaultKind, Result};
 use crate::exec::Options;
 use crate::graph::Requirements;
+use crate::ops::custom::builtin::{NUMBERS, ONLY_MOVED};
 use crate::ops::spec::Rule;
 use crate::ops::spec::types::Combination;
 use crate::ops::{Feature, Features, Op, Version};
@@ -65,23 +66,37 @@ pub(super) fn combinations(op: Op, version: Version) -> Vec<(Combination, Featur
     all
 }
 
-/// The types as a test's name has them, such as `int8-int32`.
-pub(super) fn type_names(types: &Combination) -> String {
-    let mut names: Vec<_> = types.iter().flatten().map(|dtype| dtype.name()).collect();
-    if names.iter().all(|name| *name == names[0]) {
-        names.truncate(1);
-    }
-    if names.is_empty() { "any".into() } else { names.join("-") }
-}
-
 impl Case {
-    fn new(op: Op, details: String, subject: Subject) -> Self {
+    fn new(op: Op, name: String, subject: Subject) -> Self {
         let (chapter, op) = (op.chapter().replace([' ', '/'], "_"), op.name().to_ascii_lowercase());
-        Self { name: format!("{chapter}/{op}/{op}_{details}"), subject }
+        Self { name: format!("{chapter}/{op}/{name}"), subject }
+    }
+
+    fn of(order: Order) -> Self {
+        let name = format!("{}_{}{}", order.label(), order.aim.name(), order.variant);
+        Self::new(order.op, name, Subject::Valid(order))
     }
 
     /// The valid tests of an operator.
     pub fn valid(op: Op, version: Version) -> Vec<Self> {
+        if op == Op::Custom {
+            let aims = [
+                (Aim::Least, 1),
+                (Aim::Plain, 5),
+                (Aim::Tail, 1),
+                (Aim::Large, 1),
+                (Aim::Special, 1),
+            ];
+            let aims = aims
+                .into_iter()
+                .flat_map(|(aim, count)| (0..count).map(move |variant| (aim, variant)));
+            let orders =
+                custom::OPERATORS.iter().flat_map(|(name, _)| custom_orders(name, version));
+            let aimed = |order: Order| {
+                aims.clone().map(move |(aim, variant)| Order { aim, variant, ..order.clone() })
+            };
+            return orders.flat_map(aimed).map(Self::of).collect();
+        }
         let all = combinations(op, version);
         // The first of each profile, so that either profile alone gets tests of every kind.
         let leaders = [Feature::ProInt, Feature::ProFp].map(|profile| {
@@ -102,9 +117,7 @@ impl Case {
                         || matches!(aim, Aim::Plain | Aim::Set) && *variant == position % count
                 };
                 for variant in (0..count).filter(is_own) {
-                    let details = format!("{}_{}{variant}", type_names(types), aim.name());
-                    let order = Order::new(op, types, version, aim, variant);
-                    cases.push(Self::new(op, details, Subject::Valid(order)));
+                    cases.push(Self::of(Order::new(op, types, version, aim, variant)));
                 }
             }
         }
@@ -113,6 +126,17 @@ impl Case {
 
     /// For each rule of an operator, a test in each profile. Some of them cannot be made.
     pub fn broken(op: Op, version: Version) -> Vec<Self> {
+        if op == Op::Custom {
+            let own = custom::OPERATORS
+                .iter()
+                .flat_map(|&(name, rules)| rules.iter().map(move |&rule| (name, rule)));
+            let shared = op.operator().all_rules().into_iter().map(|rule| ("stack", rule));
+            let case = |(name, rule): (_, Rule)| {
+                let subject = Subject::Broken(rule, custom_orders(name, version));
+                Self::new(op, format!("custom_breaks_{}", rule.name), subject)
+            };
+            return own.chain(shared).map(case).collect();
+        }
         let mut all = combinations(op, version);
         all.sort_by_key(|(_, needs)| needs.extensions().iter().count());
         let mut cases = Vec::new();
@@ -122,8 +146,9 @@ impl Case {
             let orders: Vec<_> =
                 own.map(|(types, _)| Order::new(op, types, version, Aim::Least, 0)).collect();
             for rule in op.operator().all_rules().into_iter().filter(|_| !orders.is_empty()) {
-                let details = format!("breaks_{}_{suffix}", rule.name);
-                cases.push(Self::new(op, details, Subject::Broken(rule, orders.clone())));
+                let name =
+                    format!("{}_breaks_{}_{suffix}", op.name().to_ascii_lowercase(), rule.name);
+                cases.push(Self::new(op, name, Subject::Broken(rule, orders.clone())));
             }
         }
         cases
@@ -145,12 +170,9 @@ impl Case {
                 Some(_) => &[],
             };
             cases.extend(aims.iter().map(|&aim| {
-                let details = format!("{}_{}_needs_draft", type_names(&types), aim.name());
-                Self::new(
-                    op,
-                    details,
-                    Subject::Relaxed(Order::new(op, &types, Version::V1_1, aim, 0)),
-                )
+                let order = Order::new(op, &types, Version::V1_1, aim, 0);
+                let name = format!("{}_{}_needs_draft", order.label(), aim.name());
+                Self::new(op, name, Subject::Relaxed(order))
             }));
         }
         cases
@@ -206,6 +228,13 @@ impl Case {
             }
         }
     }
+}
+
+/// The least node of a built-in custom operator, in each of its types.
+fn custom_orders(custom: &'static str, version: Version) -> Vec<Order> {
+    let types = NUMBERS.iter().chain(if custom == "range" { &[] } else { ONLY_MOVED });
+    let order = |&dtype| Order::new(Op::Custom, &vec![Some(dtype)], version, Aim::Least, 0);
+    types.map(|dtype| Order { custom, ..order(dtype) }).collect()
 }
 
 fn no_recipe(order: &Order) -> Error {

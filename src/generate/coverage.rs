@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::case::{Case, Subject, type_names};
+use super::case::{Case, Subject};
 
 /// What became of a case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,8 +34,8 @@ impl Coverage {
         for (case, fate) in cases {
             let count = match &case.subject {
                 Subject::Valid(order) => {
-                    let rows = coverage.type_rows.entry(order.op.name()).or_default();
-                    rows.entry(type_names(&order.types)).or_default()
+                    let op = if order.custom.is_empty() { order.op.name() } else { order.custom };
+                    coverage.type_rows.entry(op).or_default().entry(order.type_names()).or_default()
                 }
                 Subject::Broken(rule, orders) => {
                     let name = orders[0].op.rule_name(rule.name);

@@ -13,13 +13,16 @@ use crate::ops::spec::{Argument, ArgumentType};
 use crate::ops::{Attributes, Level, NanMode, Op, Version};
 use crate::tensor::{BLOCK_SIZE, DType, Tensor};
 
-/// Sizes beside the widths of vectors and tiles.
-const TAILS: [usize; 8] = [17, 19, 31, 33, 47, 63, 65, 67];
+/// The sizes for each variant of [`Aim::Tail`].
+const TAILS: [&[usize]; 3] = [&[17, 19, 23, 31], &[65, 67, 71, 79], &[32, 64]];
 
 /// The node to make.
 #[derive(Clone, Debug)]
 pub(super) struct Order {
     pub op: Op,
+    /// For CUSTOM, the built-in operator.
+    pub custom: &'static str,
+    /// For CUSTOM, the one type of its data.
     pub types: Combination,
     pub version: Version,
     pub aim: Aim,
@@ -32,7 +35,16 @@ pub(super) struct Order {
 
 impl Order {
     pub fn new(op: Op, types: &Combination, version: Version, aim: Aim, variant: usize) -> Self {
-        Self { op, types: types.clone(), version, aim, variant, shape: None, data: None }
+        Self {
+            op,
+            custom: "",
+            types: types.clone(),
+            version,
+            aim,
+            variant,
+            shape: None,
+            data: None,
+        }
     }
 
     /// The node, or `None` if the operator cannot take the first operand. Nothing has been run:
@@ -57,6 +69,21 @@ impl Order {
         }
         maker.sketch.derive_shapes();
         Some(maker.sketch)
+    }
+
+    /// The operator and its types, as a test's name has them: `conv2d_int8-int8-int32-int32`.
+    pub fn label(&self) -> String {
+        let op =
+            if self.custom.is_empty() { &self.op.name().to_ascii_lowercase() } else { self.custom };
+        format!("{op}_{}", self.type_names())
+    }
+
+    pub fn type_names(&self) -> String {
+        let mut names: Vec<_> = self.types.iter().flatten().map(|dtype| dtype.name()).collect();
+        if names.iter().all(|name| *name == names[0]) {
+            names.truncate(1);
+        }
+        if names.is_empty() { "any".into() } else { names.join("-") }
     }
 
     /// The type that the combination gives one of the operator's type names.
@@ -137,7 +164,7 @@ impl Maker<'_> {
     pub fn size(&mut self) -> usize {
         match self.aim {
             Aim::Least | Aim::Limit | Aim::Beyond => 1,
-            Aim::Tail => self.dice.pick(&TAILS),
+            Aim::Tail => self.dice.pick(TAILS[self.variant]),
             _ => self.dice.size(2..=6),
         }
     }
@@ -169,17 +196,20 @@ impl Maker<'_> {
         let chosen = match self.order.aim {
             _ if is_special => vec![3, 120],
             Aim::Least => vec![1; least],
-            Aim::Tail => {
-                [small(dice, 2, 4), vec![dice.pick(&TAILS) + dice.pick(&[0, 0, 64, 192])]].concat()
-            }
+            // One element past a whole number of vectors, in a row and in all.
+            Aim::Tail if self.order.variant == 1 => vec![17, dice.pick(&[257, 321])],
+            Aim::Tail => [small(dice, 2, 4), vec![dice.pick(TAILS[self.order.variant])]].concat(),
             Aim::Large => {
                 vec![dice.size(3..=4) * 2 - 1, 13_400 / 101_usize.next_multiple_of(unit) + 1, 101]
             }
             Aim::Long => vec![2, dice.size(65_600..=65_700)],
             Aim::Deep => small(dice, Level::EightK.max().rank, 3),
             _ => {
-                let mut shape = small(dice, 4, 6);
-                shape.truncate(dice.size(2..=4));
+                let rank = dice.size(2..=5);
+                let mut shape = small(dice, rank, 9 - rank);
+                if self.order.aim == Aim::Plain && rank > 2 && dice.one_in(3) {
+                    shape[dice.below(rank)] = 1;
+                }
                 shape
             }
         };
@@ -264,6 +294,7 @@ impl Maker<'_> {
     pub fn zero_point(&mut self) {
         let value = match self.dtype() {
             DType::Int8 if self.is_special() => self.dice.pick(&[-128, 127]),
+            DType::Int8 if self.aim == Aim::Sum => self.dice.int(-40..=-1),
             DType::Int8 => self.dice.int(-100..=100),
             _ => 0,
         };

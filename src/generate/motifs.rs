@@ -58,6 +58,7 @@ pub(super) const MOTIFS: &[Motif] = &[
     fragile(&[Exp, Log], Some(ProFp)),
     fragile(&[Log, Exp], Some(ProFp)),
     fragile(&[Reciprocal, Reciprocal], Some(ProFp)),
-    fragile(&[Abs, Sub, Mul], Some(ProFp)),
+    fragile(&[Abs, Sub, Mul, Sub, Equal], Some(ProFp)),
+    fragile(&[Reverse, Mul, Sub, Add, GreaterEqual], Some(ProFp)),
     fragile(&[Greater, LogicalNot, Select], Some(ProFp)),
 ];

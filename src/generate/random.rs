@@ -185,12 +185,13 @@ impl Grower<'_> {
         let mut sources = vec![None; sketch.inputs.len()];
         sources[position] = Some(source);
         for (i, argument) in sketch.arguments().into_iter().enumerate().skip(position + 1) {
-            if !argument.is_constant {
+            if is_pairwise(op) && i == 1 && self.dice.one_in(4) {
+                sources[i] = Some(source);
+            } else if !argument.is_constant {
                 sources[i] = self.share(&mut sketch, i);
             }
         }
-        let is_symmetric = op.chapter() == "elementwise binary" && op != Op::Table;
-        if is_symmetric && self.dice.one_in(4) {
+        if is_pairwise(op) && self.dice.one_in(4) {
             sketch.inputs.swap(0, 1);
             sources.swap(0, 1);
         }
@@ -204,7 +205,7 @@ impl Grower<'_> {
     /// input a constant that a compiler may think it can leave out.
     fn share(&mut self, sketch: &mut Sketch, input: usize) -> Option<usize> {
         let own = sketch.inputs[input].data.clone();
-        if sketch.op.chapter() == "elementwise binary" && self.dice.one_in(4) {
+        if is_pairwise(sketch.op) && self.dice.one_in(4) {
             let neutral = Number::Int(self.dice.int(0..=1));
             let data = tensor(own.dtype(), own.shape(), &mut |_| neutral);
             sketch.inputs[input] = Input::new(data, Binding::Constant);
@@ -238,7 +239,8 @@ impl Grower<'_> {
         loaded.graph.check_target(self.target).ok()?;
         let outputs = loaded.run(self.options).ok()?;
         let is_dull = !is_varied(&outputs[0], types);
-        if is_dull && (sources.is_empty() || !self.dice.one_in(4)) {
+        // What a compiler can simplify, such as x - x, is worth having though it shows little.
+        if is_dull && (sources.is_empty() || !is_pairwise(sketch.op)) {
             return None;
         }
 
@@ -247,9 +249,10 @@ impl Grower<'_> {
         sources.iter().flatten().for_each(|&source| self.held[source].is_read = true);
         let accuracy = sketch.accuracy();
         // The verifier needs every inexact result, and the sign of a zero that is divided by.
-        if is_dull
-            || !matches!(accuracy, Accuracy::Exact | Accuracy::Extremum | Accuracy::Unspecified)
-        {
+        // Some others are outputs too, so that a fusion cannot drop them.
+        let is_exact =
+            matches!(accuracy, Accuracy::Exact | Accuracy::Extremum | Accuracy::Unspecified);
+        if is_dull || !is_exact || self.dice.one_in(8) {
             self.exposed.extend(&ids);
         }
         let has_pole = matches!(sketch.op, Op::Reciprocal | Op::Rsqrt | Op::Log);
@@ -305,6 +308,11 @@ impl Grower<'_> {
         self.assembly.builder.node(Op::Identity, Attributes::new(), &[written], &[variable]);
         Some(())
     }
+}
+
+/// Whether the operator's first two inputs can change places.
+fn is_pairwise(op: Op) -> bool {
+    matches!(op.chapter(), "elementwise binary" | "comparison") && op != Op::Table
 }
 
 fn trust_in(data: &Tensor) -> Trust {

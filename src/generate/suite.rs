@@ -104,8 +104,9 @@ impl Request {
     }
 
     fn cases(&self, options: &Options) -> Result<Vec<Case>> {
-        let ops = Op::ALL.iter().copied().filter(|op| self.ops.is_empty() || self.ops.contains(op));
-        let ops = ops.filter(|&op| op != Op::Custom);
+        // Other implementations need not know our custom operators, so they must be asked for.
+        let is_chosen = |op: &Op| self.ops.is_empty() && *op != Op::Custom || self.ops.contains(op);
+        let ops = Op::ALL.iter().copied().filter(is_chosen);
         let breaking = |op, kind| {
             Case::broken(op, self.version)
                 .into_iter()
@@ -166,7 +167,7 @@ impl Request {
     fn write_case(&self, case: &Case, folder: &Path, options: &Options) -> Result<Fate> {
         options.check_interrupt()?;
         let Some(test) = case.make(self.seed, options)? else { return Ok(Fate::Impossible) };
-        let Some(graph) = serialize(&test)? else { return Ok(Fate::Unwritable) };
+        let Some(graph) = serialize(&test, options)? else { return Ok(Fate::Unwritable) };
         if !self.admits(&test) {
             return Ok(Fate::Filtered);
         }

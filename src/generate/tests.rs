@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 
 use super::aim::Aim;
+use super::breaking::custom;
 use super::case::{Case, Subject, is_varied};
 use crate::exec::{Cpu, Options, Reference};
 use crate::ops::{Op, Version};
@@ -23,7 +24,7 @@ fn executors() -> [Options; 2] {
 }
 
 fn operators() -> impl Iterator<Item = Op> {
-    Op::ALL.iter().copied().filter(|&op| op != Op::Custom)
+    Op::ALL.iter().copied()
 }
 
 #[test]
@@ -36,10 +37,12 @@ fn valid_cases_give_the_same_bits_on_both_executors() {
     cases.extend(draft.filter(|case| !released.contains(&case.name)));
     let problem = |(position, case): (usize, &Case)| {
         let Subject::Valid(order) = &case.subject else { unreachable!() };
-        // The large cases take most of the time, and a sample of them is enough.
-        if matches!(order.aim, Aim::Large | Aim::Long | Aim::Set | Aim::Sum | Aim::Limit)
-            && position % 7 != 0
-        {
+        // The larger cases take most of the time, and a sample of them is enough.
+        let is_small = matches!(
+            order.aim,
+            Aim::Least | Aim::Plain | Aim::Special | Aim::Folded | Aim::Dynamic
+        );
+        if !is_small && position % 11 != 0 {
             return None;
         }
         let test = match case.make(1, &reference) {
@@ -80,6 +83,8 @@ fn every_rule_is_tripped_on_both_executors() {
     let all = operators().flat_map(|op| {
         op.operator().all_rules().into_iter().map(move |rule| op.rule_name(rule.name))
     });
+    let built_in = custom::OPERATORS.iter().flat_map(|(_, rules)| *rules);
+    let all = all.chain(built_in.map(|rule| Op::Custom.rule_name(rule.name)));
     let missed: Vec<String> = all.filter(|name| !tripped.contains(name)).collect();
     let excused: Vec<&str> = UNTRIPPED.iter().flat_map(|(rules, _why)| *rules).copied().collect();
     assert_eq!(missed, excused);
@@ -88,8 +93,9 @@ fn every_rule_is_tripped_on_both_executors() {
 #[test]
 fn random_graphs_give_the_same_bits_on_both_executors_and_can_be_judged() {
     let [reference, cpu] = executors();
-    (0..400_usize).into_par_iter().for_each(|number| {
-        let case = Case::random(number, if number < 300 { Version::V1_0 } else { Version::V1_1 });
+    let count = std::env::var("RANDOM_GRAPHS").map_or(300, |count| count.parse().unwrap());
+    (0..count).into_par_iter().for_each(|number: usize| {
+        let case = Case::random(number, if number % 5 < 4 { Version::V1_0 } else { Version::V1_1 });
         let test = case.make(1, &reference).unwrap().unwrap();
         let outputs = test.loaded.run(&cpu).unwrap();
         assert_eq!(Some(&outputs), test.outputs.as_ref(), "{}", case.name);

@@ -8,7 +8,9 @@ use serde_json::{Map, Value, json};
 
 use super::aim::Aim;
 use super::case::{Case, Subject, Test};
+use super::sketch::Loaded;
 use crate::error::{Error, FaultKind, Result};
+use crate::exec::Options;
 use crate::format::output::Transaction;
 use crate::format::{DESCRIPTOR, Descriptor, write_json};
 use crate::graph::Graph;
@@ -20,14 +22,22 @@ const GRAPH_FILE: &str = "test.tosa";
 const DESCRIPTOR_VERSION: &str = "1.2";
 
 /// The bytes of the test's graph, unless files cannot hold what breaks its rule.
-pub(super) fn serialize(test: &Test) -> Result<Option<Vec<u8>>> {
-    let graph = &test.loaded.graph;
-    let has_data =
-        graph.inputs().zip(&test.loaded.inputs).all(|(value, x)| value.shape.admits(x.shape()));
-    match test.outputs {
-        Some(_) => graph.to_bytes().map(Some),
-        None => Ok(graph.to_bytes().ok().filter(|_| has_data)),
+pub(super) fn serialize(test: &Test, options: &Options) -> Result<Option<Vec<u8>>> {
+    let Loaded { graph, inputs } = &test.loaded;
+    if test.outputs.is_some() {
+        return graph.to_bytes().map(Some);
     }
+    let has_data = graph.inputs().zip(inputs).all(|(value, x)| value.shape.admits(x.shape()));
+    let strict = Options { strict: true, ..options.clone() };
+    let rule = |graph| {
+        let error = Loaded { graph, inputs: inputs.clone() }.run(&strict).err()?;
+        Some(error.fault()?.rule.clone())
+    };
+    let breaks_the_same = |bytes: &Vec<u8>| {
+        Graph::from_bytes(bytes.clone()).ok().and_then(rule) == rule(graph.clone())
+    };
+    let bytes = graph.to_bytes().ok().filter(|bytes| has_data && breaks_the_same(bytes));
+    options.check_interrupt().map(|()| bytes)
 }
 
 /// Writes the test beside `folder` and then renames it, so that it is there whole or not at all.

@@ -11,6 +11,7 @@ mod damaged_graphs;
 mod diagnose;
 mod dynamic_shapes;
 mod field_reports;
+mod generate_command;
 mod graph;
 mod graph_files;
 mod judging;

@@ -5,6 +5,7 @@
 
 mod attributes;
 mod control;
+pub(super) mod custom;
 mod data;
 mod signature;
 
@@ -27,9 +28,11 @@ pub(super) fn broken(order: &Order, rule: Rule, dice: &mut Dice) -> Option<Loade
     (0..ATTEMPTS).find_map(|attempt| {
         let mut breaker = Breaker { order, dice, sketch: sketch.clone(), attempt };
         let name = rule.name;
-        let families = [control::change, signature::change, attributes::change, data::change];
+        let families =
+            [custom::change, control::change, signature::change, attributes::change, data::change];
         families.into_iter().find_map(|change| change(&mut breaker, name))?;
-        if name != "output_shape" && order.op.chapter() != "variable" {
+        let is_declared = name == "output_shape" || order.op.chapter() == "variable";
+        if !is_declared {
             breaker.sketch.derive_shapes();
         }
         breaker.sketch.load().ok().filter(|loaded| breaks(loaded, order.op, rule))

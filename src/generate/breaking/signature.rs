@@ -71,7 +71,8 @@ fn retype(b: &mut Breaker) -> Option<()> {
     let all = types.map(|dtype| (dtype, true));
     let (new, with_inputs) =
         b.choose(&[&all[..6], &[(Int32, false), (Int8, false), all[6]]].concat())?;
-    let first = b.sketch.inputs.first().map(|input| input.data.dtype());
+    let position = usize::from(b.sketch.op == Op::Select);
+    let first = b.sketch.inputs.get(position).map(|input| input.data.dtype());
     let old = first.or(b.sketch.outputs.first().map(|output| output.dtype))?;
     let retyped = |shape: &[usize]| {
         tensor(new, if new == DType::Shape { &[1] } else { shape }, &mut |_| Number::Int(0))
@@ -79,7 +80,7 @@ fn retype(b: &mut Breaker) -> Option<()> {
     let arguments = b.sketch.arguments();
     for (i, input) in b.sketch.inputs.iter_mut().enumerate().filter(|_| with_inputs) {
         let is_fixed = matches!(arguments[i].dtype, ArgumentType::Fixed(_));
-        if input.data.dtype() == old && (i == 0 || !is_fixed) {
+        if input.data.dtype() == old && (i == position || !is_fixed) {
             input.replace(retyped(input.data.shape()));
         }
     }

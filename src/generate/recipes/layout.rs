@@ -67,7 +67,7 @@ pub(super) fn pad(m: &mut Maker) -> Option<()> {
     let (dtype, rank) = (m.dtype(), input(m, 1)?.len());
     // Zeros around an image are what a compiler may merge into the window that follows.
     let is_border = rank == 4 && m.shape.is_some() && !m.variant.is_multiple_of(4);
-    let most = |i| if is_border && !(2..6).contains(&i) { 0 } else { 2 };
+    let most = |i| if is_border { usize::from((2..6).contains(&i)) } else { 2 };
     let padding: Vec<usize> = (0..2 * rank).map(|i| up_to(m, most(i))).collect();
     m.entries(&signed(&padding));
     if is_border || m.is_special() && m.variant == 1 {

@@ -4,6 +4,7 @@
 //! tests, where it chooses the shape, and random graphs, where an earlier node has.
 
 mod control;
+mod custom;
 mod elementwise;
 mod layout;
 mod reduction;
@@ -41,7 +42,7 @@ pub(super) fn follow(m: &mut Maker) -> Option<()> {
         Op::CondIf => control::cond_if,
         Op::WhileLoop => control::while_loop,
         Op::Variable | Op::VariableWrite | Op::VariableRead => control::variable,
-        Op::Custom => return None,
+        Op::Custom => custom::custom,
         op if op.is_shape_operator() => shape::shape,
         op if op.chapter() == "reduction" => reduction::reduce,
         op if op.operator().inputs.get(1).is_some_and(|a| a.name == "input2") => {

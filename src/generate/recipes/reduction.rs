@@ -18,7 +18,7 @@ pub(super) fn reduce(m: &mut Maker) -> Option<()> {
     let axis = match m.aim {
         Aim::Tail | Aim::Long | Aim::Sum => shape.len() - 1,
         Aim::Set => 1,
-        Aim::Least | Aim::Large => 0,
+        Aim::Least | Aim::Large | Aim::Folded => 0,
         _ if m.is_special() => 0,
         _ => m.dice.below(shape.len()),
     };

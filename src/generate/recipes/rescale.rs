@@ -2,12 +2,16 @@
 
 use crate::generate::aim::Aim;
 use crate::generate::maker::Maker;
-use crate::generate::values::{Domain, list};
+use crate::generate::values::{Domain, list, tensor};
 use crate::ops::RoundingMode::{Double, Inexact, Single};
 use crate::tensor::DType;
 
 pub(super) fn rescale(m: &mut Maker) -> Option<()> {
     let (in_type, out_type) = (m.dtype(), m.named("out_t")?);
+    if m.aim == Aim::Limit {
+        every_shift(m, out_type);
+        return Some(());
+    }
     let modes =
         [(true, Single), (true, Double), (false, Single), (true, Inexact), (false, Inexact)];
     let (scale32, mode) = match m.aim {
@@ -66,6 +70,28 @@ pub(super) fn rescale(m: &mut Maker) -> Option<()> {
     let output_zp = zero_point(m, out_type, output_unsigned);
     m.entries(&[output_zp]);
     Some(())
+}
+
+/// A channel for each shift, with the largest values that it allows.
+fn every_shift(m: &mut Maker, out_type: DType) {
+    let (in_type, shifts) = (m.dtype(), (2..=62).collect::<Vec<i64>>());
+    let scale32 = in_type != DType::Int48;
+    let (multiplier_type, attributes) =
+        (if scale32 { DType::Int32 } else { DType::Int16 }, m.sketch.attributes.clone());
+    m.sketch.attributes = attributes.scale32(scale32).rounding_mode(Single).per_channel(true);
+    let value_bits = |shift: i64| shift.min(in_type.bits().into()) - 1;
+    let mut value = |i: usize| {
+        m.dice.number(in_type, &Domain::bits(value_bits(shifts[i % shifts.len()]) as u32))
+    };
+    let data = tensor(in_type, &[8, shifts.len()], &mut value);
+    m.push(data);
+    let multiplier = |&shift: &i64| {
+        let bits = shift - value_bits(shift) + i64::from(out_type.bits()).min(30) - 1;
+        (1 << bits.min(i64::from(multiplier_type.bits()) - 1)) - 1
+    };
+    m.push(list(multiplier_type, &shifts.iter().map(multiplier).collect::<Vec<_>>()));
+    m.entries(&shifts);
+    (0..2).for_each(|_| m.entries(&[0]));
 }
 
 /// A zero point as it is stored: an unsigned one past the middle of its range is negative.

@@ -42,6 +42,8 @@ fn sampling(m: &mut Maker, size: i64, axis: usize) -> [i64; 4] {
         // other ones are rounded, by more than the bound allows for.
         let is_narrow = m.dtype().is_float() && m.dtype().bits() <= 16;
         let n = m.dice.pick(if is_narrow { &[2, 4, 8][..] } else { &[2, 2, 3, 4, 6, 7, 64, 2048] });
+        // The largest numerator makes the largest integer sums.
+        let n = if m.aim == Aim::Special { 2048 } else { n };
         let d = m.dice.int((n + 2) / 3..=2 * n);
         let (offset, border) = (m.dice.int(-n..=n), m.dice.int(-n..=n - 1));
         let span = (size - 1) * n - offset + border;

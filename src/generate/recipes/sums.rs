@@ -95,10 +95,16 @@ pub(super) fn matmul(m: &mut Maker) -> Option<()> {
         Aim::Sum => vec![1, 3, long_sum(m.named("out_t")?)],
         Aim::Set => vec![2, 25, m.dice.size(20..=40)],
         Aim::Special => vec![2, 9, 5],
+        // A vector on either side often has a kernel of its own.
+        Aim::Plain if m.variant == 1 => vec![2, 1, 9],
         _ => vec![m.dice.size(2..=3), m.size(), m.size()],
     };
     let mut a = m.given_or(3..=3, chosen)?;
-    let width = if matches!(m.aim, Aim::Large | Aim::Set) { 21 } else { m.size() };
+    let width = match m.aim {
+        Aim::Large | Aim::Set => 21,
+        Aim::Plain if m.variant == 2 => 1,
+        _ => m.size(),
+    };
     let (mut batch, ks) = (vec![a[0]], a[2]);
     if m.op == Op::MatMulTBlockScaled && m.aim == Aim::Plain {
         batch[0] = 1;
@@ -135,6 +141,18 @@ pub(super) fn fft(m: &mut Maker) -> Option<()> {
     m.sketch.attributes.inverse = m.op == Op::Fft2d && m.cycle(&[false, true]);
     let count = m.op.operator().inputs.len();
     for position in 0..count {
+        if m.aim == Aim::Limit {
+            // In a dense input the errors of the largest angles cancel, and the bound is wide.
+            m.sketch.attributes.local_bound = true;
+            let pulse = |i| {
+                [(0, 1), (most - 4, 1), (most - 2, 1), (most - 1, 8)]
+                    .iter()
+                    .find(|p| p.0 == i)
+                    .map(|p| p.1)
+            };
+            m.push(tensor(DType::Fp32, &shape, &mut |i| Number::Int(pulse(i).unwrap_or(0))));
+            continue;
+        }
         let ks = count * element_count(&shape[1..]);
         Factor { ks, ..Factor::new(position, Domain::ANY) }.add(m, &shape);
     }

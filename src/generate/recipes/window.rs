@@ -1,7 +1,7 @@
 //! The convolutions and pools.
 
 use super::sums::{Factor, long_sum};
-use crate::generate::aim::Aim;
+use crate::generate::aim::{Aim, WINDOW_VARIANTS};
 use crate::generate::maker::Maker;
 use crate::generate::values::Domain;
 use crate::ops::{Level, Op};
@@ -59,6 +59,10 @@ fn geometry(m: &mut Maker) -> Option<(Vec<usize>, Vec<Axis>)> {
             Aim::Large => Axis { kernel: 2, pad: [1, 0], ..STILL },
             Aim::Set if size > 1 => Axis { kernel: m.dice.int(2..=3), ..STILL },
             Aim::Set => STILL,
+            Aim::Tail if m.variant == 2 && size > 1 => Axis { kernel: 3, pad: [1, 1], ..STILL },
+            Aim::Plain if m.variant % WINDOW_VARIANTS >= 4 && size > 1 => {
+                common_axis(m, size as i64)
+            }
             _ => any_axis(m, size as i64),
         };
     }
@@ -80,8 +84,21 @@ fn at_limit(m: &Maker, most: i64) -> (usize, Axis) {
     (size as usize, axis)
 }
 
+/// The windows that networks have most, and that back ends give kernels of their own.
+fn common_axis(m: &Maker, size: i64) -> Axis {
+    match (m.variant % WINDOW_VARIANTS, is_pool(m.op)) {
+        (4, false) => STILL,
+        (4, true) => Axis { kernel: 2, stride: 2, pad: [0, size % 2], ..STILL },
+        (5, false) => Axis { stride: 2, pad: [1, size % 2], ..STILL },
+        (5, true) => Axis { kernel: size, ..STILL },
+        _ => Axis { kernel: 3, stride: 2, pad: [size % 2, 1], ..STILL },
+    }
+}
+
 /// Any window that fits an axis of this size.
 fn any_axis(m: &mut Maker, size: i64) -> Axis {
+    // In a random graph, that leaves room for a compiler to merge the PAD before it.
+    let is_bare = m.shape.is_some() && m.variant % WINDOW_VARIANTS < 2;
     let (is_pool, is_transposed, dice) = (is_pool(m.op), m.op == Op::TransposeConv2d, &mut *m.dice);
     loop {
         let (kernel, stride) = (dice.pick(&[1, 2, 2, 3, 3, 3, 4, 5]), dice.pick(&[1, 1, 2, 2, 3]));
@@ -91,7 +108,7 @@ fn any_axis(m: &mut Maker, size: i64) -> Axis {
             (_, true) => 1 - kernel..=2,
             _ => 0..=3,
         };
-        let pad = [dice.int(pads.clone()), dice.int(pads)];
+        let pad = if is_bare { [0, 0] } else { [dice.int(pads.clone()), dice.int(pads)] };
         let travel = size - 1 + pad[0] + pad[1] - (kernel - 1) * dilation;
         let fits = match is_transposed {
             true => (size - 1) * stride + pad[0] + pad[1] + kernel > 0,

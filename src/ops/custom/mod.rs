@@ -1,6 +1,6 @@
 //! CUSTOM: the operator that hands a node to a [`CustomOperator`].
 
-mod builtin;
+pub(crate) mod builtin;
 mod interface;
 mod kernel;
 mod registry;

@@ -13,7 +13,7 @@ use super::{CustomFault, CustomNode, CustomOperator, CustomResult};
 use crate::error::Printable;
 use crate::tensor::DType;
 
-pub(super) const DOMAIN: &str = "tosa-oracle";
+pub(crate) const DOMAIN: &str = "tosa-oracle";
 
 pub(super) static ALL: [(&str, &dyn CustomOperator); 5] = [
     ("gather_axis", &gather_axis::GatherAxis),
@@ -23,10 +23,10 @@ pub(super) static ALL: [(&str, &dyn CustomOperator); 5] = [
     ("stack", &stack::Stack),
 ];
 
-const NUMBERS: &[DType] =
+pub(crate) const NUMBERS: &[DType] =
     &[DType::Int8, DType::Int16, DType::Int32, DType::Fp16, DType::Bf16, DType::Fp32];
 /// The types that an operator takes, besides [`NUMBERS`], if it only moves data.
-const ONLY_MOVED: &[DType] = &[DType::Bool, DType::Fp8E4M3, DType::Fp8E5M2];
+pub(crate) const ONLY_MOVED: &[DType] = &[DType::Bool, DType::Fp8E4M3, DType::Fp8E5M2];
 
 /// Returns with the graph illegal by `$rule`, and the formatted message, unless `$holds`.
 macro_rules! legal {

@@ -1,0 +1,88 @@
+//! Breaking the rules of the built-in custom operators.
+
+use serde_json::{Value, json};
+
+use super::{Breaker, signature};
+use crate::generate::values::{Domain, Number::Int, tensor};
+use crate::ops::spec::Rule;
+use crate::tensor::{BLOCK_SIZE, DType};
+
+macro_rules! rules {
+    ($operator:literal: $($illegal:literal)* $(; $unpredictable:literal)?) => {
+        ($operator, &[
+            Rule::error_if(concat!($operator, ".attributes")),
+            Rule::error_if(concat!($operator, ".input_count")),
+            Rule::error_if(concat!($operator, ".output_count")),
+            Rule::error_if(concat!($operator, ".supported_types")),
+            $(Rule::error_if(concat!($operator, ".", $illegal)),)*
+            $(Rule::require(concat!($operator, ".", $unpredictable)),)?
+        ])
+    };
+}
+
+/// Each operator with its rules. A custom operator has no tables to take them from.
+pub(in crate::generate) const OPERATORS: [(&str, &[Rule]); 5] = [
+    rules!("gather_axis": "same_type" "input_rank" "axis_in_range"; "index_in_range"),
+    rules!("range": "not_empty" "step_not_zero" "step_sign" "quantised_integer" "scale_positive"
+        "unsigned_only_8_or_16_bits" "values_fit_type"),
+    rules!("scatter_nd": "same_type" "index_depth" "updates_shape"; "no_overflow"),
+    rules!("select_rows": "same_type" "same_shape" "condition_shape"),
+    rules!("stack": "same_type" "same_shape" "axis_in_range"),
+];
+
+pub(super) fn change(b: &mut Breaker, rule: &str) -> Option<()> {
+    let last = b.sketch.inputs.len().saturating_sub(1);
+    let rule = match rule.split_once('.') {
+        Some((_, own)) => own,
+        None if rule == "whole_blocks" && !b.order.custom.is_empty() => return split_block(b),
+        None => return None,
+    };
+    match rule {
+        "attributes" => set(b, json!({ "unknown": 1 })),
+        "axis_in_range" => set(b, json!({ "axis": 3 })),
+        "not_empty" => set(b, json!({ "start": 1, "end": 1 })),
+        "step_not_zero" => set(b, json!({ "step": 0 })),
+        "step_sign" => set(b, json!({ "step": -1 })),
+        "quantised_integer" => set(b, json!({ "scale": 1 })),
+        "scale_positive" => set(b, json!({ "scale": -1 })),
+        "unsigned_only_8_or_16_bits" => set(b, json!({ "start": 0, "output_unsigned": true })),
+        "values_fit_type" => set(b, json!({ "start": 1e6, "end": 2e6, "step": 1e6 })),
+        "same_type" => {
+            b.sketch.outputs[0].dtype = DType::Bf16;
+            Some(())
+        }
+        "supported_types" => {
+            let (dtype, outputs) = (b.sketch.outputs[0].dtype, &mut b.sketch.outputs);
+            outputs[0].dtype = DType::Int48;
+            for input in b.sketch.inputs.iter_mut().filter(|input| input.data.dtype() == dtype) {
+                input.replace(tensor(DType::Int48, input.data.shape(), &mut |_| Int(0)));
+            }
+            Some(())
+        }
+        "input_rank" => b.fill(0, &[], Int(0)),
+        "same_shape" | "updates_shape" => b.stretch(last, 0, 2),
+        "condition_shape" => b.stretch(0, 0, 2),
+        "index_depth" => b.stretch(1, 1, 3),
+        "index_in_range" => b.set_all(1, Int(1)),
+        "no_overflow" => {
+            let most = Int(Domain::ANY.limits(b.sketch.outputs[0].dtype).1);
+            b.set_all(0, most).and(b.set_all(2, most)).and(set(b, json!({ "function": "add" })))
+        }
+        _ => signature::change(b, rule),
+    }
+}
+
+/// Replaces some of the attributes.
+fn set(b: &mut Breaker, changes: Value) -> Option<()> {
+    let text = &mut b.sketch.attributes.implementation_attrs;
+    let mut attributes: Value = serde_json::from_slice(text).ok()?;
+    attributes.as_object_mut()?.extend(changes.as_object()?.clone());
+    *text = attributes.to_string().into();
+    Some(())
+}
+
+fn split_block(b: &mut Breaker) -> Option<()> {
+    let output = &mut b.sketch.outputs[0];
+    (output.dtype, output.shape) = (DType::BlockFp8E4M3, vec![BLOCK_SIZE / 2]);
+    b.order.version.includes(crate::ops::Version::V1_1).then_some(())
+}
