@@ -7,11 +7,11 @@ It exits with 2 for a graph that MLIR finds illegal, 77 for one that IREE cannot
 a tool crashes or the compiled graph cannot be run.
 """
 
+import importlib
 import json
 import os
 import subprocess
 import sys
-from importlib import resources
 from pathlib import Path
 
 ILLEGAL, CRASHED, UNSUPPORTED = 2, 70, 77
@@ -19,7 +19,7 @@ ILLEGAL, CRASHED, UNSUPPORTED = 2, 70, 77
 
 def tool(package: str, *path: str) -> str:
     """A native program in a wheel. The commands on PATH are slower wrappers of these."""
-    return str(resources.files(package).joinpath(*path))
+    return str(Path(next(iter(importlib.import_module(package).__path__)), *path))
 
 
 def call(refusal: int, *command: str) -> None:
@@ -38,7 +38,7 @@ def main() -> None:
     call(ILLEGAL, translate, "--deserialize", test["tosa_file"], "-o", "graph.mlir")
     call(
         UNSUPPORTED,
-        tool("iree.compiler", "_mlir_libs", "iree-compile"),
+        tool("iree", "compiler", "_mlir_libs", "iree-compile"),
         "graph.mlir",
         "--iree-input-type=tosa",
         "--iree-hal-target-device=local",
@@ -50,7 +50,7 @@ def main() -> None:
     # Our descriptors list the inputs and outputs in the graph's order.
     call(
         CRASHED,
-        tool("iree._runtime_libs", "iree-run-module"),
+        tool("iree", "_runtime_libs", "iree-run-module"),
         "--device=local-sync",
         "--module=graph.vmfb",
         "--function=main",
