@@ -1,4 +1,14 @@
-//! An exact, fast reference for TOSA graphs.
+//! An exact, fast reference for TOSA graphs, and a judge of other back ends.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Read a graph, or make one | [`Graph`], [`TestCase`], [`GraphBuilder`] |
+//! | Run it, as often as needed | [`Session`] with [`Options`], on [`Tensor`]s |
+//! | Judge another implementation's outputs | [`judge`], [`judge_node`] |
+//! | Find the operator that it gets wrong | [`diagnose()`] |
+//! | Add an operator | [`CustomOperator`] |
+//!
+//! A broken rule of the specification is an [`Error::Fault`], which names the rule and the node.
 
 mod backend;
 pub mod cli;

@@ -105,7 +105,7 @@ impl<'a> Inquiry<'a> {
             return Ok(());
         }
         if self.survey.failed_run.is_some() {
-            return self.confirm_suspect(lab);
+            return self.confirm_suspect(lab, &untouched.outputs);
         }
         self.best = self.sighting_in(&untouched.outputs, &lab.options)?;
         if self.best.is_some() {
@@ -207,13 +207,20 @@ impl<'a> Inquiry<'a> {
     }
 
     /// Runs the suspect alone. If the fault needs more than that, searches the graph that showed it.
-    fn confirm_suspect(&mut self, lab: &mut Lab) -> Result<()> {
+    fn confirm_suspect(&mut self, lab: &mut Lab, untouched: &[Tensor]) -> Result<()> {
         let (Some(best), Some(exposed)) = (&mut self.best, &self.survey.failed_run) else {
             return Ok(());
         };
         if let Some(seen) = best.again(lab, &best.experiment, "the suspect alone")? {
             *best = seen;
             return Ok(());
+        }
+        let reads_floats = best.experiment.inputs.iter().any(|input| input.dtype().is_float());
+        if reads_floats
+            && Sighting::in_outputs(self.subject, untouched, &|_| None, &lab.options)?.is_none()
+        {
+            let summary = "A node is right by itself, but wrong for the exposed tensors before it, and the untouched graph shows no fault. The implementation may compute on with more precise values than it writes.";
+            self.diagnosis.conclude(Conclusion::Inconclusive, None, summary);
         }
         self.diagnosis
             .notes

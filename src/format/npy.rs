@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use ndarray_npy::npy::header::{Header, Layout};
+use ndarray_npy::npy::header::Header;
 
 use super::output::Transaction;
 use super::packing;
@@ -205,6 +205,20 @@ fn numpy_name(descr: &str) -> String {
     }
 }
 
+/// A header in NumPy's own spelling, down to the last comma: the hand-written readers in back ends
+/// accept nothing else.
+fn header(descr: &str, shape: &[usize]) -> Vec<u8> {
+    const MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
+    let dims = shape.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
+    let comma = if shape.len() == 1 { "," } else { "" };
+    let text =
+        format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': ({dims}{comma}), }}");
+    let start = MAGIC.len() + size_of::<u16>();
+    let width = (start + text.len() + 1).next_multiple_of(64) - start - 1;
+    let text = format!("{text:width$}\n");
+    [MAGIC, &(text.len() as u16).to_le_bytes(), text.as_bytes()].concat()
+}
+
 fn write(tensor: &Tensor, writer: &mut impl Write) -> std::io::Result<()> {
     let dtype = tensor.dtype();
     let mut shape = tensor.shape().to_vec();
@@ -214,11 +228,7 @@ fn write(tensor: &Tensor, writer: &mut impl Write) -> std::io::Result<()> {
         bytes = packing::pack(tensor).bytes().to_vec().into();
         bytes.to_mut().resize(element_count(&shape), 0);
     }
-    let type_descriptor =
-        format!("'{}'", storage(dtype).0).parse().map_err(std::io::Error::other)?;
-    Header { type_descriptor, layout: Layout::Standard, shape }
-        .write(&mut *writer)
-        .map_err(std::io::Error::other)?;
+    writer.write_all(&header(storage(dtype).0, &shape))?;
     writer.write_all(&bytes)
 }
 

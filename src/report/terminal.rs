@@ -27,12 +27,12 @@ pub(super) fn last_lines(output: &str) -> impl Iterator<Item = String> {
 pub(crate) fn summary(report: &Report) -> String {
     let features = Tally::by_feature(&report.tests).into_iter().map(|(name, tally)| {
         let name = Printable(name).to_string();
-        format!(
-            "{name:18} {:14} {:6} of {} passed\n",
-            tally.conformance(),
-            tally.passed,
-            tally.total()
-        )
+        let (verdict, passed, total) = (tally.conformance(), tally.passed, tally.total());
+        let open = match tally.unpredictable {
+            0 => String::new(),
+            count => format!("; {count} may give any result"),
+        };
+        format!("{name:18} {verdict:14} {passed:6} of {total} passed{open}\n")
     });
     let gap = report.gap().map(|gap| format!(" (partial: {gap})")).unwrap_or_default();
     let on_cpu = match report.tests.iter().filter(|t| !t.outcome.fallback_nodes.is_empty()).count()

@@ -216,6 +216,21 @@ fn sums_in_another_order_with_fused_steps_raise_no_alarm() {
 }
 
 #[test]
+fn computing_on_with_more_precision_than_is_written_is_no_proven_fault() {
+    // CLAMP reads the sum before its rounding, which here is one step from what was written.
+    let executor = faulty(|block, node, _, right| {
+        if node.op != Op::Clamp || block.inputs.contains(&node.inputs[0]) {
+            return Ok(right);
+        }
+        let next = right.to_f64().into_iter().map(|x| f64::from((x as f32).next_up()));
+        Ok(floats(Fp32, right.shape(), &next.collect::<Vec<_>>()))
+    });
+    let found = diagnosis(Fp32, &executor, 100);
+    assert_eq!((found.verdict, found.evidence), (Conclusion::Inconclusive, None));
+    assert!(found.summary.contains("more precise values"), "{}", found.summary);
+}
+
+#[test]
 fn a_wrong_operator_is_named_and_keeps_what_its_fault_needs() {
     for (dtype, amount) in [(Int8, 1.0), (Fp32, 0.01)] {
         let executor = strided_convolution_is_wrong(amount);

@@ -66,6 +66,18 @@ fn types_that_numpy_lacks_are_read_as_arm_stores_them() {
 }
 
 #[test]
+fn a_header_is_spelt_as_numpy_spells_it() {
+    let sandbox = Sandbox::new();
+    for (shape, tuple) in [(&[][..], "()"), (&[1], "(1,)"), (&[1, 1], "(1, 1)")] {
+        ints(Int16, shape, &[258]).write_npy(sandbox.path("x.npy")).unwrap();
+        let text = format!("{{'descr': '<i2', 'fortran_order': False, 'shape': {tuple}, }}");
+        let saved =
+            [b"\x93NUMPY\x01\x00v\x00", format!("{text:117}\n\x02\x01").as_bytes()].concat();
+        assert_eq!(std::fs::read(sandbox.path("x.npy")).unwrap(), saved);
+    }
+}
+
+#[test]
 fn every_type_is_written_and_read_back() {
     let sandbox = Sandbox::new();
     for &dtype in DType::ALL {
