@@ -140,8 +140,6 @@ fn oclgrind_finds_no_bad_access_or_race() {
     let log = folder.path().join("log");
     let mut command = Command::new("oclgrind");
     command.args(["--data-races", "--uniform-writes", "--check-api", "--log"]).arg(&log);
-    // It cannot run the 128-bit integers that the optimiser makes of some vectors.
-    command.args(["--build-options", "-cl-opt-disable"]);
     // The library is opened by name, which the one that Oclgrind preloads does not have.
     command.env("OPENCL_DYLIB_PATH", "liboclgrind-rt.so");
     command.arg(std::env::current_exe().unwrap()).args(["opencl::kernels", "--test-threads=1"]);

@@ -34,6 +34,14 @@ INLINE void turn(const Row *rows, Row *columns) {
                 UNROLL for (uint n = 0; n < 4; n++) columns[j + n].words[i / 4] = square.at[n];
             }
         }
+    } else if (sizeof(element_t) == 2 && LANES >= 2) {
+        UNROLL for (uint i = 0; i < LANES; i += 2) {
+            UNROLL for (uint j = 0; j < LANES; j += 2) {
+                const uint top = rows[i].words[j / 2], bottom = rows[i + 1].words[j / 2];
+                columns[j].words[i / 2] = (top & 0xffffu) | bottom << 16;
+                columns[j + 1].words[i / 2] = top >> 16 | (bottom & 0xffff0000u);
+            }
+        }
     } else {
         UNROLL for (uint i = 0; i < LANES; i++) {
             UNROLL for (uint j = 0; j < LANES; j++) columns[j].at[i] = rows[i].at[j];
