@@ -10,7 +10,8 @@ kernel void copy(global const element_t *restrict source, global element_t *rest
     LANES_OF(element_t, whole_t) moved[TURNS];
     uint targets[TURNS];
     UNROLL for (uint turn = 0; turn < TURNS; turn++) {
-        const uint2 offsets = offsets_of(min(first + turn * group_size * LANES, count - LANES), box);
+        const uint2 offsets =
+            offsets_of(min(first + turn * group_size * LANES, count - LANES), box);
         targets[turn] = offsets.y;
 #if READS_WHOLE
         moved[turn].whole = *(global const whole_t *)(source + offsets.x);

@@ -16,7 +16,8 @@ kernel void pad(global const element_t *restrict source, global const element_t 
         uint index = first + run * RUN, offset = 0, stride = 1;
         bool is_input = true;
         UNROLL for (uint axis = 0; axis < RANK; axis++) {
-            const uint position = split(&index, padding.axes[axis].size) - padding.axes[axis].before;
+            const uint position =
+                split(&index, padding.axes[axis].size) - padding.axes[axis].before;
             is_input &= position < padding.axes[axis].kept;
             offset += position * stride;
             stride *= padding.axes[axis].kept;

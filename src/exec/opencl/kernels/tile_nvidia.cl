@@ -35,7 +35,8 @@ INLINE void add_line(Sums *sums, local const uint4 *inputs, local const uint4 *w
     uint4 b[COLUMNS / 2];
     UNROLL for (uint c = 0; c < COLUMNS; c += 2) {
         b[c / 2] = weights[slot(column + c, chunk)];
-        if (HAS_INPUT_ZP) mma_line(sums->weights[0] + c, sums->weights[1] + c, ones, ones, b[c / 2]);
+        if (HAS_INPUT_ZP)
+            mma_line(sums->weights[0] + c, sums->weights[1] + c, ones, ones, b[c / 2]);
     }
     UNROLL for (uint r = 0; r < ROWS; r += 2) {
         const uint4 upper = inputs[slot(first_row(item) + 8 * r, chunk)];
