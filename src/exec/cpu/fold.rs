@@ -7,6 +7,8 @@ use crate::tensor::{Tensor, element_count};
 
 /// The most elements of an operand. Larger tensors are not worth their memory, or `eval`'s time.
 const MOST_ELEMENTS: usize = 1 << 16;
+/// About the most that is folded in a block, since none of it is freed after its last use.
+const MOST_BYTES: usize = 16 << 20;
 
 /// The kernel of a folded node.
 pub(super) struct Folded(pub Tensor);
@@ -17,9 +19,20 @@ impl Kernel for Folded {
     }
 }
 
+/// Fills in the block's folded values.
+pub(super) fn fold_constants(site: &mut Site) {
+    let mut bytes = 0;
+    for (_, node) in site.block.computed_nodes() {
+        if let Some(tensor) = (bytes < MOST_BYTES).then(|| fold(site, node)).flatten() {
+            bytes += tensor.bytes().len();
+            site.folded[node.outputs[0].index()] = Some(tensor);
+        }
+    }
+}
+
 /// The output of a node, if it can be folded. One that breaks a rule cannot: that is for a run to
 /// report, in its turn.
-pub(super) fn fold<'a>(site: &Site<'a>, node: &'a GraphNode) -> Option<Tensor> {
+fn fold<'a>(site: &Site<'a>, node: &'a GraphNode) -> Option<Tensor> {
     let &[output] = &node.outputs[..] else { return None };
     let inputs: Vec<_> = node.inputs.iter().map(|&id| site.constant(id)).collect::<Option<_>>()?;
     let len = element_count(site.shape(output));

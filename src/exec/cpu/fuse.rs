@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::chain::{Chain, Producer, Recipe, rows_and_columns};
-use super::fold::{Folded, fold};
+use super::fold::{Folded, fold_constants};
 use super::site::{Machine, Site};
 use super::{copy, custom, pool, product, reduce};
 use crate::exec::Program;
@@ -30,11 +30,7 @@ pub(super) fn schedule(program: &Arc<Program>, machine: &Arc<Machine>, fusion: F
         let block = &program.graph().blocks()[position];
         let folded = vec![None; block.values.len()];
         let mut site = Site { program, machine, position, block, folded };
-        for (_, node) in block.computed_nodes() {
-            if let Some(tensor) = fold(&site, node) {
-                site.folded[node.outputs[0].index()] = Some(tensor);
-            }
-        }
+        fold_constants(&mut site);
         groups(&site, fusion).into_iter().rev().map(|group| group.into_step(&site)).collect()
     })
 }

@@ -1,8 +1,8 @@
 //! Correctly rounded fp32 functions, a vector at a time.
 //!
 //! Each is estimated in fp64 to well within [`TOLERANCE`]. Where both ends of that interval round
-//! to the same fp32, it is the correctly rounded result. The few others, about one in 30,000, and
-//! all arguments outside an estimate's range, go to the function that `eval` uses.
+//! to the same fp32, it is the correctly rounded result. The others, about one in 50,000, and
+//! NaNs go to the function that `eval` uses.
 
 use std::f64::consts::{LN_2, LOG2_E};
 
