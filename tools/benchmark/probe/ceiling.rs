@@ -11,9 +11,9 @@ pub fn measure(_threads: usize) -> Value {
 
 #[cfg(target_arch = "x86_64")]
 pub fn measure(threads: usize) -> Value {
-    const ROUNDS: usize = 1_000_000;
+    const ROUNDS: usize = 100_000;
 
-    /// Runs `$step` on 12 accumulators, numbered by `\r`, and gives the best rate of 15 tries.
+    /// Runs `$step` on 12 accumulators, numbered by `\r`, and adds up each thread's best rate.
     macro_rules! rate {
         ($per_step:literal, $($step:literal),+) => {{
             let spin = || {
@@ -29,10 +29,14 @@ pub fn measure(threads: usize) -> Value {
             };
             let once = |_| {
                 let start = std::time::Instant::now();
-                std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(spin))));
-                (threads * ROUNDS * 12 * $per_step) as f64 / start.elapsed().as_secs_f64()
+                spin();
+                (ROUNDS * 12 * $per_step) as f64 / start.elapsed().as_secs_f64()
             };
-            (0..15).map(once).fold(0.0, f64::max)
+            let best = || (0..300).map(once).fold(0.0, f64::max);
+            std::thread::scope(|scope| {
+                let cores: Vec<_> = (0..threads).map(|_| scope.spawn(best)).collect();
+                cores.into_iter().filter_map(|core| core.join().ok()).sum::<f64>()
+            })
         }};
     }
 
