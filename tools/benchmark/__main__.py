@@ -139,7 +139,7 @@ PARTS = {part.__name__: part for part in (networks, types, operators, reference,
 
 
 def export(python: Path, folder: Path) -> None:
-    script = [python, ROOT / "tools" / "export_models.py", "--out", folder]
+    script: list[str | Path] = [python, ROOT / "tools" / "export_models.py", "--out", folder]
     if missing := [n for n in NETWORKS + SLOW_TYPES if not (folder / "models" / n).is_dir()]:
         subprocess.run([*script, *missing], check=True)
     if not all((folder / "onnx" / f"{name}.onnx").is_file() for name in NETWORKS):
