@@ -189,7 +189,7 @@ fn run(args: &Args) -> Result<()> {
     }
     let paths = files.iter().map(|(_, file)| destination(&folder, file, args.ofm_file.is_some()));
     let paths = paths.collect::<Result<Vec<_>, _>>()?;
-    let mut transaction = Transaction::protecting(case.source_files());
+    let mut transaction = Transaction::protecting(case.files_to_keep());
     results::stage_outputs(&mut transaction, &session, (&inputs, &outputs), &paths)?;
     results::stage_variables(&mut transaction, &session, &variables)?;
     Ok(transaction.commit()?)

@@ -1,6 +1,6 @@
 //! One test: a graph, where its inputs come from, and where its outputs go.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Quoted, Result};
@@ -183,6 +183,20 @@ impl TestCase {
         let inputs = listed.chain(self.given.values().cloned());
         let inputs = inputs.flat_map(|file| [scale_path(&file), file.with_extension("json"), file]);
         inputs.chain([self.graph_path()]).chain(self.descriptor_path.clone())
+    }
+
+    /// The source files, but for those that the descriptor also names as the output file of the very
+    /// tensor that they hold, as Arm's tests of CONST do. Writing those loses no value.
+    pub(crate) fn files_to_keep(&self) -> impl Iterator<Item = PathBuf> {
+        let Descriptor { ofm_name, ofm_file, .. } = &self.descriptor;
+        let inputs = self.input_files();
+        let echoed: HashSet<_> = (ofm_name.iter().zip(ofm_file))
+            .filter_map(|(name, file)| {
+                inputs.get(&**name).filter(|&read| *read == self.folder.join(file))
+            })
+            .flat_map(|file| [scale_path(file), file.clone()])
+            .collect();
+        self.source_files().filter(move |file| !echoed.contains(file))
     }
 
     /// The tensors to write, each with its file's name: those that the descriptor lists or, if it

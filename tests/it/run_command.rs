@@ -153,6 +153,16 @@ fn outputs_appear_together_and_never_replace_an_input() {
 }
 
 #[test]
+fn a_tensor_may_be_written_back_to_its_own_file() {
+    let sandbox = with_test(json!({ "ofm_name": ["b"], "ofm_file": ["input-1.npy"] }));
+    sandbox.oracle("run t").exits(0);
+    sandbox.run(DROP_IN, "--test_desc t/desc.json --precise_mode=1").exits(0);
+    sandbox.oracle("run t --precise").exits(3).says("it is an input");
+    sandbox.oracle("run t -i b=t/input-0.npy").exits(3).says("it is an input");
+    assert_eq!(sandbox.tensor("t/input-1.npy", Int32), pair(1, 2));
+}
+
+#[test]
 fn any_intermediate_can_be_written() {
     let sandbox = with_test(Value::Null);
     let report =

@@ -16,6 +16,7 @@ use crate::error::Printable;
 use crate::exec::Session;
 use crate::format::output::{FileNames, Transaction, inside};
 use crate::graph::Graph;
+use crate::ops::Mode;
 use crate::suite::TestCase;
 use crate::tensor::Tensor;
 
@@ -86,7 +87,10 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
         (session.run(&inputs)?, Vec::new())
     };
 
-    let mut transaction = Transaction::protecting(case.source_files());
+    let mut transaction = match session.options().mode {
+        Mode::Native => Transaction::protecting(case.files_to_keep()),
+        _ => Transaction::protecting(case.source_files()),
+    };
     results::stage_outputs(&mut transaction, &session, (&inputs, &outputs), &paths)?;
     results::stage_variables(&mut transaction, &session, &state.unwrap_or_default())?;
     if let Some(folder) = &args.dump {
