@@ -61,7 +61,7 @@ fn write_shares(out: &mut impl Write, tensors: &[OutputJudgement]) -> Result<()>
     writeln!(out, "<h2>Each node's error, as a share of its bound</h2>")?;
     writeln!(
         out,
-        r#"<p class="note">In the order of the network. An exact result has no error, or an infinite one. Point at a bar for its tensor.</p>"#
+        r#"<p class="note">In the order of the network. An exact result has no error, or an infinite one. Yellow has no verdict. Point at a bar for its tensor.</p>"#
     )?;
     writeln!(out, r#"<svg viewBox="0 0 {WIDTH} 175" role="img">"#)?;
     let step = ((WIDTH - LEFT) / tensors.len() as f64).min(40.0);
