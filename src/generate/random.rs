@@ -118,6 +118,11 @@ impl Grower<'_> {
                 })
             }
             (2, Some(_)) => self.use_variable(),
+            (7, Some(newest)) => {
+                // Two nodes that differ in their attributes alone, which a compiler must not merge.
+                let op = self.dice.pick(&[Op::Clamp, Op::ReduceMax, Op::Reverse, Op::Transpose]);
+                self.read(op, newest).and(self.read(op, newest))
+            }
             (3..=6, Some(_)) => self.extend(motif.ops),
             (_, Some(newest)) => (0..DRAWS * 4).find_map(|_| {
                 let source = if self.dice.one_in(3) { self.dice.size(0..=newest) } else { newest };
@@ -157,7 +162,7 @@ impl Grower<'_> {
             let order = self.dice.pick(&orders);
             let mut shape: Vec<usize> = (0..rank).map(|_| self.dice.size(2..=6)).collect();
             let width: usize =
-                if aim == Aim::Special { 25 } else { self.dice.pick(&[3, 4, 5, 8, 17]) };
+                if aim == Aim::Special { 90 } else { self.dice.pick(&[3, 4, 5, 8, 17]) };
             shape[rank - 1] = width.next_multiple_of(order.unit());
             if rank == 4 {
                 shape[0] = self.dice.size(1..=2);

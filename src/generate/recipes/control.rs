@@ -95,6 +95,9 @@ pub(super) fn cond_if(m: &mut Maker) -> Option<()> {
     let condition = scalar(DType::Bool, holds);
     let condition = condition.reshaped(m.cycle(&[&[][..], &[1]]));
     m.push(condition);
+    if m.aim == Aim::Plain && m.variant % 4 >= 2 {
+        m.sketch.inputs[0].binding = Binding::Constant;
+    }
     (0..count).for_each(|_| m.operand(&shape, &Domain::bits(20)));
     let names = ["then", "else"].map(|role| block_name(m, role));
     for (name, (op, depth)) in names.iter().zip([(Op::Add, depth - 1), (Op::Sub, 0)]) {

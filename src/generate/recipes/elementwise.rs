@@ -144,7 +144,8 @@ fn special_pairs(m: &mut Maker, second: &Domain, shift: i64) {
     let fits = |x: i128| i64::try_from(x).is_ok_and(|x| dtype.int_range().contains(&x));
     let is_valid = |&[a, b]: &[Number; 2]| match (op, a, b) {
         (Op::Pow, Number::Float(x), Number::Float(y)) => {
-            x.is_finite() && y.is_finite() && (x > 0.0 || x == 0.0 && y > 0.0)
+            // With a huge exponent the error bound is a NaN, which Arm's verifier lets nothing meet.
+            x.is_finite() && y.abs() < 4.0 && (x > 0.0 || x == 0.0 && y > 0.0)
         }
         (_, Number::Int(a), Number::Int(b)) => match (op, i128::from(a), i128::from(b)) {
             (Op::Add, a, b) => fits(a + b),
