@@ -69,6 +69,14 @@ pub(crate) fn coefficients(period: usize, inverse: bool, mode: Mode) -> Vec<[f64
 }
 
 fn eval(call: &mut Call) -> Evaluated {
+    // A large transform has billions of steps, so each way of rounding gets a loop of its own.
+    match call.mode {
+        Mode::Native => transform(call, |x| f64::from(x as f32)),
+        _ => transform(call, |x| x),
+    }
+}
+
+fn transform(call: &mut Call, round: impl Fn(f64) -> f64) -> Evaluated {
     let (height, width) = (call.shape(0)?[1], call.shape(0)?[2]);
     let (is_real, is_bound) = (call.inputs.len() == 1, call.mode == Mode::Bounds);
     let mut inputs = Vec::new();
@@ -79,10 +87,10 @@ fn eval(call: &mut Call) -> Evaluated {
         magnitudes(&mut inputs, DType::Fp32, call.attributes.local_bound);
     }
     let (input_real, input_imag) = inputs.split_at(call.value(0)?.len());
-    let (format, period) = (call.mode.format(DType::Fp32), height.max(width));
+    let period = height.max(width);
     let coefficients = coefficients(period, call.attributes.inverse && !is_real, call.mode);
     let (step_y, step_x) = (period / height, period / width);
-    let (add, mul) = (|a: f64, b: f64| format.round(a + b), |a: f64, b: f64| format.round(a * b));
+    let (add, mul) = (|a: f64, b: f64| round(a + b), |a: f64, b: f64| round(a * b));
 
     let (mut output_real, mut output_imag) = (Vec::new(), Vec::new());
     let shape = call.output_shape(0)?;
