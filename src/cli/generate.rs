@@ -6,13 +6,11 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use serde_json::json;
 
-use super::args::parse_profile;
-use super::operators::parse_op;
+use super::choice::ChoiceArgs;
 use super::outcome::{Exit, catch_interrupts, print, print_json, progress_bar};
-use super::test::{ExtensionOrNone, parse_extension_or_none};
 use crate::exec::{Options, Reference};
 use crate::generate::{Kind, Request, Summary};
-use crate::ops::{Feature, Op, Version};
+use crate::ops::Version;
 
 /// Write a conformance suite: tests of every operator, type and rule, or random graphs
 #[derive(clap::Args)]
@@ -35,15 +33,8 @@ pub(super) struct Args {
     /// Write only the 1.0 graphs that are illegal but for the draft, for `test --strict`
     #[arg(long, group = "kind")]
     strict: bool,
-    /// Only the tests of this operator, or the graphs that have it
-    #[arg(long = "op", value_name = "NAME", value_parser = parse_op, value_delimiter = ',')]
-    ops: Vec<Op>,
-    /// Only those for this profile: PRO-INT or PRO-FP
-    #[arg(long = "profile", value_name = "NAME", value_parser = parse_profile, value_delimiter = ',')]
-    profiles: Vec<Feature>,
-    /// Only those that need these extensions and no other; "none" adds those that need none
-    #[arg(long = "extension", value_name = "NAME", value_parser = parse_extension_or_none, value_delimiter = ',')]
-    extensions: Vec<ExtensionOrNone>,
+    #[command(flatten)]
+    choice: ChoiceArgs,
     /// Write the reference's outputs too, as expected-*.npy
     #[arg(long)]
     expected: bool,
@@ -74,9 +65,9 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
         kind,
         seed: args.seed,
         version: args.tosa_version,
-        ops: args.ops.clone(),
-        profiles: args.profiles.clone(),
-        extensions: args.extensions.clone(),
+        ops: args.choice.ops.clone(),
+        profiles: args.choice.profiles.clone(),
+        extensions: args.choice.extensions.clone(),
         with_expected: args.expected,
         overwrites: args.force,
     };

@@ -5,12 +5,11 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 
-use super::args::{parse_extension, parse_profile, parse_size};
+use super::args::parse_size;
+use super::choice::ChoiceArgs;
 use super::implementation::ImplementationArgs;
-use super::operators::parse_op;
 use super::outcome::{Exit, note, progress_bar};
 use super::reports::ReportArgs;
-use crate::ops::{Feature, Op};
 use crate::report::{Report, terminal};
 use crate::suite::{Filter, Record, Runner, Shard, Status, find};
 
@@ -43,15 +42,8 @@ pub(super) struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Choosing tests")]
 struct FilterArgs {
-    /// Only the tests of this operator
-    #[arg(long = "op", value_name = "NAME", value_parser = parse_op, value_delimiter = ',')]
-    ops: Vec<Op>,
-    /// Only those for this profile: PRO-INT or PRO-FP
-    #[arg(long = "profile", value_name = "NAME", value_parser = parse_profile, value_delimiter = ',')]
-    profiles: Vec<Feature>,
-    /// Only those that need these extensions and no other; "none" adds those that need none
-    #[arg(long = "extension", value_name = "NAME", value_parser = parse_extension_or_none, value_delimiter = ',')]
-    extensions: Vec<ExtensionOrNone>,
+    #[command(flatten)]
+    choice: ChoiceArgs,
     /// Only those whose path in the suite contains this text
     #[arg(long = "name", value_name = "TEXT")]
     names: Vec<String>,
@@ -61,13 +53,6 @@ struct FilterArgs {
     /// Only those that failed in this JSON report
     #[arg(long, value_name = "REPORT")]
     rerun: Option<PathBuf>,
-}
-
-/// An alias, since clap would take a spelled-out `Option` for an optional value.
-pub(super) type ExtensionOrNone = Option<Feature>;
-
-pub(super) fn parse_extension_or_none(text: &str) -> Result<ExtensionOrNone, String> {
-    if text.eq_ignore_ascii_case("none") { Ok(None) } else { parse_extension(text).map(Some) }
 }
 
 impl FilterArgs {
@@ -84,9 +69,9 @@ impl FilterArgs {
             names: self.names.clone(),
             only: self.rerun.as_deref().map(Report::read).transpose()?.map(failed),
             shard: self.shard,
-            ops: self.ops.clone(),
-            profiles: self.profiles.clone(),
-            extensions: self.extensions.clone(),
+            ops: self.choice.ops.clone(),
+            profiles: self.choice.profiles.clone(),
+            extensions: self.choice.extensions.clone(),
         })
     }
 }
