@@ -155,3 +155,15 @@ fn a_bound_takes_block_scaled_values_at_their_size() {
         assert_eq!(bound, Some(floats(DType::Fp64, &[1, 1, 1], &[2.0])), "{op}");
     }
 }
+
+#[test]
+fn the_bound_of_an_fft_takes_one_maximum_over_both_parts() {
+    let mut builder = GraphBuilder::new();
+    let inputs = ["real", "imag"].map(|name| builder.input(name, Fp32, [1, 32, 32]));
+    let outputs = ["y0", "y1"].map(|name| builder.tensor(name, Fp32, [1, 32, 32]));
+    builder.node(Op::Fft2d, Attributes::new(), &inputs, &outputs);
+    builder.output(outputs[0]);
+    let parts = [1.0, 4.0].map(|value| floats(Fp32, &[1, 32, 32], &[value; 1024]));
+    let bound = bounds(&builder.build().unwrap(), &parts, &Options::default()).unwrap().remove(0);
+    assert_eq!(bound.unwrap().to_f64()[[0, 0, 0]], 4096.0);
+}
