@@ -18,6 +18,8 @@ mod exec;
 mod format;
 mod generate;
 mod graph;
+#[doc(hidden)]
+pub mod jobs;
 mod numeric;
 mod ops;
 mod report;

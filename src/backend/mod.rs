@@ -1,5 +1,6 @@
-//! Running someone else's implementation: a command that is given a test folder.
+//! Running someone else's implementation: a command that is given a test folder, or a function.
 
+mod function;
 mod process;
 mod strays;
 
@@ -8,6 +9,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use crate::error::{Error, Result};
+pub use function::{Function, Returned};
 use process::Ending;
 
 /// What a command's words contain where the descriptor's path goes.

@@ -9,7 +9,8 @@ use clap::ValueEnum;
 use crate::error::Quoted;
 use crate::exec::{Cpu, Executor, Limits, OpenCl, Options, Reference};
 use crate::graph::Graph;
-use crate::ops::{CustomOperators, Feature, Level};
+use crate::jobs::parse_level;
+use crate::ops::{CustomOperators, Level};
 use crate::suite::TestCase;
 
 /// The operators of a program that embeds the commands, which sets them as it starts.
@@ -54,12 +55,6 @@ impl ExecutorArgs {
         self.options_with_threads(self.threads.map_or(0, usize::from))
     }
 
-    /// The arguments that choose this executor.
-    pub fn choice(&self) -> Vec<String> {
-        let name = self.executor.to_possible_value().map(|value| value.get_name().to_owned());
-        ["--executor".to_owned()].into_iter().chain(name).collect()
-    }
-
     pub fn options_with_threads(&self, threads: usize) -> Result<Options> {
         let executor: Arc<dyn Executor> = match self.executor {
             ExecutorName::Opencl => {
@@ -96,14 +91,6 @@ pub(super) fn parse_size(text: &str) -> Result<u64, String> {
     size.ok_or_else(|| "expected a whole number of bytes, K, M, G or T".into())
 }
 
-pub(super) fn parse_level(text: &str) -> Result<Level, String> {
-    match text.to_ascii_lowercase().as_str() {
-        "8k" | "eightk" => Ok(Level::EightK),
-        "none" => Ok(Level::None),
-        _ => Err("expected 8k or none".into()),
-    }
-}
-
 #[derive(clap::Args)]
 #[command(next_help_heading = "Rules")]
 pub(super) struct RuleArgs {
@@ -120,30 +107,6 @@ impl RuleArgs {
         let custom_operators = CUSTOM_OPERATORS.get().cloned().unwrap_or_default();
         Options { level: self.level, strict: self.strict, custom_operators, ..options }
     }
-}
-
-pub(super) fn parse_profile(text: &str) -> Result<Feature, String> {
-    parse_feature(text, true)
-}
-
-pub(super) fn parse_extension(text: &str) -> Result<Feature, String> {
-    parse_feature(text, false)
-}
-
-fn parse_feature(text: &str, is_profile: bool) -> Result<Feature, String> {
-    let is_wanted = |feature: &Feature| feature.is_profile() == is_profile;
-    Feature::from_name(text).filter(is_wanted).ok_or_else(|| {
-        let names = Feature::ALL.iter().copied().filter(is_wanted).map(Feature::name);
-        format!("expected one of {}", nearest(text, names).join(", "))
-    })
-}
-
-/// The specification's `names`, those most like `text` first.
-pub(super) fn nearest<'a>(text: &str, names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
-    let (text, mut names) = (text.to_ascii_uppercase(), names.collect::<Vec<_>>());
-    let likeness = |name: &str| strsim::sorensen_dice(&text, name) + strsim::jaro(&text, name);
-    names.sort_by(|a, b| likeness(b).total_cmp(&likeness(a)));
-    names
 }
 
 /// A test, and inputs that take the place of its own.

@@ -1,7 +1,7 @@
 //! `tosa-oracle diagnose`.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use serde_json::json;
@@ -9,12 +9,11 @@ use serde_json::json;
 use super::args::TestArgs;
 use super::implementation::{ImplementationArgs, parse_seconds};
 use super::outcome::{Exit, note, print, print_json};
-use crate::diagnose::{Conclusion, Diagnosis, Experiment, Lab, inquire, judge_dump};
+use crate::diagnose::{Conclusion, Diagnosis, Experiment, judge_dump};
 use crate::error::{Error, FaultKind};
 use crate::exec::Options;
 use crate::format::output::Transaction;
-use crate::format::write_json;
-use crate::report::DiagnosisReport;
+use crate::jobs::DiagnoseJob;
 use crate::suite::{TestCase, output_file};
 
 /// Judge a whole network on a back end, find the faulty operator, and make a small reproducer
@@ -44,27 +43,30 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
-    let (implementation, options) = args.implementation.start(0)?;
+    let rig = args.implementation.start(0)?;
+    let job = DiagnoseJob {
+        test: args.test.test.display().to_string(),
+        folder: Some(&args.output),
+        max_runs: args.max_runs,
+        max_time: args.max_time,
+    };
     let mut files = Transaction::default();
-    let mut name = implementation.name();
-    let diagnosis = args.subject(&options, &mut files).and_then(|subject| match &args.outputs {
-        _ if args.expose => {
-            expose(&subject, &args.output.join("exposed"), std::mem::take(&mut files), json)
-                .map(|()| None)
-        }
-        Some(folder) => {
-            name = folder.display().to_string();
-            dumped(&subject, folder, &options).map(Some)
-        }
-        None => {
-            let deadline = args.max_time.and_then(|budget| Instant::now().checked_add(budget));
-            let on_run = |number, purpose: &str| note(format_args!("run {number}: {purpose}"));
-            Ok(Some(inquire(
-                &subject,
-                Lab::new(implementation, options.clone(), args.max_runs, deadline, &on_run),
-            )?))
-        }
-    });
+    let mut name = rig.implementation.name();
+    let diagnosis =
+        args.subject(&job, &rig.options, &mut files).and_then(|subject| match &args.outputs {
+            _ if args.expose => {
+                expose(&subject, &args.output.join("exposed"), std::mem::take(&mut files), json)
+                    .map(|()| None)
+            }
+            Some(folder) => {
+                name = folder.display().to_string();
+                dumped(&subject, folder, &rig.options).map(Some)
+            }
+            None => {
+                let on_run = |number, purpose: &str| note(format_args!("run {number}: {purpose}"));
+                Ok(Some(job.inquire(&subject, &rig, &on_run)?))
+            }
+        });
     let diagnosis = match diagnosis {
         Ok(None) => return Ok(Exit::SUCCESS),
         Ok(Some(diagnosis)) => diagnosis,
@@ -79,60 +81,34 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
             }
         },
     };
-    args.write(
-        DiagnosisReport::new(diagnosis, args.test.test.display().to_string(), name),
-        files,
-        json,
-    )
+    let findings = job.finish(diagnosis, name, args.outputs.is_none().then_some(&rig), files)?;
+    if json {
+        print_json(&findings)
+    } else {
+        print(format_args!("{findings}\nreport      {}", args.output.join("report.html").display()))
+    }?;
+    Ok(match findings.diagnosis().verdict {
+        Conclusion::Pass => Exit::SUCCESS,
+        Conclusion::Fail => Exit::FAILED,
+        Conclusion::Unpredictable | Conclusion::Inconclusive => Exit::NO_VERDICT,
+    })
 }
 
 impl Args {
     /// The test's graph and inputs, whose files `files` will then not replace.
-    fn subject(&self, options: &Options, files: &mut Transaction) -> Result<Experiment> {
+    fn subject(
+        &self,
+        job: &DiagnoseJob,
+        options: &Options,
+        files: &mut Transaction,
+    ) -> Result<Experiment> {
         let (case, graph) = self.test.open(options)?;
-        *files = Transaction::protecting(case.source_files());
-        // An output that could not be written is better found before the back end has run.
-        Transaction::default().stage(&self.output.join("report.json"), |_| Ok(()))?;
+        *files = job.open_files(Some(&case))?;
         let mut graph = graph.validate(options.level)?;
         graph.check_memory(options.mode, options.limits.memory)?;
         graph.set_outputs(case.output_files(&graph, &[]).iter().map(|(name, _)| name))?;
         let inputs = case.inputs(&graph, options)?;
         Ok(Experiment::new(graph, inputs, options)?)
-    }
-
-    fn write(
-        &self,
-        mut report: DiagnosisReport,
-        mut files: Transaction,
-        json: bool,
-    ) -> Result<Exit> {
-        if let Some(smallest) = &report.diagnosis.smallest {
-            let folder = self.output.join("reproducer");
-            TestCase::stage(
-                &mut files,
-                &folder,
-                &smallest.graph.clone().without_locations(),
-                &smallest.inputs,
-            )?;
-            let folder = folder.display().to_string();
-            report.repeat =
-                self.outputs.is_none().then(|| self.implementation.repeat_command(&folder));
-            report.reproducer = Some(folder);
-        }
-        let page = self.output.join("report.html");
-        files.stage(&self.output.join("report.json"), |writer| write_json(writer, &report))?;
-        files.stage(&page, |writer| report.write_html(writer))?;
-        files.commit()?;
-        if json {
-            print_json(&report)
-        } else {
-            print(format_args!("{report}\nreport      {}", page.display()))
-        }?;
-        Ok(match report.diagnosis.verdict {
-            Conclusion::Pass => Exit::SUCCESS,
-            Conclusion::Fail => Exit::FAILED,
-            Conclusion::Unpredictable | Conclusion::Inconclusive => Exit::NO_VERDICT,
-        })
     }
 }
 

@@ -8,8 +8,7 @@ use serde_json::json;
 
 use super::choice::ChoiceArgs;
 use super::outcome::{Exit, catch_interrupts, print, print_json, progress_bar};
-use crate::exec::{Options, Reference};
-use crate::generate::{Kind, Request, Summary};
+use crate::jobs::{GenerateJob, Generated, parse_version};
 use crate::ops::Version;
 
 /// Write a conformance suite: tests of every operator, type and rule, or random graphs
@@ -46,48 +45,31 @@ pub(super) struct Args {
     threads: Option<u16>,
 }
 
-fn parse_version(text: &str) -> Result<Version, &'static str> {
-    match text {
-        "1.0" => Ok(Version::V1_0),
-        "1.1" => Ok(Version::V1_1),
-        _ => Err("expected 1.0 or 1.1"),
-    }
-}
-
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
-    let kind = match args.graphs {
-        Some(count) => Kind::Graphs(count as usize),
-        None if args.unpredictable => Kind::Unpredictable,
-        None if args.strict => Kind::Strict,
-        None => Kind::Operators,
-    };
-    let request = Request {
-        kind,
+    let job = GenerateJob {
         seed: args.seed,
         version: args.tosa_version,
-        ops: args.choice.ops.clone(),
-        profiles: args.choice.profiles.clone(),
-        extensions: args.choice.extensions.clone(),
+        choice: args.choice.choice(),
+        graphs: args.graphs.map(|count| count as usize),
+        unpredictable: args.unpredictable,
+        strict: args.strict,
         with_expected: args.expected,
         overwrites: args.force,
+        threads: args.threads.map_or(0, usize::from),
     };
     let interrupt = Arc::default();
     catch_interrupts(&interrupt)?;
-    let options =
-        Options { interrupt: Some(interrupt), ..Options::default().with_executor(Reference) };
-    let pool =
-        rayon::ThreadPoolBuilder::new().num_threads(args.threads.map_or(0, usize::from)).build()?;
     let progress = progress_bar(0);
     let advance = |total| {
         progress.set_length(total as u64);
         progress.inc(1);
     };
-    let written = pool.install(|| request.write(&args.output, &options, &advance));
+    let written = job.run(&args.output, interrupt, &advance);
     progress.finish_and_clear();
     // Whatever stopped it, the job was not done: no graph of the user's is at fault.
-    let Summary { tests, coverage } = written.map_err(|error| anyhow!("{error}"))?;
+    let Generated { tests, type_rows, rules } = written.map_err(|error| anyhow!("{error}"))?;
 
-    let counts = [("type rows", coverage.type_row_counts()), ("rules", coverage.rule_counts())];
+    let counts = [("type rows", type_rows), ("rules", rules)];
     if json {
         let [rows, rules] =
             counts.map(|(_, (covered, total))| json!({ "covered": covered, "total": total }));

@@ -8,11 +8,12 @@ use anyhow::Result;
 use indicatif::{HumanBytes, HumanCount};
 use serde::Serialize;
 
-use super::args::{RuleArgs, parse_extension, parse_profile};
+use super::args::RuleArgs;
 use super::outcome::{Exit, print, print_json, warn};
 use crate::error::Printable;
 use crate::exec::Options;
 use crate::graph::{Graph, Value};
+use crate::jobs::{parse_extension, parse_profile};
 use crate::ops::{Feature, Features, Level, Mode};
 use crate::suite::TestCase;
 use crate::tensor::Shape;

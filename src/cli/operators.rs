@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::outcome::{Exit, print, print_json};
+use crate::jobs::parse_op;
 use crate::ops::spec::RuleKind;
 use crate::ops::spec::types::{Combination, TypeRow, members};
 use crate::ops::{Feature, Features, Op, Version};
@@ -17,13 +18,6 @@ pub(super) struct Args {
     /// Only these operators
     #[arg(value_name = "OP", value_parser = parse_op)]
     ops: Vec<Op>,
-}
-
-pub(super) fn parse_op(text: &str) -> Result<Op, String> {
-    Op::from_name(text).ok_or_else(|| {
-        let nearest = super::args::nearest(text, Op::ALL.iter().map(|op| op.name()));
-        format!("there is no such operator; the nearest are {}", nearest[..3].join(", "))
-    })
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {

@@ -7,14 +7,14 @@ use anyhow::{Result, bail};
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Parser};
 
-use super::args::{ExecutorArgs, RuleArgs, parse_level};
+use super::args::{ExecutorArgs, RuleArgs};
 use super::outcome::{Exit, note, parse_and_run};
 use super::results;
-use super::run::dumped_names;
 use crate::error::Printable;
 use crate::format::Descriptor;
 use crate::format::output::{Transaction, inside};
 use crate::graph::Graph;
+use crate::jobs::{parse_level, tensor_names};
 use crate::ops::Level;
 use crate::suite::TestCase;
 
@@ -163,7 +163,7 @@ fn run(args: &Args) -> Result<()> {
     let graph = case.graph(&options)?;
     let files = case.output_files(&graph, &[]);
     let dumped =
-        if args.dump_intermediates == Some(true) { dumped_names(&graph) } else { Vec::new() };
+        if args.dump_intermediates == Some(true) { tensor_names(&graph) } else { Vec::new() };
     let session =
         results::session(graph, files.iter().map(|(name, _)| name).chain(&dumped), options)?;
     let inputs = case.inputs(session.graph(), session.options())?;

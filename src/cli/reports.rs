@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::outcome::{Exit, note, print, print_json};
 use crate::format::output::Transaction;
-use crate::format::write_json;
+use crate::jobs::ReportFiles;
 use crate::report::{Report, terminal};
 use crate::suite::Status;
 
@@ -34,17 +34,8 @@ impl ReportArgs {
 
     /// Writes and prints the report, and gives the exit code that it calls for.
     pub fn finish(&self, report: &Report, is_partial: bool, json: bool) -> Result<Exit> {
-        let mut transaction = Transaction::default();
-        if let Some(path) = &self.report {
-            transaction.stage(path, |writer| write_json(writer, report))?;
-        }
-        if let Some(path) = &self.junit {
-            transaction.stage(path, |writer| report.write_junit(writer))?;
-        }
-        if let Some(path) = &self.html {
-            transaction.stage(path, |writer| report.write_html(writer))?;
-        }
-        transaction.commit()?;
+        let (junit, html) = (self.junit.as_deref(), self.html.as_deref());
+        ReportFiles { json: self.report.as_deref(), junit, html }.write(report)?;
         if json { print_json(report) } else { print(terminal::summary(report)) }?;
 
         let none_ran = report.tally.skipped == report.tests.len();

@@ -1,20 +1,17 @@
 //! `tosa-oracle test`.
 
 use std::path::PathBuf;
-use std::time::Instant;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::args::parse_size;
 use super::choice::ChoiceArgs;
 use super::implementation::ImplementationArgs;
 use super::outcome::{Exit, note, progress_bar};
 use super::reports::ReportArgs;
+use crate::jobs::TestJob;
 use crate::report::{Report, terminal};
-use crate::suite::{Filter, Record, Runner, Shard, Status, find};
-
-/// The memory budget for each job, unless one is given for all.
-const MEMORY_PER_JOB: u64 = 768 << 20;
+use crate::suite::{Shard, Status};
 
 /// Run suites on a back end or an executor, and judge every result
 ///
@@ -55,44 +52,14 @@ struct FilterArgs {
     rerun: Option<PathBuf>,
 }
 
-impl FilterArgs {
-    fn filter(&self) -> Result<Filter> {
-        let failed = |report: Report| {
-            report
-                .tests
-                .into_iter()
-                .filter(|test| test.outcome.status == Status::Failed)
-                .map(|test| test.name)
-                .collect()
-        };
-        Ok(Filter {
-            names: self.names.clone(),
-            only: self.rerun.as_deref().map(Report::read).transpose()?.map(failed),
-            shard: self.shard,
-            ops: self.choice.ops.clone(),
-            profiles: self.choice.profiles.clone(),
-            extensions: self.choice.extensions.clone(),
-        })
-    }
-}
-
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
-    let start = Instant::now();
-    let (filter, runner) = (args.filter.filter()?, args.runner()?);
-    let mut tests = find(&args.suites)?;
-    let found = tests.len();
-    tests.retain(|test| filter.admits(test));
-    match (found, tests.len()) {
-        (0, _) => bail!("no tests were found: a test is a folder with a desc.json"),
-        (_, 0) => bail!("none of the {found} tests was chosen"),
-        _ => args.reports.check_writable()?,
-    }
+    let job = args.job()?;
+    let rig = args.implementation.start(job.threads())?;
+    let tests = job.find()?;
+    args.reports.check_writable()?;
 
     let (progress, mut failed) = (progress_bar(tests.len()), 0);
-    let mut show = |record: &mut Record| {
-        if record.outcome.status != Status::Passed {
-            record.repeat = Some(args.implementation.repeat_command(&record.path));
-        }
+    let report = job.run_tests(&tests, &rig, |record| {
         if record.outcome.status > Status::Skipped {
             progress.suspend(|| note(terminal::details(record)));
         }
@@ -101,24 +68,29 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
             progress.set_message(format!("{failed} failed"));
         }
         progress.inc(1);
-    };
-    let mut records = runner.run(&tests, &mut show)?;
-    runner.confirm_refusals(&mut records, &mut show)?;
+    })?;
     progress.finish_and_clear();
-
-    let (seconds, is_interrupted) = (start.elapsed().as_secs_f64(), runner.is_interrupted());
-    let report =
-        Report::new(runner.implementation.name(), records, filter.shard, seconds, is_interrupted);
-    args.reports.finish(&report, is_interrupted, json)
+    args.reports.finish(&report, report.interrupted, json)
 }
 
 impl Args {
-    fn runner(&self) -> Result<Runner> {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let jobs = self.jobs.map_or(cores, usize::from);
-        // The jobs share the cores, unless told otherwise.
-        let (implementation, options) = self.implementation.start((cores / jobs).max(1))?;
-        let memory = self.memory.unwrap_or(MEMORY_PER_JOB * jobs as u64);
-        Ok(Runner { implementation, options, jobs, timeout: self.implementation.timeout, memory })
+    fn job(&self) -> Result<TestJob> {
+        let FilterArgs { choice, names, shard, rerun } = &self.filter;
+        let failed = |report: Report| {
+            let tests = report.tests.into_iter();
+            tests
+                .filter(|test| test.outcome.status == Status::Failed)
+                .map(|test| test.name)
+                .collect()
+        };
+        Ok(TestJob {
+            suites: self.suites.clone(),
+            choice: choice.choice(),
+            names: names.clone(),
+            only: rerun.as_deref().map(Report::read).transpose()?.map(failed),
+            shard: shard.map(|shard| (shard.index, shard.count)),
+            jobs: self.jobs.map(usize::from),
+            memory: self.memory,
+        })
     }
 }

@@ -11,8 +11,9 @@ use crate::error::{Error, Quoted};
 use crate::exec::{Options, Session};
 use crate::format::output::inside;
 use crate::graph::Graph;
-use crate::tensor::{DType, Tensor};
-use crate::verify::{Judgement, Verdict, judge};
+use crate::jobs::judge_outputs;
+use crate::tensor::Tensor;
+use crate::verify::{Judgement, Verdict};
 
 /// The version of what `--json` prints.
 const FORMAT_VERSION: u32 = 1;
@@ -83,15 +84,11 @@ impl Args {
         graph.set_outputs(files.iter().map(|(name, _)| name))?;
         let inputs = case.inputs(&graph, &options)?;
 
-        let (mut outputs, mut misfits) = (Vec::new(), Vec::new());
+        let mut outputs = Vec::new();
         for (value, (name, file)) in graph.outputs().zip(&files) {
             match Tensor::read_npy(inside(&self.outputs, file)?, value.dtype, &value.shape) {
-                Ok(tensor) => outputs.push(tensor),
-                Err(Error::Input(why)) => {
-                    misfits.push((outputs.len(), why));
-                    // No graph declares this type, so it fails whatever the others do.
-                    outputs.push(Tensor::narrowed::<f64>(DType::Fp64, &[0], &[]));
-                }
+                Ok(tensor) => outputs.push(Ok(tensor)),
+                Err(Error::Input(why)) => outputs.push(Err(why)),
                 Err(error) => {
                     check_predictable(&graph, &inputs, &options)?;
                     return Err(error.about(format_args!("output {}", Quoted(name))).into());
@@ -99,11 +96,7 @@ impl Args {
             }
         }
         let compliance = case.descriptor.compliance().filter(|_| !self.derive_rules);
-        let mut judgement = judge(&graph, &inputs, &outputs, compliance, &options)?;
-        for (output, why) in misfits {
-            judgement.outputs[output].reason = Some(why);
-        }
-        Ok(judgement)
+        Ok(judge_outputs(&graph, &inputs, outputs, compliance, &options)?)
     }
 }
 

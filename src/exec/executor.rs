@@ -121,6 +121,9 @@ pub struct Timing {
 /// The variables that have been written, by name.
 pub(super) type Variables = BTreeMap<String, Tensor>;
 
+/// Tells whether a run is to end now.
+pub(super) type StopTest<'a> = &'a (dyn Fn() -> bool + Sync);
+
 /// The state of one run.
 #[derive(Clone)]
 pub struct Run<'a> {
@@ -128,11 +131,17 @@ pub struct Run<'a> {
     pub(super) variables: Variables,
     pub(super) timings: Option<Vec<Timing>>,
     iterations: u64,
+    should_stop: StopTest<'a>,
 }
 
 impl<'a> Run<'a> {
-    pub(super) fn new(program: &'a Program, variables: Variables, is_timed: bool) -> Self {
-        Self { program, variables, timings: is_timed.then(Vec::new), iterations: 0 }
+    pub(super) fn new(
+        program: &'a Program,
+        variables: Variables,
+        is_timed: bool,
+        should_stop: StopTest<'a>,
+    ) -> Self {
+        Self { program, variables, timings: is_timed.then(Vec::new), iterations: 0, should_stop }
     }
 
     /// What is being run.
@@ -199,6 +208,9 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn check_interrupt(&self) -> Result<()> {
+        if (self.should_stop)() {
+            return Err(Error::Interrupted);
+        }
         self.program.options.check_interrupt()
     }
 }

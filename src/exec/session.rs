@@ -1,8 +1,11 @@
 //! A graph that is validated and prepared once, and run many times.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::executor::Variables;
+use arc_swap::ArcSwap;
+
+use super::executor::{StopTest, Variables};
 use super::{Options, Plan, Program, Run, Timing};
 #[cfg(doc)]
 use crate::error::Error;
@@ -38,8 +41,16 @@ pub struct Session {
     program: Arc<Program>,
     /// The most recently used last.
     prepared: Mutex<Vec<Arc<Prepared>>>,
-    variables: Option<Mutex<Variables>>,
+    state: Option<State>,
     warnings: Vec<String>,
+}
+
+/// The variables of a graph that has some.
+struct State {
+    /// Held by whoever changes them, for a whole run.
+    turn: Mutex<()>,
+    /// Read without a lock, so that even a forked process can, whatever other threads were doing.
+    variables: ArcSwap<Variables>,
 }
 
 struct Prepared {
@@ -85,16 +96,14 @@ impl Session {
         {
             return Err(options.custom_operators.unknown(&node.attributes));
         }
-        let variables = graph.variables().next().map(|_| Mutex::new(initial_variables(&graph)));
+        let state = graph.variables().next().map(|_| State {
+            turn: Mutex::default(),
+            variables: ArcSwap::from_pointee(initial_variables(&graph)),
+        });
         let is_static = graph.inputs().all(|input| input.shape.as_static().is_some());
         let program = Arc::new(Program::new(graph, options));
         let prepared = is_static.then(|| Prepared::new(Arc::clone(&program))).transpose()?;
-        Ok(Self {
-            program,
-            prepared: Mutex::new(prepared.into_iter().collect()),
-            variables,
-            warnings,
-        })
+        Ok(Self { program, prepared: Mutex::new(prepared.into_iter().collect()), state, warnings })
     }
 
     /// The validated graph.
@@ -127,7 +136,20 @@ impl Session {
     /// [`Error::Input`] if the inputs do not fit, [`Error::Fault`] if they break a rule,
     /// [`Error::Limit`], or what the executor reports. The variables are then as they were.
     pub fn run(&self, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
-        Ok(self.execute(inputs, false)?.0)
+        self.run_until(inputs, &|| false)
+    }
+
+    /// [`run`](Self::run), which calls `should_stop` between steps, on the caller's thread. Unlike
+    /// [`Options::interrupt`], that ends one run and leaves those of other threads alone.
+    ///
+    /// # Errors
+    /// [`Error::Interrupted`] once `should_stop` gives `true`, or as for [`run`](Self::run).
+    pub fn run_until(
+        &self,
+        inputs: &[Tensor],
+        should_stop: &(dyn Fn() -> bool + Sync),
+    ) -> Result<Vec<Tensor>> {
+        Ok(self.execute(inputs, false, should_stop)?.0)
     }
 
     /// [`run`](Self::run), which also tells how long each step took.
@@ -135,24 +157,27 @@ impl Session {
     /// # Errors
     /// As for [`run`](Self::run).
     pub fn run_timed(&self, inputs: &[Tensor]) -> Result<(Vec<Tensor>, Vec<Timing>)> {
-        self.execute(inputs, true)
+        self.execute(inputs, true, &|| false)
     }
 
-    fn execute(&self, inputs: &[Tensor], is_timed: bool) -> Result<(Vec<Tensor>, Vec<Timing>)> {
+    fn execute(
+        &self,
+        inputs: &[Tensor],
+        is_timed: bool,
+        should_stop: StopTest,
+    ) -> Result<(Vec<Tensor>, Vec<Timing>)> {
         let prepared = self.prepared_for(inputs)?;
-        let mut variables = self.variables.as_ref().map(lock);
-        let mut run = Run::new(
-            &prepared.program,
-            variables.as_deref().cloned().unwrap_or_default(),
-            is_timed,
-        );
+        let _turn = self.state.as_ref().map(|state| lock(&state.turn));
+        let mut run = Run::new(&prepared.program, self.variables(), is_timed, should_stop);
         let mut outputs = prepared.plan.run(inputs, &mut run)?;
         if self.options().mode != Mode::Native {
             // An input or a constant can be an output with no node to widen it.
             outputs = outputs.iter().map(Tensor::to_precise).collect();
         }
-        if let Some(variables) = &mut variables {
-            **variables = run.variables;
+        if let Some(state) = &self.state {
+            // A caller that gave up during the last step must find the variables as they were.
+            run.check_interrupt()?;
+            state.variables.store(Arc::new(run.variables));
         }
         Ok((outputs, run.timings.unwrap_or_default()))
     }
@@ -175,9 +200,10 @@ impl Session {
         Ok(prepared)
     }
 
-    /// The elements that the variable with this tensor name has now, if it has any.
+    /// The elements that the variable with this tensor name has, if it has any. A run that is under
+    /// way is not waited for, and has changed nothing yet.
     pub fn variable(&self, name: &str) -> Option<Tensor> {
-        lock(self.variables.as_ref()?).get(name).cloned()
+        self.state.as_ref()?.variables.load().get(name).cloned()
     }
 
     /// Gives the variable with this tensor name new elements.
@@ -185,18 +211,40 @@ impl Session {
     /// # Errors
     /// [`Error::Input`] if there is no such variable, or its type or shape is another.
     pub fn set_variable(&self, name: &str, data: Tensor) -> Result<()> {
-        let value = self.graph().variable(name)?;
-        value.check_fits("variable", &data, self.options().mode.dtype(value.dtype))?;
-        if let Some(variables) = &self.variables {
-            lock(variables).insert(name.to_owned(), data);
+        self.set_variables([(name.to_owned(), data)])
+    }
+
+    /// Every variable that has elements, by tensor name, as one run left them.
+    pub fn variables(&self) -> BTreeMap<String, Tensor> {
+        self.state
+            .as_ref()
+            .map(|state| Variables::clone(&state.variables.load()))
+            .unwrap_or_default()
+    }
+
+    /// [`set_variable`](Self::set_variable) for several, with no run between them.
+    ///
+    /// # Errors
+    /// As for [`set_variable`](Self::set_variable). None is then changed.
+    pub fn set_variables(&self, given: impl IntoIterator<Item = (String, Tensor)>) -> Result<()> {
+        let _turn = self.state.as_ref().map(|state| lock(&state.turn));
+        let mut variables = self.variables();
+        for (name, data) in given {
+            let value = self.graph().variable(&name)?;
+            value.check_fits("variable", &data, self.options().mode.dtype(value.dtype))?;
+            variables.insert(name, data);
+        }
+        if let Some(state) = &self.state {
+            state.variables.store(Arc::new(variables));
         }
         Ok(())
     }
 
     /// Gives every variable its initial elements again.
     pub fn reset_variables(&self) {
-        if let Some(variables) = &self.variables {
-            *lock(variables) = initial_variables(self.graph());
+        if let Some(state) = &self.state {
+            let _turn = lock(&state.turn);
+            state.variables.store(Arc::new(initial_variables(self.graph())));
         }
     }
 }

@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use super::TestCase;
 use super::scratch::Scratch;
-use crate::backend::{Answer, Backend};
+use crate::backend::{Answer, Backend, Function, Returned};
 use crate::error::{Error, FaultKind, Result};
 use crate::exec::{Executor, Options, Session};
-use crate::graph::Graph;
+use crate::graph::{Graph, Value};
 use crate::tensor::Tensor;
 
 #[derive(Clone)]
 pub(crate) enum Implementation {
     Executor(Arc<dyn Executor>),
     Backend(Backend),
+    Function(Arc<dyn Function>),
 }
 
 /// What an implementation did.
@@ -28,11 +29,12 @@ pub(crate) struct Attempt {
 }
 
 impl Implementation {
-    /// The back end's command, or the executor's name.
+    /// The back end's command, or the executor's or function's name.
     pub fn name(&self) -> String {
         match self {
             Self::Executor(executor) => format!("{} executor", executor.name()),
             Self::Backend(backend) => backend.command.clone(),
+            Self::Function(function) => function.name().to_owned(),
         }
     }
 
@@ -54,6 +56,9 @@ impl Implementation {
                 Some(graph),
                 options,
             ),
+            Self::Function(function) => {
+                Attempt::on_function(&**function, &graph.to_bytes()?, inputs, Some(graph))
+            }
         }
     }
 }
@@ -118,6 +123,39 @@ impl Attempt {
         }
         Ok(attempt)
     }
+
+    /// `graph` is the one in `file`, if that is valid.
+    pub(super) fn on_function(
+        function: &dyn Function,
+        file: &[u8],
+        inputs: &[Tensor],
+        graph: Option<&Graph>,
+    ) -> Result<Self> {
+        let declared: Vec<Value> = graph.into_iter().flat_map(Graph::outputs).cloned().collect();
+        let failure =
+            |how, details| Self::new(Answer::Misbehaved(format!("the back end {how}")), details);
+        Ok(match function.call(file, inputs, &declared)? {
+            Returned::Outputs(outputs) => match check_outputs(&declared, &outputs) {
+                Err(error) if graph.is_some() => {
+                    failure(format!("gave wrong outputs: {error}"), String::new())
+                }
+                _ => Self { outputs, ..Self::new(Answer::Valid, String::new()) },
+            },
+            Returned::Unpredictable(message) => Self::new(Answer::Unpredictable, message),
+            Returned::Illegal(message) => Self::new(Answer::Illegal, message),
+            Returned::Unsupported(message) => Self::new(Answer::Unsupported, message),
+            Returned::Failed { how, details } => failure(how, details),
+        })
+    }
+}
+
+fn check_outputs(declared: &[Value], outputs: &[Tensor]) -> Result<()> {
+    let (needed, given) = (declared.len(), outputs.len());
+    if needed != given {
+        return Err(Error::Input(format!("the graph has {needed}, but {given} were given")));
+    }
+    let mut pairs = declared.iter().zip(outputs);
+    pairs.try_for_each(|(value, output)| value.check_fits("output", output, value.dtype))
 }
 
 /// What is wrong with a back end's output file.

@@ -13,7 +13,7 @@ mod trial;
 
 pub use case::TestCase;
 pub(crate) use case::read_value;
-pub(crate) use find::{Filter, Shard, find};
+pub(crate) use find::{Filter, Found, Shard, find};
 pub(crate) use implementation::{Attempt, Implementation};
 pub(crate) use probe::probes;
 pub(crate) use record::{Record, Status};

@@ -7,7 +7,7 @@ use super::TestCase;
 use super::implementation::{Attempt, Implementation};
 use super::record::{Outcome, Status};
 use super::scratch::Scratch;
-use crate::backend::{Answer, Backend};
+use crate::backend::{Answer, Backend, Function};
 use crate::error::{FaultKind, Result};
 use crate::exec::{Options, Session};
 use crate::format::graph::read_as_binary;
@@ -47,6 +47,9 @@ impl Trial<'_> {
             (Implementation::Backend(backend), loaded) => {
                 self.try_backend(backend, loaded.as_ref().ok(), &options)
             }
+            (Implementation::Function(function), loaded) => {
+                self.try_function(&**function, loaded.as_ref().ok())
+            }
             (executor, Ok(Loaded { graph, inputs })) => executor.try_graph(graph, inputs, &options),
             // Validation is a part of every executor.
             (_, Err(error)) => Ok(Attempt::refusal(error)),
@@ -57,9 +60,9 @@ impl Trial<'_> {
         outcome.fallback_nodes = attempt.fallback_nodes;
         match (outcome.status, self.implementation) {
             (Status::Passed, _) => {}
-            (_, Implementation::Backend(_)) => outcome.backend_output = attempt.message,
             (_, Implementation::Executor(_)) if outcome.reason.contains(&attempt.message) => {}
             (_, Implementation::Executor(_)) => outcome.reason += &format!("\n{}", attempt.message),
+            _ => outcome.backend_output = attempt.message,
         }
         Ok(outcome)
     }
@@ -104,6 +107,35 @@ impl Trial<'_> {
         let graph = read_as_binary(&self.case.graph_path())?;
         let scratch = Scratch::new(self.case, graph.bytes(), &outputs, tensor_of, self.options)?;
         Attempt::on_backend(backend, &scratch, loaded.map(|loaded| &loaded.graph), options)
+    }
+
+    /// A function has no descriptor to read, so the graph must say all: it is given the test's own
+    /// file, unless the descriptor supplies constants or chooses other outputs.
+    fn try_function(&self, function: &dyn Function, loaded: Option<&Loaded>) -> Result<Attempt> {
+        let (case, path) = (self.case, self.case.graph_path());
+        let filed = Graph::read(&path).ok();
+        let completed = filed.as_ref().and_then(|filed| match loaded {
+            Some(loaded) => Some(loaded.graph.clone()),
+            None => case.bind_constants(filed.clone(), self.options).ok(),
+        });
+        let interface = |graph: &Graph| {
+            let names = graph.outputs().map(|value| value.name.clone());
+            (graph.inputs().len(), names.collect::<Vec<_>>())
+        };
+        let changed = completed
+            .as_ref()
+            .filter(|graph| Some(interface(graph)) != filed.as_ref().map(interface));
+        let file = match changed.and_then(|graph| graph.to_bytes().ok()) {
+            Some(bytes) => bytes,
+            None => read_as_binary(&path)?.bytes().to_vec(),
+        };
+        let inputs = match loaded {
+            Some(loaded) => Some(loaded.inputs.clone()),
+            // The data of an illegal graph need not fit it.
+            None => completed.and_then(|graph| case.inputs(&graph, self.options).ok()),
+        };
+        let graph = loaded.map(|loaded| &loaded.graph);
+        Attempt::on_function(function, &file, &inputs.unwrap_or_default(), graph)
     }
 
     /// The reference has the last word on whether the graph is valid for its inputs.

@@ -9,18 +9,9 @@ use super::tensor_json;
 use crate::format::output::{FileNames, Transaction};
 use crate::format::write_json;
 use crate::graph::Graph;
-use crate::tensor::{DType, Tensor};
+use crate::tensor::Tensor;
 
 const FORMAT_VERSION: u32 = 1;
-
-/// The tensors that the main block is given or computes, in the order in which they appear.
-pub(in crate::cli) fn tensor_names(graph: &Graph) -> Vec<String> {
-    let main = graph.main();
-    let computed = main.computed_nodes().flat_map(|(_, node)| &node.outputs);
-    let values = main.inputs.iter().chain(computed).map(|&id| &main[id]);
-    let tensors = values.filter(|value| value.dtype != DType::Shape && value.variable.is_none());
-    tensors.map(|value| value.name.clone()).collect()
-}
 
 pub(super) fn stage(
     transaction: &mut Transaction,

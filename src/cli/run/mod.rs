@@ -16,11 +16,10 @@ use crate::error::Printable;
 use crate::exec::Session;
 use crate::format::output::{FileNames, Transaction, inside};
 use crate::graph::Graph;
+use crate::jobs::tensor_names;
 use crate::ops::Mode;
 use crate::suite::TestCase;
 use crate::tensor::Tensor;
-
-pub(super) use dump::tensor_names as dumped_names;
 
 /// Run a graph and write its outputs
 ///
@@ -65,7 +64,7 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     let (case, graph) = args.test.open(&options)?;
     let mode = results::mode(args.precise, args.bounds || case.descriptor.needs_bounds());
     let files = case.output_files(&graph, &args.tensors);
-    let dumped = if args.dump.is_some() { dump::tensor_names(&graph) } else { Vec::new() };
+    let dumped = if args.dump.is_some() { tensor_names(&graph) } else { Vec::new() };
     let names = files.iter().map(|(name, _)| name).chain(&dumped);
     let session = results::session(graph, names, options.with_mode(mode))?;
     let folder = args.output.as_ref().unwrap_or(&case.folder);

@@ -1,0 +1,57 @@
+//! Reports of suites, which Python keeps as JSON so that they can be pickled.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use tosa_oracle::Error;
+use tosa_oracle::jobs::{ReportFiles, SuiteReport};
+
+use crate::errors::detached;
+
+pub fn to_json(report: &impl serde::Serialize) -> String {
+    serde_json::to_string(report).expect("a report's keys are text")
+}
+
+fn from_json(text: &str) -> Result<SuiteReport, Error> {
+    serde_json::from_str(text).map_err(|error| Error::Format(format!("not a test report: {error}")))
+}
+
+#[pyfunction]
+pub fn read_report(py: Python, path: PathBuf) -> PyResult<String> {
+    detached(py, || Ok(to_json(&SuiteReport::read(&path)?)))
+}
+
+#[pyfunction]
+pub fn write_report(
+    py: Python,
+    report: &str,
+    json: Option<PathBuf>,
+    junit: Option<PathBuf>,
+    html: Option<PathBuf>,
+) -> PyResult<()> {
+    let files =
+        ReportFiles { json: json.as_deref(), junit: junit.as_deref(), html: html.as_deref() };
+    detached(py, || from_json(report)?.write(&files))
+}
+
+#[pyfunction]
+pub fn merge_reports(py: Python, reports: Vec<String>) -> PyResult<String> {
+    detached(py, || {
+        let (first, later) = reports
+            .split_first()
+            .ok_or_else(|| Error::Input("there is no report to merge".into()))?;
+        let merged = later
+            .iter()
+            .try_fold(from_json(first)?, |merged, text| merged.merged(from_json(text)?))?;
+        match merged.gap() {
+            Some(why) => Err(Error::Input(format!("the reports are incomplete: {why}"))),
+            None => Ok(to_json(&merged)),
+        }
+    })
+}
+
+/// The summary, and what is to be said of each test that failed or has no verdict.
+#[pyfunction]
+pub fn describe_report(py: Python, report: &str) -> PyResult<(String, Vec<String>)> {
+    detached(py, || from_json(report).map(|report| (report.summary(), report.problems().collect())))
+}

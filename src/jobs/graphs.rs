@@ -1,0 +1,79 @@
+//! One graph: opening it, giving it tensors, and judging another implementation's.
+
+use std::io::Read;
+use std::path::Path;
+
+use crate::error::{Error, Quoted, Result};
+use crate::exec::Options;
+use crate::generate::random_input;
+use crate::graph::{Graph, Value};
+use crate::suite::TestCase;
+use crate::tensor::{Buffer, DType, Tensor};
+use crate::verify::{Judgement, judge};
+
+/// The test or bare graph at `path`, with the constants and outputs that its descriptor names.
+///
+/// The file is read, not mapped: a host program that overwrote it would otherwise crash.
+pub fn open(path: &Path, options: &Options) -> Result<(TestCase, Graph)> {
+    let case = TestCase::open(path)?;
+    let (file, mut bytes) = (case.graph_path(), Vec::new());
+    crate::format::open(&file)?.read_to_end(&mut bytes).map_err(Error::io(&file))?;
+    let graph = Graph::from_bytes(bytes).map_err(|error| error.about(file.display()))?;
+    let mut graph = case.bind_constants(graph, options)?;
+    let listed = &case.descriptor.ofm_name;
+    if !listed.is_empty()
+        && let Err(error) = graph.set_outputs(listed)
+    {
+        // An illegal graph need not have the outputs that its descriptor lists.
+        return graph.validate(options.level).and(Err(error));
+    }
+    Ok((case, graph))
+}
+
+/// The accuracy rules in a test's descriptor.
+pub fn compliance(case: &TestCase) -> Option<&serde_json::Value> {
+    case.descriptor.compliance()
+}
+
+/// The inputs that `--random-inputs` makes.
+pub fn random_inputs(graph: &Graph, seed: u64, options: &Options) -> Result<Vec<Tensor>> {
+    let make = |value: &Value| {
+        let made = random_input(value, seed, options.limits.memory);
+        made.map_err(|error| error.about(format_args!("input {}", Quoted(&value.name))))
+    };
+    graph.inputs().map(make).collect()
+}
+
+/// [`Tensor::new`], for elements of any width in the host's byte order.
+pub fn tensor_from_bytes(dtype: DType, shape: &[usize], bytes: Vec<u8>) -> Result<Tensor> {
+    Tensor::from_buffer(dtype, shape, Buffer::from_vec(bytes))
+}
+
+/// The tensors that the main block is given or computes, in the order in which they appear.
+pub fn tensor_names(graph: &Graph) -> Vec<String> {
+    let main = graph.main();
+    let computed = main.computed_nodes().flat_map(|(_, node)| &node.outputs);
+    let values = main.inputs.iter().chain(computed).map(|&id| &main[id]);
+    let tensors = values.filter(|value| value.dtype != DType::Shape && value.variable.is_none());
+    tensors.map(|value| value.name.clone()).collect()
+}
+
+/// [`judge`], for outputs of which some are no tensor of the right type and shape. Each of those
+/// comes with the reason, and fails.
+pub fn judge_outputs(
+    graph: &Graph,
+    inputs: &[Tensor],
+    outputs: Vec<Result<Tensor, String>>,
+    compliance: Option<&serde_json::Value>,
+    options: &Options,
+) -> Result<Judgement> {
+    // No graph declares this type, so it fails whatever the others do.
+    let misfit = || Tensor::narrowed::<f64>(DType::Fp64, &[0], &[]);
+    let tensors: Vec<_> =
+        outputs.iter().map(|output| output.clone().unwrap_or_else(|_| misfit())).collect();
+    let mut judgement = judge(graph, inputs, &tensors, compliance, options)?;
+    for (judged, output) in judgement.outputs.iter_mut().zip(outputs) {
+        judged.reason = output.err().or(judged.reason.take());
+    }
+    Ok(judgement)
+}

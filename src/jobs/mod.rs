@@ -1,0 +1,23 @@
+//! Whole jobs, as the commands and the Python package both do them.
+//!
+//! **This module is outside the promise of stability.** It is public only so that the package's
+//! crate can reach it, and may change in any release.
+
+mod diagnose;
+mod generate;
+mod graphs;
+mod names;
+mod rig;
+mod test;
+
+pub use diagnose::{DiagnoseJob, Findings};
+pub use generate::{GenerateJob, Generated};
+pub use graphs::{compliance, judge_outputs, open, random_inputs, tensor_from_bytes, tensor_names};
+pub(crate) use names::parse_extension;
+pub use names::{
+    Choice, parse_extension_or_none, parse_level, parse_op, parse_profile, parse_version,
+};
+pub use rig::{Backend, Rig};
+pub use test::{ReportFiles, SuiteReport, TestJob};
+
+pub use crate::backend::{Function, Returned};

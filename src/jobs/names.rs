@@ -1,0 +1,63 @@
+//! The names by which users choose operators, profiles, extensions, levels and versions.
+
+use crate::ops::{Feature, Level, Op, Version};
+
+/// Chooses tests by what they use. An empty list chooses them all.
+#[derive(Clone, Debug, Default)]
+pub struct Choice {
+    pub ops: Vec<Op>,
+    pub profiles: Vec<Feature>,
+    /// A test must need one of these and no other; `None` stands for needing no extension.
+    pub extensions: Vec<Option<Feature>>,
+}
+
+pub fn parse_level(text: &str) -> Result<Level, String> {
+    match text.to_ascii_lowercase().as_str() {
+        "8k" | "eightk" => Ok(Level::EightK),
+        "none" => Ok(Level::None),
+        _ => Err("expected 8k or none".into()),
+    }
+}
+
+pub fn parse_version(text: &str) -> Result<Version, String> {
+    match text {
+        "1.0" => Ok(Version::V1_0),
+        "1.1" => Ok(Version::V1_1),
+        _ => Err("expected 1.0 or 1.1".into()),
+    }
+}
+
+pub fn parse_op(text: &str) -> Result<Op, String> {
+    Op::from_name(text).ok_or_else(|| {
+        let nearest = nearest(text, Op::ALL.iter().map(|op| op.name()));
+        format!("there is no such operator; the nearest are {}", nearest[..3].join(", "))
+    })
+}
+
+pub fn parse_extension_or_none(text: &str) -> Result<Option<Feature>, String> {
+    if text.eq_ignore_ascii_case("none") { Ok(None) } else { parse_extension(text).map(Some) }
+}
+
+pub fn parse_profile(text: &str) -> Result<Feature, String> {
+    parse_feature(text, true)
+}
+
+pub fn parse_extension(text: &str) -> Result<Feature, String> {
+    parse_feature(text, false)
+}
+
+fn parse_feature(text: &str, is_profile: bool) -> Result<Feature, String> {
+    let is_wanted = |feature: &Feature| feature.is_profile() == is_profile;
+    Feature::from_name(text).filter(is_wanted).ok_or_else(|| {
+        let names = Feature::ALL.iter().copied().filter(is_wanted).map(Feature::name);
+        format!("expected one of {}", nearest(text, names).join(", "))
+    })
+}
+
+/// The specification's `names`, those most like `text` first.
+fn nearest<'a>(text: &str, names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let (text, mut names) = (text.to_ascii_uppercase(), names.collect::<Vec<_>>());
+    let likeness = |name: &str| strsim::sorensen_dice(&text, name) + strsim::jaro(&text, name);
+    names.sort_by(|a, b| likeness(b).total_cmp(&likeness(a)));
+    names
+}
