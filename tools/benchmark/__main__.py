@@ -8,6 +8,7 @@ missing are made first. The comparisons need tosa-tools and onnxruntime, and all
 """
 
 import argparse
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,8 +18,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from conformance.suite import select
 from tools.benchmark import chart
-from tools.benchmark.measure import Process, call, json_of, onnx_runtime_ms, process
+from tools.benchmark.measure import Process, call, json_of, once, onnx_runtime_ms, process
 
 ROOT = Path(__file__).parents[2]
 NETWORKS = [f"{n}_{t}" for n in ("resnet18", "mobilenetv2", "minilm") for t in ("int8", "fp32")]
@@ -135,7 +137,26 @@ def threads(bench: Bench) -> Table:
         yield [name, *(f"{bench.steady_ms(name, count):.1f}" for count in counts)]
 
 
-PARTS = {part.__name__: part for part in (networks, types, operators, reference, growth, threads)}
+def suite(bench: Bench) -> Table:
+    """Every 40th test of --suite, by Arm's runner on Arm's model and by `tosa-oracle test`."""
+    from conformance.arm import MODEL
+
+    tests, copy = select(bench.args.suite, 40, 0, ""), bench.scratch / "suite"
+    for number, test in enumerate(tests):
+        shutil.copytree(test, copy / str(number) / test.name)
+    jobs = f"-j{bench.args.threads}"
+    # Ours goes first, since Arm's runner leaves the tests' data in their folders.
+    ours = process([bench.args.bin / "tosa-oracle", "test", copy, jobs], bench.args.seconds).ms
+    runner = Path(sys.executable).with_name("tosa_verif_run_tests")
+    report = f"--xunit-file={bench.scratch / 'result.xml'}"
+    arm = once([runner, "-r", "-t", copy, jobs, f"--ref-model-path={MODEL}", report])
+    yield ["Tests", "Arm, s", "Ours, s", "Times as fast"]
+    yield [str(len(tests)), f"{arm / 1e3:.1f}", f"{ours / 1e3:.1f}", f"{arm / ours:.0f}"]
+
+
+PARTS = {
+    part.__name__: part for part in (networks, types, operators, reference, growth, threads, suite)
+}
 
 
 def export(python: Path, folder: Path) -> None:
@@ -157,13 +178,17 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=1, help="the least time for a median")
     parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw the networks' times")
     parser.add_argument("--export", type=Path, metavar="PYTHON", help="one that has ExecuTorch")
+    parser.add_argument("--suite", type=Path, metavar="DIR", help="one of Arm's, for `suite`")
     args = parser.parse_args()
+    parts = args.parts or [name for name in PARTS if name != "suite" or args.suite]
+    if "suite" in parts and not args.suite:
+        parser.error("the part `suite` needs --suite")
     if unknown := set(args.parts) - PARTS.keys():
         parser.error(f"unknown parts: {', '.join(sorted(unknown))}")
     if args.export:
         export(args.export, args.dir)
     with tempfile.TemporaryDirectory() as scratch:
-        for name in args.parts or PARTS:
+        for name in parts:
             print(f"\n{PARTS[name].__doc__}\n")
             for i, row in enumerate(PARTS[name](Bench(args, Path(scratch)))):
                 print("| " + " | ".join(row) + " |")

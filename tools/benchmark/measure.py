@@ -34,16 +34,21 @@ class Process:
     mib: float
 
 
+def once(command: Command) -> float:
+    """The milliseconds that one run takes."""
+    start = time.perf_counter()
+    call(command)
+    return 1e3 * (time.perf_counter() - start)
+
+
 def process(command: Command, seconds: float) -> Process:
     """The median of as many runs as take `seconds`, and at least 3."""
     # A child of Python would count Python's memory as its own. This run also warms the file cache.
     kib = int(call(["/usr/bin/time", "-f", "%M", *command]).stderr.split()[-1])
     times: list[float] = []
-    while len(times) < 3 or sum(times) < seconds:
-        start = time.perf_counter()
-        call(command)
-        times.append(time.perf_counter() - start)
-    return Process(1e3 * statistics.median(times), kib / 1024)
+    while len(times) < 3 or sum(times) < 1e3 * seconds:
+        times.append(once(command))
+    return Process(statistics.median(times), kib / 1024)
 
 
 def onnx_runtime_ms(model: Path, inputs: Path, threads: int, seconds: float) -> float:

@@ -1,6 +1,6 @@
 //! Faults that fusion, folding or a kernel's order of work could hide.
 
-use tosa_oracle::DType::{Int8, Int32};
+use tosa_oracle::DType::{Int8, Int16, Int32, Int48};
 use tosa_oracle::{Attributes, Mode, Op};
 
 use super::{Dice, agree};
@@ -62,4 +62,26 @@ fn an_overflow_within_a_sum_is_found() {
         Mode::Native,
         "a sum"
     ));
+}
+
+/// An int48 sum is taken in parts, each of which must fit in int32 whatever the values.
+#[test]
+fn the_largest_int16_products_do_not_overflow_a_part() {
+    for (weight, weight_zp) in [(-128, 0), (127, -128), (-128, 127)] {
+        for channels in [57, 256, 511, 1030] {
+            let operands = [
+                ints(Int16, &[1, 3, 3, channels], &vec![-32768; 9 * channels]),
+                ints(Int8, &[2, 3, 3, channels], &vec![weight; 18 * channels]),
+                ints(Int48, &[2], &[0, -1 << 40]),
+                zero(Int16),
+                ints(Int8, &[1], &[weight_zp]),
+            ];
+            let window = Attributes::new().pad([0; 4]).stride([1; 2]).dilation([1; 2]);
+            let graph = single(Op::Conv2d, window.acc_type(Int48), &operands, Int48);
+            assert!(agree(&graph, &operands[..1], Mode::Native, "extreme products"));
+            let sum = 9 * channels as i64 * -32768 * (weight - weight_zp);
+            let expected = ints(Int48, &[1, 1, 1, 2], &[sum, sum - (1 << 40)]);
+            assert_eq!(run(&graph, &operands[..1]).unwrap(), [expected]);
+        }
+    }
 }

@@ -92,7 +92,7 @@ impl Product {
 
     /// A lane for each column, padded to whole vectors, or `None` if a sum might overflow.
     pub(super) fn bias(&self, inputs: &[&Tensor]) -> Option<Tensor> {
-        let (columns, lane) = (self.problem.columns, self.format.sum.lane());
+        let (columns, lane) = (self.problem.columns, self.format.total());
         let mut values = self.problem.bias.map_or(vec![0.0], |bias| inputs[bias].to_vec());
         if self.mode() == Mode::Bounds && self.problem.bias.is_some() {
             magnitudes(&mut values, self.declared_type, true);

@@ -107,6 +107,8 @@ pub(super) struct Format {
     pub lanes: [Lane; 2],
     /// For integers, the largest magnitude that a bias may have without any risk of overflow.
     pub most_bias: Option<f64>,
+    /// If an int48 sum is put together from int32 parts, the most steps that fit in one.
+    pub part_steps: Option<usize>,
 }
 
 impl Format {
@@ -120,12 +122,14 @@ impl Format {
         let is_depthwise = problem.layout == Layout::Depthwise;
         let has_dot_i8 = site.machine.isa.facts().has_dot_i8;
         let acc_type = site.mode().dtype(problem.acc_type);
+        let has_narrow_weights = operands.dtype(problem.sources[1].values()).bits() <= 8;
         let (sum, lanes) = match acc_type {
             // No accuracy rule needs bounds for integers.
             _ if site.mode() == Mode::Bounds && !acc_type.is_float() => return None,
             DType::Int32 if is_depthwise => (Sum::Int8, [Lane::I8, Lane::I16]),
             DType::Int32 if has_dot_i8 && zero_points[1] == Some(0) => (Sum::Int8, [Lane::I8; 2]),
             DType::Int32 => (Sum::Int16, [Lane::I16; 2]),
+            DType::Int48 if has_narrow_weights && !is_depthwise => (Sum::Int16, [Lane::I16; 2]),
             DType::Fp16 => (Sum::Fp16, [Lane::F32; 2]),
             DType::Bf16 if !is_depthwise => (Sum::Bf16, [Lane::F32; 2]),
             DType::Fp32 => (Sum::Fp32, [Lane::F32; 2]),
@@ -142,7 +146,15 @@ impl Format {
             let products = problem.taps() as f64 * problem.depth() as f64;
             *acc_type.int_range().end() as f64 - products * largest(0) * largest(1)
         });
-        most_bias.is_none_or(|most| most >= 0.0).then_some(Self { sum, lanes, most_bias })
+        let part_steps = (acc_type == DType::Int48 && sum == Sum::Int16)
+            .then(|| (f64::from(i32::MAX) / (2.0 * largest(0) * largest(1))) as usize);
+        let format = Self { sum, lanes, most_bias, part_steps };
+        most_bias.is_none_or(|most| most >= 0.0).then_some(format)
+    }
+
+    /// The lanes of the bias, and of a whole sum.
+    pub fn total(&self) -> Lane {
+        if self.part_steps.is_some() { Lane::I64 } else { self.sum.lane() }
     }
 
     /// Whether the input is used as it is stored, and the products of its zero point with the

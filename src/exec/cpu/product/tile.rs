@@ -90,8 +90,8 @@ impl Product {
 
     fn fill(&self, sums: &Sums, operands: &Operands, to: &mut Block, spare: &mut Block) -> bool {
         let (&Sums { ref tile, panel, packed, origins, runs, .. }, isa) = (sums, self.machine.isa);
-        let (unit, is_wide) = (self.format.unit(), self.format.sum.lane() == Lane::F64);
-        let bias = &operands.bias[panel.column * unit..][..panel.pitch() * unit];
+        let (width, is_wide) = (self.format.total().width(), self.format.total() == Lane::F64);
+        let bias = &operands.bias[panel.column * width..][..panel.pitch() * width];
         let input = match self.problem.layout {
             Layout::Depthwise => &operands.input[panel.column * self.format.lanes[0].width()..],
             _ => operands.input,
@@ -104,6 +104,8 @@ impl Product {
                 if is_wide { Self::sum_blocks::<f64> } else { Self::sum_blocks::<f32> };
             sum_blocks(self, sums, input, scales, to, spare);
             (if is_wide { add_to_rows::<f64> } else { add_to_rows::<f32> })(isa, tile, bias, to);
+        } else if let Some(most) = self.format.part_steps {
+            self.sum_parts(sums, input, most, cast_slice(bias), cast_slice_mut(to), spare);
         } else if let Some(round) = &self.rounding {
             // The sum is rounded to the output's type, and again once it has its bias.
             multiply(cast_slice(&ZEROS), to);
@@ -116,7 +118,7 @@ impl Product {
         } else {
             multiply(bias, to);
         }
-        if self.declared_type == DType::Int48 {
+        if is_wide && self.declared_type == DType::Int48 {
             let lanes = cast_slice_mut::<_, f64>(to)[..tile.lanes()].iter();
             lanes.zip(cast_slice_mut(spare)).for_each(|(&sum, to): (_, &mut i64)| *to = sum as i64);
             swap(to, spare);
@@ -141,6 +143,40 @@ impl Product {
         let (bias, to) = (cast_slice(bias), cast_slice_mut(to));
         let before = cast_slice(&sums.packed[self.steps() * sums.panel.pitch() * 4..]);
         with_simd!(self.machine.isa, simd => subtract(simd, sums, bias, before, to));
+    }
+
+    /// Sums at most `most` steps at a time in int32, and adds each such part to the int48 totals.
+    fn sum_parts(
+        &self,
+        sums: &Sums,
+        input: &[u8],
+        most: usize,
+        bias: &[i64],
+        totals: &mut [i64],
+        spare: &mut [u8],
+    ) {
+        let (&Sums { panel, packed, origins, .. }, isa) = (sums, self.machine.isa);
+        let totals = &mut totals[..sums.tile.lanes()];
+        totals.chunks_exact_mut(bias.len()).for_each(|row| row.copy_from_slice(bias));
+        let mut add = |part: &[Run]| {
+            self.multiply(panel, packed, input, origins, part, cast_slice(&ZEROS), spare);
+            let lanes = totals.iter_mut().zip(cast_slice::<_, i32>(spare));
+            with_simd!(isa, _ => lanes.for_each(|(total, &sum)| *total += i64::from(sum)));
+        };
+        let (mut part, mut room) = (Vec::with_capacity(sums.runs.len()), most);
+        for mut run in sums.runs.iter().copied() {
+            while run.steps > room {
+                part.extend((room > 0).then_some(Run { steps: room, ..run }));
+                add(&part);
+                let input = run.input + room * self.format.unit();
+                run = Run { input, step: run.step + room, steps: run.steps - room };
+                part.clear();
+                room = most;
+            }
+            part.push(run);
+            room -= run.steps;
+        }
+        add(&part);
     }
 
     /// Sums each block by itself, and adds it times its two scales.
