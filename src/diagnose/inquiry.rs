@@ -13,6 +13,8 @@ use crate::verify::Verdict;
 
 /// An error this many times the usual one, in the few nodes that a search ends with, is a fault.
 const DAMNING: f64 = 100.0;
+/// How many nodes that pass only for more precise operands are run alone.
+const MOST_EXCUSES_TRIED: usize = 8;
 
 /// What the implementation in `lab` does wrong on `subject`, as far as its budget lets us find out.
 ///
@@ -90,9 +92,9 @@ impl<'a> Inquiry<'a> {
             self.diagnosis.backend_output = untouched.message;
             return self.trace_refusal(lab, untouched.answer);
         }
-        self.best = self
-            .sighting_in(&untouched.outputs, &lab.options)?
-            .filter(|seen| seen.symptom == Symptom::Wrong);
+        let sighting = self.sighting_in(&untouched.outputs, &lab.options)?;
+        let is_suspicious = sighting.is_some();
+        self.best = sighting.filter(|seen| seen.symptom == Symptom::Wrong);
         if self.best.is_some() {
             self.fail("An output of the untouched graph breaks the specification's rule.");
         }
@@ -105,9 +107,15 @@ impl<'a> Inquiry<'a> {
             return Ok(());
         }
         if self.survey.failed_run.is_some() {
-            return self.confirm_suspect(lab, &untouched.outputs);
+            return self.confirm_suspect(lab, is_suspicious);
         }
-        self.best = self.sighting_in(&untouched.outputs, &lab.options)?;
+        if self.has_false_excuse(lab)? {
+            return Ok(());
+        }
+        // An error that is large beside the reference's may be usual for this implementation.
+        if is_suspicious && self.best.is_none() {
+            self.best = self.sighting_in(&untouched.outputs, &lab.options)?;
+        }
         if self.best.is_some() {
             return self.trace_hidden_fault(lab);
         }
@@ -189,25 +197,44 @@ impl<'a> Inquiry<'a> {
     /// The nodes between the first wrong tensor and the right ones before it, with their real inputs.
     fn suspect(&mut self) -> Result<Option<Sighting>> {
         let Some(wrong) = self.survey.first_failure() else { return Ok(None) };
-        let is_observed = |name: &str| self.survey.judged.iter().any(|output| output.name == name);
-        let nodes = self.subject.segment(&wrong.name, is_observed);
-        if nodes.is_empty() {
-            // The output is an input or a constant, so there is nothing to cut out.
+        // An output that is an input or a constant has no nodes to cut out.
+        let Some(suspect) = self.survey.suspect(self.subject, wrong)? else {
             return Ok(self.best.take());
-        }
+        };
         // What a tensor that could not be written hides is more often at fault than what narrows it.
         self.blames_first = true;
-        let experiment = self.subject.part(&nodes, &self.survey.known)?;
-        Ok(Some(Sighting {
-            experiment,
-            symptom: Symptom::Wrong,
-            output: Some(wrong.clone()),
-            ratio: f64::INFINITY,
-        }))
+        Ok(Some(suspect))
+    }
+
+    /// A node that is right only for more precise operands than were written may instead round
+    /// wrongly. Alone it has no such operands, so one of each kind is run alone.
+    fn has_false_excuse(&mut self, lab: &mut Lab) -> Result<bool> {
+        let excused = self.survey.kinds_of_excused_nodes();
+        for &position in excused.iter().take(MOST_EXCUSES_TRIED) {
+            let Some(suspect) = self.survey.suspect(self.subject, &self.survey.judged[position])?
+            else {
+                continue;
+            };
+            if let Some(seen) = suspect.again(lab, &suspect.experiment, "a doubtful node alone")? {
+                if let Some(judged) = &seen.output {
+                    self.survey.judged[position] = judged.clone();
+                }
+                (self.best, self.blames_first) = (Some(seen), true);
+                self.fail("A node breaks the specification's rule when it is run alone.");
+                return Ok(true);
+            }
+        }
+        if !excused.is_empty() {
+            let count = self.survey.judged.iter().filter(|output| output.needs_unrounded).count();
+            self.diagnosis.notes.push(format!(
+                "{count} nodes are right only for more precise operands than were written, which the specification allows. Those that were run alone are right."
+            ));
+        }
+        Ok(false)
     }
 
     /// Runs the suspect alone. If the fault needs more than that, searches the graph that showed it.
-    fn confirm_suspect(&mut self, lab: &mut Lab, untouched: &[Tensor]) -> Result<()> {
+    fn confirm_suspect(&mut self, lab: &mut Lab, untouched_is_suspicious: bool) -> Result<()> {
         let (Some(best), Some(exposed)) = (&mut self.best, &self.survey.failed_run) else {
             return Ok(());
         };
@@ -216,10 +243,8 @@ impl<'a> Inquiry<'a> {
             return Ok(());
         }
         let reads_floats = best.experiment.inputs.iter().any(|input| input.dtype().is_float());
-        if reads_floats
-            && Sighting::in_outputs(self.subject, untouched, &|_| None, &lab.options)?.is_none()
-        {
-            let summary = "A node is right by itself, but wrong for the exposed tensors before it, and the untouched graph shows no fault. The implementation may compute on with more precise values than it writes.";
+        if reads_floats && !untouched_is_suspicious {
+            let summary = "A node is right by itself, but wrong for the exposed tensors before it, and the untouched graph shows no fault. The implementation may compute an operand twice, with different roundings.";
             self.diagnosis.conclude(Conclusion::Inconclusive, None, summary);
         }
         self.diagnosis

@@ -1,6 +1,9 @@
 //! Judging every node on the inputs that the implementation itself produced.
 
+use std::collections::HashSet;
+
 use super::experiment::Tensors;
+use super::symptom::{Sighting, Symptom};
 use super::{Experiment, Lab};
 use crate::backend::Answer;
 use crate::error::Result;
@@ -36,6 +39,38 @@ impl Survey {
 
     pub fn first_failure(&self) -> Option<&OutputJudgement> {
         self.judged.iter().find(|output| output.verdict == Verdict::Fail)
+    }
+
+    /// The nodes of `subject` between the tensor of `output` and the ones before it that were
+    /// seen, with their real inputs.
+    pub fn suspect(
+        &self,
+        subject: &Experiment,
+        output: &OutputJudgement,
+    ) -> Result<Option<Sighting>> {
+        let is_observed = |name: &str| self.judged.iter().any(|output| output.name == name);
+        let nodes = subject.segment(&output.name, is_observed);
+        if nodes.is_empty() {
+            return Ok(None);
+        }
+        let (experiment, output) = (subject.part(&nodes, &self.known)?, Some(output.clone()));
+        Ok(Some(Sighting { experiment, symptom: Symptom::Wrong, output, ratio: f64::INFINITY }))
+    }
+
+    /// The positions in `judged` of the tensors that pass only for more precise operands: the
+    /// first of each operator and type, then the first of each other shape.
+    pub fn kinds_of_excused_nodes(&self) -> Vec<usize> {
+        let (mut kinds, mut positions) = (HashSet::new(), Vec::new());
+        for with_shape in [false, true] {
+            for (position, output) in self.judged.iter().enumerate() {
+                let Some(tensor) = self.known.get(&output.name) else { continue };
+                let kind = (&output.op, tensor.dtype(), with_shape.then_some(tensor.shape()));
+                if output.needs_unrounded && kinds.insert(kind) && !positions.contains(&position) {
+                    positions.push(position);
+                }
+            }
+        }
+        positions
     }
 
     /// Runs the subject with every tensor exposed. If the implementation cannot do that, unusual

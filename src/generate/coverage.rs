@@ -52,7 +52,7 @@ impl Coverage {
                 Fate::Impossible => {
                     "no graph of this version breaks it with less than 2 GiB of data"
                 }
-                Fate::Unwritable => "no files can hold what breaks it, or only files of 2 GiB",
+                Fate::Unwritable => "no files can hold what breaks it",
                 Fate::Filtered | Fate::Written => continue,
             };
             coverage.rules.remove(&name);

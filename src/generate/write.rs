@@ -13,8 +13,9 @@ use crate::error::{Error, FaultKind, Result};
 use crate::exec::Options;
 use crate::format::output::Transaction;
 use crate::format::{DESCRIPTOR, Descriptor, write_json};
-use crate::graph::Graph;
+use crate::graph::{self, Graph};
 use crate::ops::{Feature, Features};
+use crate::tensor::{Tensor, element_count};
 use crate::verify::compliance_of;
 
 const GRAPH_FILE: &str = "test.tosa";
@@ -27,7 +28,8 @@ pub(super) fn serialize(test: &Test, options: &Options) -> Result<Option<Vec<u8>
     if test.outputs.is_some() {
         return graph.to_bytes().map(Some);
     }
-    let has_data = graph.inputs().zip(inputs).all(|(value, x)| value.shape.admits(x.shape()));
+    let has_data =
+        graph.inputs().zip(inputs).all(|(value, x)| is_stored(value, x) || is_huge(value));
     let strict = Options { strict: true, ..options.clone() };
     let rule = |graph| {
         let error = Loaded { graph, inputs: inputs.clone() }.run(&strict).err()?;
@@ -38,6 +40,36 @@ pub(super) fn serialize(test: &Test, options: &Options) -> Result<Option<Vec<u8>
     };
     let bytes = graph.to_bytes().ok().filter(|bytes| has_data && breaks_the_same(bytes));
     options.check_interrupt().map(|()| bytes)
+}
+
+fn is_stored(value: &graph::Value, data: &Tensor) -> bool {
+    value.shape.admits(data.shape())
+}
+
+/// Whether an input is as large as only a test of the level's limit needs.
+fn is_huge(value: &graph::Value) -> bool {
+    value.shape.as_static().is_some_and(|shape| element_count(shape) >= 1 << 20)
+        && value.dtype.block_values().is_none()
+}
+
+/// The `meta.data_gen` of the inputs that are too large to store: each repeats a small whole number.
+fn data_gen(op: &str, Loaded { graph, inputs }: &Loaded) -> Option<Value> {
+    let huge =
+        graph.inputs().zip(inputs).enumerate().filter(|(_, (value, x))| !is_stored(value, x));
+    let entry = |(position, (value, x)): (usize, (&graph::Value, &Tensor))| {
+        let entry = json!({
+            "generator": "FIXED_DATA",
+            "data_type": value.dtype.name().to_ascii_uppercase(),
+            "shape": value.shape.as_static(),
+            "input_type": "VARIABLE",
+            "input_pos": position,
+            "op": op,
+            "fixed_data_info": { "data": [x.at::<f64>(0) as i64] },
+        });
+        (value.name.clone(), entry)
+    };
+    let tensors: Map<_, _> = huge.map(entry).collect();
+    (!tensors.is_empty()).then(|| json!({ "version": DESCRIPTOR_VERSION, "tensors": tensors }))
 }
 
 /// Writes the test beside `folder` and then renames it, so that it is there whole or not at all.
@@ -54,8 +86,11 @@ pub(super) fn write(
         let mut files = Transaction::default();
         let mut descriptor = describe(case, test)?;
         files.stage(&partial.join(GRAPH_FILE), |file| file.write_all(graph))?;
-        for (file, input) in descriptor.ifm_file.iter().zip(&test.loaded.inputs) {
-            files.stage_npy(&partial.join(file), input)?;
+        let inputs = test.loaded.graph.inputs().zip(&test.loaded.inputs);
+        for (file, (value, input)) in descriptor.ifm_file.iter().zip(inputs) {
+            if is_stored(value, input) {
+                files.stage_npy(&partial.join(file), input)?;
+            }
         }
         if let Some(outputs) = test.outputs.as_ref().filter(|_| with_expected) {
             let names: Vec<_> =
@@ -97,6 +132,9 @@ fn describe(case: &Case, test: &Test) -> Result<Descriptor> {
     let mut insert = |key: &str, value| descriptor.other.insert(key.to_owned(), value);
     if let Subject::Broken(rule, orders) = &case.subject {
         insert("expected_failure_desc", json!(orders[0].op.rule_name(rule.name)));
+        if let Some(data_gen) = data_gen(orders[0].op.name(), &test.loaded) {
+            insert("meta", json!({ "data_gen": data_gen }));
+        }
     }
     if let Subject::Valid(order) = &case.subject {
         let set = (order.aim == Aim::Set).then_some(order.variant);
@@ -126,7 +164,7 @@ fn describe(case: &Case, test: &Test) -> Result<Descriptor> {
     Ok(descriptor)
 }
 
-fn name_and_file(value: &crate::graph::Value) -> (String, String) {
+fn name_and_file(value: &graph::Value) -> (String, String) {
     (value.name.clone(), format!("{}.npy", value.name))
 }
 

@@ -19,6 +19,8 @@ const MOST_FLUSHED_APART: usize = 3;
 pub(super) struct Case {
     pub graph: Graph,
     pub inputs: Vec<Tensor>,
+    /// The positions of the inputs that the implementation may have held more precisely.
+    pub unrounded: Vec<usize>,
 }
 
 /// What an implementation gave for an output, and the rule for it.
@@ -35,9 +37,10 @@ pub(super) struct Claim<'a> {
 }
 
 /// For each output of a graph, its precise value and its bounds.
-struct Expected {
-    references: Vec<Tensor>,
-    bounds: Vec<Option<Tensor>>,
+#[derive(Clone)]
+pub(super) struct Expected {
+    pub references: Vec<Tensor>,
+    pub bounds: Vec<Option<Tensor>>,
 }
 
 impl Case {
@@ -49,7 +52,7 @@ impl Case {
     /// operands whose subnormals are all flushed to zero.
     pub fn judge(&self, claims: &[Claim], options: &Options) -> Result<Vec<OutputJudgement>> {
         let expected = self.expected(claims, options)?;
-        let judged = self.compare(claims, &expected)?;
+        let judged = self.compare_unrounded(claims, &expected, options)?;
         if worst_verdict(&judged) == Verdict::Pass {
             return Ok(judged);
         }
@@ -61,7 +64,7 @@ impl Case {
                     may_be_undefined = true;
                     continue;
                 }
-                expected => case.compare(claims, &expected?)?,
+                expected => case.compare_unrounded(claims, &expected?, options)?,
             };
             if worst_verdict(&other) == Verdict::Pass {
                 let reason = "for inputs whose subnormals are flushed to zero";
@@ -72,7 +75,30 @@ impl Case {
         if may_be_undefined { self.excuse_subnormals(claims, expected, judged) } else { Ok(judged) }
     }
 
-    fn expected(&self, claims: &[Claim], options: &Options) -> Result<Expected> {
+    /// [`compare`](Self::compare), with a second try if the inputs may have been more precise.
+    fn compare_unrounded(
+        &self,
+        claims: &[Claim],
+        expected: &Expected,
+        options: &Options,
+    ) -> Result<Vec<OutputJudgement>> {
+        let judged = self.compare(claims, expected)?;
+        if self.unrounded.is_empty() || worst_verdict(&judged) == Verdict::Pass {
+            return Ok(judged);
+        }
+        let mut other = self.compare(claims, &self.nearest_expected(claims, expected, options)?)?;
+        if worst_verdict(&other) != Verdict::Pass {
+            return Ok(judged);
+        }
+        for output in &mut other {
+            output.reason =
+                Some("for operands that are more precise than they were written".into());
+            output.needs_unrounded = true;
+        }
+        Ok(other)
+    }
+
+    pub fn expected(&self, claims: &[Claim], options: &Options) -> Result<Expected> {
         let references = self.session(Mode::Compliance, options)?.run(&self.inputs)?;
         let bounds = if claims.iter().any(|claim| claim.criterion.needs_bounds()) {
             bounds(&self.graph, &self.inputs, options)?
@@ -124,7 +150,11 @@ impl Case {
             values.iter_mut().filter(|x| x.abs() < least).for_each(|x| *x *= 0.0);
             *tensor = Tensor::narrowed(tensor.dtype(), tensor.shape(), &values);
         }
-        Ok(Self { graph: Graph::link(self.graph.version(), blocks)?, inputs })
+        Ok(Self {
+            graph: Graph::link(self.graph.version(), blocks)?,
+            inputs,
+            unrounded: self.unrounded.clone(),
+        })
     }
 
     /// Flushing can leave an element of POW undefined. So claims that fail only where an operand

@@ -48,8 +48,11 @@ pub struct OutputJudgement {
     /// The element that uses the largest share of its bound, if any differs from the reference.
     pub worst: Option<Deviation>,
     /// What the elements do not tell: why there is no verdict, which statistical test failed, that
-    /// the shape is wrong, or that the output is right only for flushed inputs.
+    /// the shape is wrong, or that the output is right only for flushed or more precise inputs.
     pub reason: Option<String>,
+    /// Whether it passes only for inputs that were more precise than the implementation wrote them.
+    #[serde(skip)]
+    pub(crate) needs_unrounded: bool,
     /// The elements that `outside` counts.
     #[serde(skip)]
     pub(crate) marks: Marks,
@@ -155,6 +158,7 @@ impl OutputJudgement {
             outside: 0,
             worst,
             reason,
+            needs_unrounded: false,
             marks: Marks::default(),
         }
     }

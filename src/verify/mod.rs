@@ -10,6 +10,7 @@ mod files;
 mod judgement;
 mod node;
 mod product;
+mod unrounded;
 mod walk;
 
 use case::{Case, Claim};
@@ -77,12 +78,12 @@ pub fn judge(
 
     let mut judged: Vec<Option<OutputJudgement>> = vec![None; needed];
     if claims.is_empty() || claims.len() < needed {
-        let inputs: Vec<_> = inputs.iter().map(|input| (input, true)).collect();
+        let inputs: Vec<_> = inputs.iter().map(|input| (input, walk::Origin::EXACT)).collect();
         judged =
             walk::judge_nodes(&graph, &inputs, outputs, options)?.into_iter().map(Some).collect();
     }
     if !claims.is_empty() {
-        let case = Case { graph, inputs: inputs.to_vec() };
+        let case = Case { graph, inputs: inputs.to_vec(), unrounded: Vec::new() };
         for (claim, output) in claims.iter().zip(case.judge(&claims, options)?) {
             judged[claim.output] = Some(output);
         }

@@ -17,7 +17,7 @@ use crate::exec::{Options, Session};
 use crate::graph::{Block, Graph, GraphNode, ValueId};
 use crate::ops::spec::Accuracy;
 use crate::ops::{Attributes, Mode, Op};
-use crate::tensor::Tensor;
+use crate::tensor::{DType, Tensor};
 
 /// A tensor's elements in the implementation, or why they are not known.
 type Known = Result<Tensor, Rc<str>>;
@@ -40,15 +40,27 @@ struct Walk<'a> {
 
 struct Held {
     known: Known,
-    /// Whether these are the implementation's own bits, down to the signs of the zeros.
-    is_given: bool,
+    origin: Origin,
 }
 
-/// A verdict on each output of a graph whose shapes are all known. Each input comes with whether
-/// it has the implementation's own bits.
+/// How near a tensor that is known is to what the implementation computed on with.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Origin {
+    /// Whether these are the implementation's own bits, down to the signs of the zeros.
+    is_given: bool,
+    /// Whether they come from an inexact node, which may have handed on more precise values.
+    is_rounded: bool,
+}
+
+impl Origin {
+    /// That of an input or a constant.
+    pub const EXACT: Self = Self { is_given: true, is_rounded: false };
+}
+
+/// A verdict on each output of a graph whose shapes are all known.
 pub(super) fn judge_nodes(
     graph: &Graph,
-    inputs: &[(&Tensor, bool)],
+    inputs: &[(&Tensor, Origin)],
     outputs: &[Tensor],
     options: &Options,
 ) -> Result<Vec<OutputJudgement>> {
@@ -83,7 +95,7 @@ pub(super) fn judge_nodes(
 impl<'a> Walk<'a> {
     fn new(
         graph: &'a Graph,
-        inputs: &[(&Tensor, bool)],
+        inputs: &[(&Tensor, Origin)],
         outputs: &'a [Tensor],
         options: &'a Options,
     ) -> Self {
@@ -113,8 +125,8 @@ impl<'a> Walk<'a> {
             judged,
             has_skipped: false,
         };
-        for (&id, &(input, is_given)) in main.inputs.iter().zip(inputs) {
-            walk.write(id, Ok(input.clone()), is_given);
+        for (&id, &(input, origin)) in main.inputs.iter().zip(inputs) {
+            walk.write(id, Ok(input.clone()), origin);
         }
         walk
     }
@@ -131,18 +143,20 @@ impl<'a> Walk<'a> {
             .unwrap_or_else(|| Err(format!("{} has no value", Quoted(&value.name)).into()))
     }
 
-    fn is_given(&self, id: ValueId) -> bool {
-        self.values
-            .get(&id)
-            .map_or(self.graph.main()[id].constant().is_some(), |held| held.is_given)
+    fn origin(&self, id: ValueId) -> Origin {
+        match self.values.get(&id) {
+            Some(held) => held.origin,
+            None if self.graph.main()[id].constant().is_some() => Origin::EXACT,
+            None => Origin::default(),
+        }
     }
 
-    fn write(&mut self, id: ValueId, known: Known, is_given: bool) {
+    fn write(&mut self, id: ValueId, known: Known, origin: Origin) {
         let value = &self.graph.main()[id];
         if value.variable.is_some() {
             self.variables.insert(value.name.clone(), known);
         } else {
-            self.values.insert(id, Held { known, is_given });
+            self.values.insert(id, Held { known, origin });
         }
     }
 
@@ -171,11 +185,18 @@ impl<'a> Walk<'a> {
                 self.judged[position].get_or_insert_with(|| Err(why.clone()));
             }
         }
+        let main = self.graph.main();
+        let accuracy = Node::new(self.graph, main, node, &[], self.options.level).accuracy;
+        let may_round = !is_exact(accuracy, main, node)
+            || node.inputs.iter().any(|&id| self.origin(id).is_rounded);
         for (i, &id) in node.outputs.iter().enumerate() {
-            match given.iter().find(|&&(output, _)| output == i) {
-                Some(&(_, position)) => self.write(id, Ok(self.outputs[position].clone()), true),
-                None => self.write(id, results.clone().map(|tensors| tensors[i].clone()), false),
-            }
+            let position = given.iter().find(|&&(output, _)| output == i).map(|given| given.1);
+            let known = match position {
+                Some(position) => Ok(self.outputs[position].clone()),
+                None => results.clone().map(|tensors| tensors[i].clone()),
+            };
+            let is_rounded = may_round && is_plain_float(main[id].dtype);
+            self.write(id, known, Origin { is_given: position.is_some(), is_rounded });
         }
         Ok(())
     }
@@ -241,8 +262,8 @@ impl<'a> Walk<'a> {
         blocks[0] = branch;
         let branch = Graph::link(part.version(), blocks)?;
 
-        let are_given = node.inputs.iter().map(|&id| self.is_given(id));
-        let inputs: Vec<_> = operands.iter().zip(are_given).skip(1).collect();
+        let origins = node.inputs.iter().map(|&id| self.origin(id));
+        let inputs: Vec<_> = operands.iter().zip(origins).skip(1).collect();
         let outputs: Vec<_> = given.iter().map(|&(_, p)| self.outputs[p].clone()).collect();
         for (&(_, p), judged) in
             given.iter().zip(judge_nodes(&branch, &inputs, &outputs, self.options)?)
@@ -262,7 +283,7 @@ impl<'a> Walk<'a> {
         // No rule fixes the sign of a zero, and these two turn it into the sign of an infinity.
         if let (Op::Reciprocal | Op::Rsqrt, [id], [input]) = (node.op, &*node.inputs, &*inputs) {
             let (value, least) = (&self.graph.main()[*id], least_normal(input.dtype()));
-            if !self.is_given(*id) && input.to_vec::<f64>().iter().any(|x| x.abs() < least) {
+            if !self.origin(*id).is_given && input.to_vec::<f64>().iter().any(|x| x.abs() < least) {
                 let name = Quoted(&value.name);
                 return Err(format!("the zeros in {name} may have either sign").into());
             }
@@ -272,16 +293,24 @@ impl<'a> Walk<'a> {
 
     /// The node that was cut out as `part`, with its inputs and with the variables as they are now.
     fn case(&self, node: &GraphNode, part: Graph, operands: &[Tensor]) -> Result<Case> {
-        let names = node.inputs.iter().map(|&id| &self.graph.main()[id].name);
-        let operands: HashMap<_, _> = names.zip(operands).collect();
-        let inputs = part.inputs().map(|value| operands[&value.name].clone()).collect();
+        let main = self.graph.main();
+        let operands = node.inputs.iter().zip(operands);
+        let operands: HashMap<_, _> = operands.map(|(&id, x)| (&main[id].name, (id, x))).collect();
+        let (ids, inputs): (Vec<_>, _) = (part.inputs().map(|value| operands[&value.name]))
+            .map(|(id, x)| (id, x.clone()))
+            .unzip();
+        // No operator that computes has more floating-point operands than this.
+        let unrounded = (0..ids.len()).filter(|&i| self.origin(ids[i]).is_rounded).take(3);
+        let has_rule =
+            part.blocks().len() == 1 && part.outputs().all(|y| y.dtype.block_values().is_none());
+        let unrounded = unrounded.filter(|_| has_rule).collect();
         let mut blocks = part.into_blocks();
         for value in blocks.iter_mut().flat_map(|block| &mut block.values) {
             if value.variable.is_some() {
                 value.data = self.variables.get(&value.name).and_then(|known| known.clone().ok());
             }
         }
-        Ok(Case { graph: Graph::link(self.graph.version(), blocks)?, inputs })
+        Ok(Case { graph: Graph::link(self.graph.version(), blocks)?, inputs, unrounded })
     }
 
     /// Whether the blocks that a node calls give one result only, whatever the data.
@@ -312,6 +341,10 @@ fn is_exact(accuracy: Accuracy, block: &Block, node: &GraphNode) -> bool {
         Accuracy::ExactUnlessFlushed => node.outputs.iter().all(|&id| block[id].dtype.is_float()),
         _ => false,
     }
+}
+
+fn is_plain_float(dtype: DType) -> bool {
+    dtype.is_float() && dtype.block_values().is_none() && dtype != DType::Fp8UE8M0
 }
 
 /// Why what follows a node is not known.

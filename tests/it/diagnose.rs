@@ -216,8 +216,8 @@ fn sums_in_another_order_with_fused_steps_raise_no_alarm() {
 }
 
 #[test]
-fn computing_on_with_more_precision_than_is_written_is_no_proven_fault() {
-    // CLAMP reads the sum before its rounding, which here is one step from what was written.
+fn computing_an_operand_twice_is_no_proven_fault() {
+    // CLAMP reads a sum of its own, which here is one step from what was written.
     let executor = faulty(|block, node, _, right| {
         if node.op != Op::Clamp || block.inputs.contains(&node.inputs[0]) {
             return Ok(right);
@@ -227,7 +227,44 @@ fn computing_on_with_more_precision_than_is_written_is_no_proven_fault() {
     });
     let found = diagnosis(Fp32, &executor, 100);
     assert_eq!((found.verdict, found.evidence), (Conclusion::Inconclusive, None));
-    assert!(found.summary.contains("more precise values"), "{}", found.summary);
+    assert!(found.summary.contains("an operand twice"), "{}", found.summary);
+}
+
+/// `x * x + x`, with the product as `square`.
+fn multiply_add() -> (Graph, Vec<Tensor>) {
+    let (mut b, input) = (GraphBuilder::new(), pattern(Fp32, &[200], 0));
+    let (x, shift) = (b.input("x", Fp32, [200]), b.constant("shift", zero(Int8)));
+    let square = b.op(Op::Mul, Attributes::new(), &[x, x, shift], "square", Fp32);
+    let y = b.op(Op::Add, Attributes::new(), &[square, x], "y", Fp32);
+    b.output(y);
+    (b.build().unwrap(), vec![input])
+}
+
+#[test]
+fn a_fused_multiply_add_passes_but_an_inexact_add_does_not() {
+    let (graph, inputs) = multiply_add();
+    let with_add = |add: fn(bool, f64, f64) -> f32| {
+        let executor = faulty(move |block, node, inputs, right| {
+            if node.op != Op::Add {
+                return Ok(right);
+            }
+            let is_fused = !block.inputs.contains(&node.inputs[0]);
+            let operands = inputs[0].to_f64().into_iter().zip(inputs[1].to_f64());
+            let sums = operands.map(|(square, x)| add(is_fused, square, x).into());
+            Ok(floats(Fp32, right.shape(), &sums.collect::<Vec<_>>()))
+        });
+        diagnose(&graph, &inputs, Arc::new(executor), 100, &Options::default()).unwrap()
+    };
+
+    let found = with_add(|is_fused, square, x| (if is_fused { x * x } else { square } + x) as f32);
+    assert_eq!((found.verdict, found.backend_runs), (Conclusion::Pass, 4));
+    assert!(found.notes[0].contains("more precise operands"), "{:?}", found.notes);
+
+    // This error is less than half an ulp of the square, so only a run alone shows it.
+    let found = with_add(|_, square, x| (square * (1.0 + 2e-8) + x) as f32);
+    assert_eq!((found.verdict, found.evidence), (Conclusion::Fail, Some(Evidence::Specification)));
+    assert_eq!(blamed(&found).0, "y");
+    assert!(found.summary.contains("run alone"), "{}", found.summary);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use crate::generate::sketch::{Binding, Input, Output};
 use crate::generate::values::{Number, list, tensor};
 use crate::ops::spec::{ArgumentType, Dims};
 use crate::ops::{Level, Op};
-use crate::tensor::{BLOCK_SIZE, DType, Shape};
+use crate::tensor::{BLOCK_SIZE, DType, Shape, element_count};
 
 pub(super) fn change(b: &mut Breaker, rule: &str) -> Option<()> {
     match rule {
@@ -168,6 +168,7 @@ fn empty(b: &mut Breaker) -> Option<()> {
 
 /// Makes a huge output from small inputs or, failing that, declares huge inputs without their data.
 fn enlarge(b: &mut Breaker) -> Option<()> {
+    /// The bytes that are just too many.
     const HUGE: usize = 1 << 31;
     match b.attempt {
         0 => b.start_with("multiples", &[1 << 16, 1 << 15]),
@@ -179,10 +180,14 @@ fn enlarge(b: &mut Breaker) -> Option<()> {
             b.stretch(1, second, 1 << 15)
         }
         attempt => {
-            b.start_with("shape", &[HUGE as i64])
-                .or(b.start_with("new_value_shape", &[HUGE as i64]));
+            let first = &b.sketch.inputs.first()?.data;
+            let row =
+                element_count(first.shape().get(1..)?) * first.dtype().bits().div_ceil(8) as usize;
+            let rows = HUGE.div_ceil(row);
+            b.start_with("shape", &[rows as i64])
+                .or(b.start_with("new_value_shape", &[rows as i64]));
             for input in b.sketch.inputs.get_mut(..attempt - 6)? {
-                let shape = [&[HUGE], input.data.shape().get(1..)?].concat();
+                let shape = [&[rows], input.data.shape().get(1..)?].concat();
                 (input.shape, input.binding) = (Shape::from(shape), Binding::Input);
             }
             Some(())
