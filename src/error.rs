@@ -14,7 +14,7 @@ pub enum Error {
     #[error(transparent)]
     Fault(Box<Fault>),
     /// A file could not be read or written.
-    #[error("{}: {cause}", path.display())]
+    #[error("{}: {cause}", Printable(&path.to_string_lossy()))]
     Io {
         /// The file.
         path: PathBuf,
@@ -57,6 +57,11 @@ impl Error {
             Self::Input(why) => Self::Input(format!("{subject}: {why}")),
             other => other,
         }
+    }
+
+    /// [`about`](Self::about) a file, whose name may come from another.
+    pub(crate) fn in_file(self, path: &Path) -> Self {
+        self.about(Printable(&path.to_string_lossy()))
     }
 
     /// For `map_err`: attaches the file to an error of the operating system.

@@ -6,10 +6,26 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::output::write_atomically;
-use crate::error::{Error, FaultKind, Result};
+use super::{read_text, spelling, write_json};
+use crate::error::{Error, FaultKind, Printable, Result};
 
 /// The name of the descriptor in a test's folder.
 pub(crate) const DESCRIPTOR: &str = "desc.json";
+
+/// The keys that we read.
+const KEYS: &[&str] = &[
+    "tosa_file",
+    "ifm_name",
+    "ifm_file",
+    "ofm_name",
+    "ofm_file",
+    "variable_name",
+    "variable_file",
+    "expected_failure",
+    "expected_return_code",
+    "meta",
+    "test_requirements",
+];
 
 /// A test's descriptor. Paths are relative to its folder, and keys that we do not know are kept.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,18 +54,42 @@ pub(crate) struct Descriptor {
 }
 
 impl Descriptor {
+    /// The version of Arm's schema that we write.
+    pub const VERSION: &str = "1.2";
+
+    /// A descriptor that has only its version.
+    pub fn versioned() -> Self {
+        Self {
+            other: Map::from_iter([("version".into(), Self::VERSION.into())]),
+            ..Self::default()
+        }
+    }
+
     pub fn read(path: &Path) -> Result<Self> {
-        let damaged = |why: String| {
-            Error::Format(format!("{}: not a test descriptor: {why}", path.display()))
-        };
-        let descriptor: Self = serde_json::from_str(&super::read_text(path)?)
-            .map_err(|error| damaged(error.to_string()))?;
-        descriptor.check_lists().map_err(|error| damaged(error.to_string()))?;
+        Self::parse(&read_text(path)?).map_err(|why| {
+            Error::Format(format!("not a test descriptor: {}", Printable(&why))).in_file(path)
+        })
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let json: Value = serde_json::from_str(text)
+            .map_err(|error| format!("{error}: strict JSON is needed, without comments or NaN"))?;
+        spelling::check_object(&json, KEYS)?;
+        spelling::check_object(&json["meta"], &["data_gen", "compliance"])?;
+        spelling::check_object(&json["test_requirements"], &["bounds_file_required"])?;
+        // From the text again, so that a repeated key is noticed and a message has its line.
+        let mut descriptor: Self = serde_json::from_str(text).map_err(|error| error.to_string())?;
+        descriptor.check_lists().map_err(|error| error.to_string())?;
+        // Paths that were written on Windows.
+        let Self { tosa_file, ifm_file, ofm_file, variable_file, .. } = &mut descriptor;
+        for file in [ifm_file, ofm_file, variable_file].into_iter().flatten().chain([tosa_file]) {
+            *file = file.replace('\\', "/");
+        }
         Ok(descriptor)
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
-        write_atomically(path, |writer| super::write_json(writer, self))
+        write_atomically(path, |writer| write_json(writer, self))
     }
 
     /// Checks that each name has one file.

@@ -23,9 +23,8 @@ pub(crate) fn read(path: &Path, dtype: DType, shape: &Shape) -> Result<Tensor> {
         .replace("Infinity", "\"inf\"")
         .replace("-\"inf", "\"-inf")
         .replace("NaN", "\"nan\"");
-    let array: Array = serde_json::from_str(&text)
-        .map_err(|error| Error::Format(format!("{}: {error}", path.display())))?;
-    array.tensor(dtype, shape).map_err(|error| Error::Input(format!("{}: {error}", path.display())))
+    let array = serde_json::from_str::<Array>(&text).map_err(|why| Error::Format(why.to_string()));
+    array.and_then(|array| array.tensor(dtype, shape)).map_err(|error| error.in_file(path))
 }
 
 impl Array {

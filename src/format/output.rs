@@ -72,6 +72,15 @@ pub(crate) fn write_atomically(
     transaction.commit()
 }
 
+/// Writes indented JSON, and ends the last line.
+pub(crate) fn write_json(
+    writer: &mut impl Write,
+    value: &impl serde::Serialize,
+) -> std::io::Result<()> {
+    serde_json::to_writer_pretty(&mut *writer, value)?;
+    writeln!(writer)
+}
+
 /// The path of `file`, a name from a user's file, which must lie inside `folder`.
 pub(crate) fn inside(folder: &Path, file: &str) -> Result<PathBuf> {
     let stays = |part| matches!(part, Component::Normal(_) | Component::CurDir);

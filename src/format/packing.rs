@@ -4,7 +4,7 @@
 //! pack all four; `.npy` files pack only the floats.
 
 use crate::error::{Error, Result};
-use crate::tensor::{Buffer, Class, DType, Tensor, element_count};
+use crate::tensor::{Buffer, Class, DType, Tensor, check_count, element_count};
 
 /// The bits that a file spends on an element of a type that is not block-scaled.
 fn stored_bits(dtype: DType) -> usize {
@@ -12,13 +12,13 @@ fn stored_bits(dtype: DType) -> usize {
 }
 
 /// The bytes that `count` packed elements take, or `usize::MAX` if they take more.
-pub(crate) fn packed_len(dtype: DType, count: usize) -> usize {
+fn packed_len(dtype: DType, count: usize) -> usize {
     let bits = count as u128 * stored_bits(dtype) as u128;
     usize::try_from(bits.div_ceil(8)).unwrap_or(usize::MAX)
 }
 
 /// The packed elements of a tensor that is not block-scaled. Other types' bytes are shared.
-pub(crate) fn pack(tensor: &Tensor) -> Buffer {
+pub(super) fn pack(tensor: &Tensor) -> Buffer {
     let (bits, width) = (stored_bits(tensor.dtype()), tensor.dtype().width());
     if bits == 8 * width {
         return tensor.buffer().clone();
@@ -38,7 +38,7 @@ pub(crate) fn pack(tensor: &Tensor) -> Buffer {
 
 /// The tensor that `packed` starts with, of a type that is not block-scaled. Bytes that need no
 /// unpacking are shared, and not even read.
-pub(crate) fn unpack(dtype: DType, shape: &[usize], packed: &Buffer) -> Result<Tensor> {
+pub(super) fn unpack(dtype: DType, shape: &[usize], packed: &Buffer) -> Result<Tensor> {
     let (bits, needed) = (stored_bits(dtype), packed_len(dtype, element_count(shape)));
     let Some(packed) = packed.slice(0..needed) else {
         let given = packed.bytes().len();
@@ -47,6 +47,7 @@ pub(crate) fn unpack(dtype: DType, shape: &[usize], packed: &Buffer) -> Result<T
     if bits == 8 * dtype.width() {
         return Tensor::from_buffer(dtype, shape, packed);
     }
+    check_count(shape, element_count(shape))?;
     Ok(Tensor::filled(dtype, shape, |stored| {
         if bits > 8 {
             for (element, bytes) in stored.chunks_mut(8).zip(packed.bytes().chunks(bits / 8)) {

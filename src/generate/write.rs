@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::aim::Aim;
 use super::case::{Case, Subject, Test};
@@ -19,8 +19,6 @@ use crate::tensor::{Tensor, element_count};
 use crate::verify::compliance_of;
 
 const GRAPH_FILE: &str = "test.tosa";
-/// The version of Arm's descriptor schema.
-const DESCRIPTOR_VERSION: &str = "1.2";
 
 /// The bytes of the test's graph, unless files cannot hold what breaks its rule.
 pub(super) fn serialize(test: &Test, options: &Options) -> Result<Option<Vec<u8>>> {
@@ -126,8 +124,7 @@ fn describe(case: &Case, test: &Test) -> Result<Descriptor> {
         ofm_file,
         expected_failure: Some(fault.is_some()),
         expected_return_code: (fault == Some(FaultKind::Unpredictable)).then_some(1),
-        other: Map::from_iter([("version".to_owned(), json!(DESCRIPTOR_VERSION))]),
-        ..Descriptor::default()
+        ..Descriptor::versioned()
     };
     let mut insert = |key: &str, value| descriptor.other.insert(key.to_owned(), value);
     if let Subject::Broken(rule, orders) = &case.subject {
@@ -141,7 +138,7 @@ fn describe(case: &Case, test: &Test) -> Result<Descriptor> {
         let tensors = compliance_of(graph, &test.loaded.inputs, set)?;
         insert(
             "meta",
-            json!({ "compliance": { "version": DESCRIPTOR_VERSION, "tensors": tensors } }),
+            json!({ "compliance": { "version": Descriptor::VERSION, "tensors": tensors } }),
         );
     }
     if let Some(op) = case.op() {

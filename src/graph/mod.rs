@@ -1,14 +1,15 @@
 //! Graphs: their structure, a builder, validation, and cutting out parts.
 
-mod analysis;
 mod builder;
+mod cost;
 mod cut;
 mod link;
 mod model;
 mod node;
+mod requirements;
 mod resolve;
 
-pub use analysis::Requirements;
 pub use builder::GraphBuilder;
 pub use model::{Block, Graph, Value, ValueId};
 pub use node::GraphNode;
+pub use requirements::Requirements;

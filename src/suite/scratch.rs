@@ -110,7 +110,7 @@ impl TestCase {
             ifm_file: (0..inputs.len()).map(|position| format!("input-{position}.npy")).collect(),
             ofm_name: graph.outputs().map(|value| value.name.clone()).collect(),
             ofm_file: (0..graph.outputs().len()).map(output_file).collect(),
-            ..Descriptor::default()
+            ..Descriptor::versioned()
         };
         for (file, input) in descriptor.ifm_file.iter().zip(inputs) {
             files.stage_npy(&folder.join(file), input)?;

@@ -13,6 +13,6 @@ pub(crate) use dtype::Class;
 pub use dtype::DType;
 pub use shape::Shape;
 pub(crate) use shape::{element_count, index_of};
-pub(crate) use storage::by_width;
 pub use storage::{Element, Tensor};
+pub(crate) use storage::{by_width, check_count};
 pub(crate) use wide::{NAN_32, NAN_64, Wide};

@@ -234,8 +234,14 @@ impl Tensor {
     }
 }
 
-pub(super) fn check_count(shape: &[usize], given: usize) -> Result<()> {
+/// Checks that a tensor of this shape has `given` elements, and can exist.
+pub(crate) fn check_count(shape: &[usize], given: usize) -> Result<()> {
     let needed = element_count(shape);
+    // An array must have strides even if it is empty. The widest element takes 16 bytes.
+    let span = shape.iter().fold(16, |span: usize, &dim| span.saturating_mul(dim.max(1)));
+    if needed == 0 && span > isize::MAX as usize {
+        return Err(Error::Input(format!("shape {shape:?} has sizes that no array can have")));
+    }
     if needed != given {
         return Err(Error::Input(format!("shape {shape:?} has {needed} elements, not {given}")));
     }

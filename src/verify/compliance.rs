@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::Claim;
 use super::criterion::{Criterion, DotProduct};
 use crate::error::{Error, Quoted, Result};
+use crate::format::spelling;
 use crate::graph::Graph;
 use crate::ops::Version;
 use crate::ops::spec::AbsError;
@@ -82,7 +83,8 @@ struct RescaleInfo {
 
 impl Compliance {
     pub fn parse(json: &serde_json::Value) -> Result<Self> {
-        Self::deserialize(json).map_err(|error| Error::Format(format!("meta.compliance: {error}")))
+        spelling::from_value(json)
+            .map_err(|error| Error::Format(format!("meta.compliance: {error}")))
     }
 
     /// A claim for each of the graph's outputs that has an entry.

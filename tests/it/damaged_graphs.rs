@@ -6,8 +6,8 @@ use rand_chacha::rand_core::{Rng, SeedableRng};
 use serde_json::{Value as Json, json};
 use tosa_oracle::DType::{Bool, Int8, Int32};
 use tosa_oracle::{
-    Attributes, Error, FaultKind, Graph, GraphBuilder, Op, Options, Result, RoundingMode, Tensor,
-    Version,
+    Attributes, Error, FaultKind, Graph, GraphBuilder, Op, Options, Result, RoundingMode, Session,
+    Tensor, TestCase, Version,
 };
 
 use crate::command::Sandbox;
@@ -214,6 +214,47 @@ fn a_changed_byte_gives_a_message_or_a_result() {
         }
         assert!(results > 0 && faults > 0 && unreadable > 0, "{results} {faults} {unreadable}");
     }
+}
+
+/// The offsets in a `.tosa` file that lie in no large constant, where a change would show little.
+fn structure(whole: &[u8]) -> Vec<usize> {
+    let (bytes, mut is_data) = (whole.to_vec(), vec![false; whole.len()]);
+    let start = bytes.as_ptr().addr();
+    let graph = Graph::from_bytes(bytes).unwrap();
+    let values = graph.blocks().iter().flat_map(|block| &block.values);
+    for data in values.filter_map(|value| value.constant()).map(Tensor::bytes) {
+        let offset = data.as_ptr().addr().wrapping_sub(start);
+        if data.len() > 64 && offset < whole.len() {
+            is_data[offset..][..data.len()].fill(true);
+        }
+    }
+    (0..whole.len()).filter(|&offset| !is_data[offset]).collect()
+}
+
+/// `TOSA_ORACLE_TEST_NETWORK` names another test folder, and `TOSA_ORACLE_TEST_CASES` more changes.
+#[test]
+fn a_changed_byte_in_a_real_network_gives_a_message_or_a_result() {
+    let setting = |name, default: &str| std::env::var(name).unwrap_or(default.into());
+    let folder = std::path::PathBuf::from(setting("TOSA_ORACLE_TEST_NETWORK", "examples/digits"));
+    let (test, mut options) = (TestCase::open(&folder).unwrap(), Options::default());
+    (options.limits.memory, options.limits.iterations) = (1 << 30, 1000);
+    let inputs = test.inputs(&test.graph(&options).unwrap(), &options).unwrap();
+    let whole = std::fs::read(folder.join("model.tosa")).unwrap();
+    let (offsets, mut random) = (structure(&whole), ChaCha8Rng::seed_from_u64(3));
+    let (mut results, mut faults, mut refusals) = (0, 0, 0);
+    for _ in 0..setting("TOSA_ORACLE_TEST_CASES", "500").parse().unwrap() {
+        let mut bytes = whole.clone();
+        bytes[offsets[random.next_u32() as usize % offsets.len()]] ^=
+            1 + (random.next_u32() % 255) as u8;
+        let run = |graph| Session::new(graph, options.clone())?.run(&inputs);
+        match Graph::from_bytes(bytes).and_then(run) {
+            Ok(_) => results += 1,
+            Err(Error::Fault(_)) => faults += 1,
+            Err(_) => refusals += 1,
+        }
+    }
+    println!("{results} results, {faults} faults of the graph, {refusals} refusals");
+    assert!(results > 0 && faults > 0 && refusals > 0);
 }
 
 #[test]

@@ -253,6 +253,84 @@ fn json_may_have_a_bom_crlf_comments_nulls_and_unknown_keys() {
     assert_eq!(Graph::from_bytes(edited.into_bytes()).unwrap(), Graph::read(path).unwrap());
 }
 
+#[test]
+fn json_may_be_utf_16_or_start_with_a_comment_that_looks_like_the_identifier() {
+    let path = fixture("constants_unquoted.json");
+    let (text, graph) = (std::fs::read_to_string(&path).unwrap(), Graph::read(path).unwrap());
+    let utf_16 = |bytes: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect()
+    };
+    for bytes in
+        [utf_16(u16::to_le_bytes), utf_16(u16::to_be_bytes), format!("/** TOSA */{text}").into()]
+    {
+        assert_eq!(Graph::from_bytes(bytes).unwrap(), graph);
+    }
+}
+
+/// A graph, and its JSON with `key: value` set in the object at `pointer` and `old` taken from it.
+fn edited_reduction(
+    pointer: &str,
+    old: &str,
+    key: &str,
+    value: Json,
+) -> (Graph, tosa_oracle::Result<Graph>) {
+    let attributes = Attributes::new().axis(1).nan_mode(NanMode::Ignore);
+    let graph = single(Op::ReduceMax, attributes, &[floats(Fp32, &[1, 2], &[0.0; 2])], Fp32);
+    let mut document = to_json(&graph);
+    let object = document["regions"][0]["blocks"][0].pointer_mut(pointer).unwrap();
+    object.as_object_mut().unwrap().remove(old);
+    object[key] = value;
+    (graph, from_json(&document))
+}
+
+#[test]
+fn json_may_spell_a_value_in_each_way_that_flatc_takes() {
+    for (pointer, key, value) in [
+        ("/operators/0/attribute", "axis", json!("1")),
+        ("/operators/0/attribute", "axis", json!("0x1")),
+        ("/operators/0/attribute", "nan_mode", json!("2")),
+        ("/tensors/0", "shape", json!(["1", 2.0])),
+        ("/tensors/0", "variable", json!(0)),
+        ("/tensors/0", "variable", json!("false")),
+    ] {
+        let (graph, edited) = edited_reduction(pointer, key, key, value);
+        assert_eq!(edited.unwrap(), graph, "{key}");
+    }
+    for (value, cause) in [(json!(1.5), "whole number"), (json!(1_u64 << 31), "range of i32")] {
+        let error =
+            edited_reduction("/operators/0/attribute", "axis", "axis", value).1.unwrap_err();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_misspelt_key_is_refused_but_a_note_is_not() {
+    const TABLE: &str = "/operators/0/attribute";
+    for (pointer, meant, key) in [
+        (TABLE, "axis", "axes"),
+        (TABLE, "axis", "aixs"),
+        (TABLE, "axis", "axis_index"),
+        (TABLE, "nan_mode", "nanMode"),
+        (TABLE, "nan_mode", "nan"),
+        ("/operators/0", "attribute", "attributes"),
+        ("/tensors/0", "shape", "Shape "),
+        ("/tensors/0", "variable", "varaible"),
+        ("", "operators", "operator"),
+    ] {
+        let error = edited_reduction(pointer, meant, key, json!(1)).1.unwrap_err();
+        let cause = format!("the key '{key}' is unknown, and '{meant}' is missing");
+        assert!(matches!(&error, Error::Format(message) if message.contains(&cause)), "{error}");
+    }
+    let error = edited_reduction(TABLE, "", "round", json!(true)).1.unwrap_err();
+    assert!(error.to_string().contains("REDUCE_MAX 'y' takes no attribute 'round'"), "{error}");
+    for pointer in ["", "/operators/0", TABLE, "/tensors/0"] {
+        for key in ["comment", "note", "id", "metadata", "$schema", "old_axis", "x-source"] {
+            let (graph, edited) = edited_reduction(pointer, "", key, json!(0));
+            assert_eq!(edited.unwrap(), graph, "{key}");
+        }
+    }
+}
+
 fn int32(name: &str, data: &[u8]) -> Json {
     json!({"name": name, "shape": [1], "type": "INT32", "data": data})
 }

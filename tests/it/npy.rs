@@ -47,6 +47,14 @@ fn every_version_order_and_layout_gives_the_plain_result() {
 }
 
 #[test]
+fn a_header_may_have_the_spellings_that_numpy_loads() {
+    for (descr, shape) in [("int16", "(1,)"), ("<h", "(1,)"), ("=i2", "(1,)"), ("<i2", "(1L,)")] {
+        let bytes = npy(1, descr, "False", shape, &[2, 1]);
+        assert_eq!(read(&bytes, Int16, [1]).unwrap(), ints(Int16, &[1], &[258]), "{descr}");
+    }
+}
+
+#[test]
 fn types_that_numpy_lacks_are_read_as_arm_stores_them() {
     let stored = |descr, shape, data: &[u8]| npy(1, descr, "False", shape, data);
     assert_eq!(
@@ -113,6 +121,10 @@ fn a_file_that_does_not_fit_is_refused_with_the_cause() {
         (stored("|i1", &nested, &[]), Int8, vec![], "nested"),
         (b"\x93NUMPY\x02\x00\xff\xff\xff\xff".to_vec(), Int8, vec![], "header claims"),
         (b"1, 2, 3, 4, 5, 6\n".to_vec(), Int8, vec![], "not a .npy file"),
+        (b"PK\x03\x04".to_vec(), Int8, vec![], ".npz"),
+        (npy(1, "|i1", "\x1b[2J", "()", &[0]), Int8, vec![], "\\u{1b}[2J"),
+        (stored("|i1", "(0, 9223372036854775808)", &[]), Int8, vec![0, 1 << 63], "no array can"),
+        (stored("|u1", "(9223372036854775808, 0)", &[]), Fp4E2M1, vec![1 << 63, 0], "no array can"),
         (Vec::new(), Int8, vec![], "empty"),
     ] {
         let message = read(&bytes, dtype, shape).unwrap_err().to_string();

@@ -56,7 +56,7 @@ impl OpenCl {
         Ok(Self { device: Arc::new(Device::open(choice)?), is_checked: false })
     }
 
-    /// Every device of every installed driver.
+    /// Every device, of every installed driver, that can run the kernels.
     ///
     /// # Errors
     /// [`Error::Executor`](crate::Error::Executor) if there is no driver or no device.

@@ -99,7 +99,9 @@ impl Builder<'_> {
                 self.passing(&node.inputs[..node.outputs.len()], Action::Share)?
             }
             op if op.is_shape_operator() => Action::Host,
-            _ => match lower::group(self.program, block, &nodes, abilities) {
+            _ => match lower::fitted(self.program, block, &nodes, abilities, |launch| {
+                self.queue.largest_group(launch)
+            })? {
                 Ok(launches) => {
                     let kernels = launches.into_iter().map(|launch| {
                         let kernel = self.queue.configure(launch)?;

@@ -10,6 +10,7 @@ use flatbuffers::{
 
 use super::schema::{Attribute, AttributeType, TosaGraph};
 use super::wire::{Bytes, Choice, Choices, Table};
+use crate::error::Error;
 use crate::tensor::Buffer;
 
 /// What follows the root's offset in every `.tosa` file.
@@ -46,6 +47,19 @@ pub(super) fn read(file: &Buffer, slots: &[&str]) -> ReadResult<TosaGraph> {
     };
     Reader { file, bytes, verifier: Verifier::new(&options, bytes), attribute_type: 0 }
         .table(0, slots)
+}
+
+/// The message for what the verifier found.
+pub(super) fn damaged(cause: InvalidFlatbuffer) -> Error {
+    Error::Format(match cause {
+        InvalidFlatbuffer::RangeOutOfBounds { range, .. } => format!(
+            "the file is truncated or damaged: it refers to bytes {range:?}, beyond its end"
+        ),
+        InvalidFlatbuffer::TooManyTables | InvalidFlatbuffer::ApparentSizeTooLarge => {
+            "the file is damaged: it refers to the same parts of itself too many times".into()
+        }
+        cause => format!("the file is truncated or damaged: {}", cause.to_string().trim_end()),
+    })
 }
 
 impl Reader<'_> {

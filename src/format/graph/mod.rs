@@ -8,7 +8,9 @@ mod binary;
 mod decode;
 mod encode;
 mod file;
-mod json;
+mod layout;
+mod parse;
+mod print;
 mod regions;
 mod schema;
 mod scopes;
@@ -17,10 +19,12 @@ mod wire;
 
 use std::path::Path;
 
-use self::file::{BinaryFile, MAX_INLINE};
-use super::map::map_file;
+use self::layout::{BinaryFile, MAX_INLINE};
+use super::input::map_file;
 use super::output::write_atomically;
-use crate::error::{Error, Result};
+#[cfg(doc)]
+use crate::error::Error;
+use crate::error::Result;
 use crate::graph::Graph;
 use crate::tensor::Buffer;
 
@@ -35,7 +39,7 @@ impl Graph {
     /// [`Error::Fault`] if the graph's structure is broken, as by an unknown operator or a cycle.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        decode::decode(file::read(&map_file(path)?).map_err(in_file(path))?)
+        decode::decode(file::read(&map_file(path)?).map_err(|error| error.in_file(path))?)
     }
 
     /// [`read`](Self::read), from a file's bytes.
@@ -74,7 +78,7 @@ impl Graph {
     /// As for [`to_bytes`](Self::to_bytes).
     pub fn to_json(&self) -> Result<String> {
         let mut text = Vec::new();
-        json::write(&encode::encode(self)?, &mut text).expect("a vector takes every byte");
+        print::write(&encode::encode(self)?, &mut text).expect("a vector takes every byte");
         Ok(String::from_utf8(text).expect("JSON is UTF-8"))
     }
 
@@ -85,7 +89,7 @@ impl Graph {
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
         let (path, document) = (path.as_ref(), encode::encode(self)?);
         if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
-            return write_atomically(path, |output| json::write(&document, output));
+            return write_atomically(path, |output| print::write(&document, output));
         }
         let file = BinaryFile::new(document, MAX_INLINE)?;
         write_atomically(path, |output| file.write(output))
@@ -99,14 +103,6 @@ pub(crate) fn read_as_binary(path: &Path) -> Result<Buffer> {
     if file::is_binary(&file) {
         return Ok(file);
     }
-    let document = file::read(&file).map_err(in_file(path))?;
+    let document = file::read(&file).map_err(|error| error.in_file(path))?;
     Ok(Buffer::from_vec(BinaryFile::new(document, MAX_INLINE)?.to_bytes()))
-}
-
-/// For `map_err`: names the file that is damaged.
-fn in_file(path: &Path) -> impl FnOnce(Error) -> Error {
-    move |error| match error {
-        Error::Format(cause) => Error::Format(format!("{}: {cause}", path.display())),
-        other => other,
-    }
 }

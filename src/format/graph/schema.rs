@@ -1,13 +1,12 @@
 //! The schema's tables and enums, as generated, and the names that our own types have in it.
 
-use std::mem::replace;
-
 use serde::de::MapAccess;
 use serde::ser::SerializeMap;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Serialize, Serializer};
 
 use super::binary::{Field, ReadResult, Reader, Slot, Writer};
-use super::json::{parse_table, print_table};
+use super::parse::parse_value;
+use super::print::print_table;
 use super::wire::{Bytes, Choice, Choices, Table, choices, table};
 
 include!("../../../schema/tosa.rs");

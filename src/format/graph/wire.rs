@@ -1,7 +1,8 @@
 //! The kinds of field that the schema has, and the macros that its generated Rust is written in.
 //!
 //! A table becomes a plain struct of optional fields, which holds whatever a file says, legal or
-//! not. Such a document is read and written by [`binary`](super::binary) and [`json`](super::json).
+//! not. Such a document is read and written by [`binary`](super::binary) and, as JSON, by
+//! [`parse`](super::parse) and [`print`](super::print).
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -85,13 +86,14 @@ pub(super) trait Table: Default {
 
     fn write_field(&self, name: &str, writer: &mut Writer) -> Option<Slot>;
 
-    /// Takes the map's next value as this field. Gives whether the field had one before, or
-    /// `None` if there is no such field.
+    fn has_field(&self, name: &str) -> bool;
+
+    /// Takes the map's next value as this field, if there is such a field, and tells so.
     fn parse_field<'de, M: MapAccess<'de>>(
         &mut self,
         name: &str,
         map: &mut M,
-    ) -> Result<Option<bool>, M::Error>;
+    ) -> Result<bool, M::Error>;
 
     fn print_fields<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error>;
 }
@@ -131,26 +133,28 @@ macro_rules! table {
                 }
             }
 
+            fn has_field(&self, name: &str) -> bool {
+                match name {
+                    $($slot => self.$field.is_some(),)*
+                    _ => false,
+                }
+            }
+
             fn parse_field<'de, M: MapAccess<'de>>(
                 &mut self,
                 name: &str,
                 map: &mut M,
-            ) -> Result<Option<bool>, M::Error> {
-                Ok(match name {
-                    $($slot => Some(replace(&mut self.$field, map.next_value()?).is_some()),)*
-                    _ => None,
-                })
+            ) -> Result<bool, M::Error> {
+                match name {
+                    $($slot => self.$field = parse_value(map)?,)*
+                    _ => return Ok(false),
+                }
+                Ok(true)
             }
 
             fn print_fields<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
                 $(self.$field.iter().try_for_each(|value| map.serialize_entry($slot, value))?;)*
                 Ok(())
-            }
-        }
-
-        impl<'de> Deserialize<'de> for $name {
-            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                parse_table(deserializer)
             }
         }
 

@@ -4,7 +4,8 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
 use super::{DotProduct, FixedData, FullRange, Operand, PseudoRandom, Special};
-use crate::error::{Error, Printable, Quoted, Result};
+use crate::error::{Error, Quoted, Result};
+use crate::format::spelling;
 use crate::tensor::{BLOCK_SIZE, DType, Tensor, element_count, scale_shape};
 
 /// Makes the tensor that `data_gen` describes under `name`, or `None` if it describes none.
@@ -80,8 +81,7 @@ pub(super) fn optional_dtype<'de, D: Deserializer<'de>>(
 
 impl Entry {
     fn find(data_gen: &Value, name: &str) -> Result<Option<Self>> {
-        let entry = data_gen["tensors"].get(name).map(Self::deserialize).transpose();
-        entry.map_err(|error| Error::Input(Printable(&error.to_string()).to_string()))
+        data_gen["tensors"].get(name).map(spelling::from_value).transpose().map_err(Error::Input)
     }
 
     fn operand(&self) -> Operand<'_> {

@@ -2,10 +2,12 @@
 
 mod cache;
 mod device;
+mod find;
 mod queue;
 
-pub use device::DeviceInfo;
-pub(super) use device::{Abilities, Device, list};
+pub(super) use device::Device;
+pub use find::DeviceInfo;
+pub(super) use find::{Abilities, list};
 use opencl3::error_codes::{
     CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, ClError,
 };

@@ -192,17 +192,29 @@ impl Queue {
         span().map(Duration::from_nanos).map_err(failed("reading the device's clock"))
     }
 
-    /// Builds a kernel, and gives it the arguments that never change.
-    pub fn configure(&self, launch: Launch) -> Result<Kernel> {
+    /// A launch's kernel, and the most work-items that a group of it can have. That can be fewer
+    /// than the device's limit, if the compiler runs out of registers.
+    fn build(&self, launch: &Launch) -> Result<(opencl3::kernel::Kernel, usize)> {
         let program = self.device.program(&launch.source())?;
         let kernel = opencl3::kernel::Kernel::create(&program, launch.name)
             .map_err(failed("making a kernel"))?;
+        let most = kernel.get_work_group_size(self.device.context.default_device());
+        let most = most.map_err(failed("querying a kernel"))?;
+        Ok((kernel, most.min(self.device.abilities.max_group_size)))
+    }
+
+    /// The most work-items that a group of this launch can have.
+    pub fn largest_group(&self, launch: &Launch) -> Result<usize> {
+        Ok(self.build(launch)?.1)
+    }
+
+    /// Builds a kernel, and gives it the arguments that never change.
+    pub fn configure(&self, launch: Launch) -> Result<Kernel> {
+        let (kernel, most) = self.build(&launch)?;
         let (items, group_size) = match launch.work {
             Work::Groups { count, size } => (count * size, size),
             Work::Items(items) => {
-                let most = kernel.get_work_group_size(self.device.context.default_device());
-                let most = most.map_err(failed("querying a kernel"))?;
-                let size = GROUP_SIZE.min(most).min(self.device.abilities.max_group_size);
+                let size = GROUP_SIZE.min(most);
                 (items.next_multiple_of(size), size)
             }
         };

@@ -13,7 +13,7 @@ mod whole_axis;
 pub(super) use elementwise::is_transcendental;
 
 use super::driver::Abilities;
-use super::launch::{Argument, Launch, MAX_ELEMENTS};
+use super::launch::{Argument, Launch, MAX_ELEMENTS, Work};
 use crate::exec::Program;
 use crate::graph::{Block, GraphNode};
 use crate::ops::spec::{Operands, Stop};
@@ -167,8 +167,31 @@ pub(super) fn role(block: &Block, node: &GraphNode) -> Role {
     }
 }
 
-/// The launches that compute the outputs of a group of [`fusion`](super::fusion).
-pub(super) fn group(
+/// The launches that compute the outputs of a group of [`fusion`](super::fusion). Only building a
+/// kernel tells its `largest_group`, so where that is too small, smaller groups are tried.
+pub(super) fn fitted(
+    program: &Program,
+    block: &Block,
+    positions: &[usize],
+    abilities: &Abilities,
+    largest_group: impl Fn(&Launch) -> crate::Result<usize>,
+) -> crate::Result<Lowered<Vec<Launch>>> {
+    let launches = group(program, block, positions, abilities);
+    for launch in launches.iter().flatten() {
+        if launch.argument_bytes() > abilities.max_argument_bytes {
+            return Ok(Err("its kernel has more arguments than the device takes".into()));
+        }
+        if let Work::Groups { size, .. } = launch.work
+            && size > largest_group(launch)?
+        {
+            let abilities = Abilities { max_group_size: size - 1, ..*abilities };
+            return fitted(program, block, positions, &abilities, largest_group);
+        }
+    }
+    Ok(launches)
+}
+
+fn group(
     program: &Program,
     block: &Block,
     positions: &[usize],
@@ -185,11 +208,7 @@ pub(super) fn group(
             Lowering::Elementwise => elementwise.push(node),
         }
     }
-    let launches = epilogue::attach(root, &elementwise)?;
-    if launches.iter().any(|launch| launch.argument_bytes() > abilities.max_argument_bytes) {
-        return Err("its kernel has more arguments than the device takes".into());
-    }
-    Ok(launches)
+    epilogue::attach(root, &elementwise)
 }
 
 #[cfg(test)]
@@ -219,7 +238,8 @@ mod tests {
         builder.output(y);
         let graph = builder.build().unwrap().validate(Level::None).unwrap();
         let program = Program::new(graph, Options::default());
-        group(&program, program.graph().main(), &[0], abilities).err().map(|refusal| refusal.0)
+        let lowered = fitted(&program, program.graph().main(), &[0], abilities, |_| Ok(256));
+        lowered.unwrap().err().map(|refusal| refusal.0)
     }
 
     #[test]
@@ -235,6 +255,32 @@ mod tests {
                 let names_lack = refusal(op, 4, &abilities).map(|reason| reason.ends_with(lack));
                 assert_eq!(names_lack, refused.contains(&op).then_some(true), "{op} {lack}");
             }
+        }
+    }
+
+    #[test]
+    fn no_kernel_gets_more_arguments_than_the_device_takes() {
+        for op in [Op::Reverse, Op::Ceil] {
+            let reason = refusal(op, 4, &Abilities { max_argument_bytes: 16, ..ABLE });
+            assert!(reason.unwrap().contains("more arguments"), "{op}");
+        }
+    }
+
+    #[test]
+    fn a_tile_is_no_larger_than_its_built_kernel_allows() {
+        let mut builder = GraphBuilder::new();
+        let x = builder.input("x", DType::Fp32, [1, 256, 256]);
+        let zero = builder.constant("zero", crate::Tensor::narrowed(DType::Fp32, &[1], &[0.0]));
+        builder.op(Op::MatMul, Attributes::new(), &[x, x, zero, zero], "y", DType::Fp32);
+        let graph = builder.build().unwrap().validate(Level::None).unwrap();
+        let program = Program::new(graph, Options::default());
+        for (most, expected) in [(256, Some(256)), (200, Some(128)), (64, Some(64)), (32, None)] {
+            let launches = fitted(&program, program.graph().main(), &[1], &ABLE, |_| Ok(most));
+            let size = match launches.unwrap().unwrap()[0].work {
+                Work::Groups { size, .. } => Some(size),
+                Work::Items(_) => None,
+            };
+            assert_eq!(size, expected);
         }
     }
 

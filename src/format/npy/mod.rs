@@ -1,18 +1,16 @@
 //! NumPy's `.npy` files, holding every TOSA type as Arm's tools store it.
 
+mod header;
+
 use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use ndarray_npy::npy::header::Header;
-
+use self::header::Header;
 use super::output::Transaction;
-use super::packing;
-use crate::error::{Error, Result};
+use super::{input, packing};
+use crate::error::{Error, Printable, Result};
 use crate::tensor::{Buffer, DType, Shape, Tensor, by_width, element_count};
-
-/// NumPy's own limit. A real header has about 128 bytes.
-const MAX_HEADER: usize = 10_000;
 
 /// The descriptor that we write for a type, and the kinds of element that we read as it, which
 /// must have its width. Integers are signless, and formats that NumPy lacks are raw codes.
@@ -65,74 +63,39 @@ pub(crate) struct NpyFile {
 
 impl NpyFile {
     pub fn open(path: &Path) -> Result<Self> {
-        let damaged = |why: String| {
-            Error::Format(format!("{}: not a .npy file of numbers: {why}", path.display()))
-        };
-        let mut file = super::open(path)?;
-        let mut start = Vec::new();
-        (&file).take(12).read_to_end(&mut start).map_err(Error::io(path))?;
-        let length = match start[..] {
-            [0x93, _, _, _, _, _, 1, _, a, b, ..] => 10 + usize::from(u16::from_le_bytes([a, b])),
-            [0x93, _, _, _, _, _, _, _, a, b, c, d] => {
-                12 + u32::from_le_bytes([a, b, c, d]) as usize
-            }
-            [] => return Err(damaged("it is empty".into())),
-            _ => return Err(damaged("it does not begin as one".into())),
-        };
-        if length > MAX_HEADER {
-            return Err(damaged(format!("its header claims {length} bytes")));
-        }
-        (&file)
-            .take(length.saturating_sub(12) as u64)
-            .read_to_end(&mut start)
-            .map_err(Error::io(path))?;
-        // The parser recurses, and a plain array has only its dictionary and its shape.
-        if start.iter().skip(10).filter(|byte| b"([{".contains(byte)).count() > 4 {
-            return Err(damaged("its header describes nested records".into()));
-        }
-        let header =
-            Header::from_reader(&mut &start[..]).map_err(|error| damaged(error.to_string()))?;
-        file.seek(std::io::SeekFrom::Start(length as u64)).map_err(Error::io(path))?;
+        let mut file = input::open(path)?;
+        let header = Header::read(&mut file).map_err(|why| {
+            Error::Format(format!("not a .npy file of numbers: {}", Printable(&why))).in_file(path)
+        })?;
         Ok(Self { path: path.to_owned(), file, header })
-    }
-
-    /// The descriptor's byte order, and the rest of it, such as `f4`.
-    fn descr(&self) -> (bool, &str) {
-        let descr = self.header.type_descriptor.as_string().map_or("records", String::as_str);
-        (descr.starts_with('>'), descr.trim_start_matches(['<', '>', '|', '=']))
     }
 
     /// Whether the file holds the fp64 values of precise mode.
     pub fn is_precise(&self) -> bool {
-        self.descr().1 == "f8"
+        self.header.code == "f8"
     }
 
     /// The tensor, which must have this type and shape.
     pub fn read(mut self, dtype: DType, shape: &Shape) -> Result<Tensor> {
-        let path = self.path.clone();
-        let in_file = |error| match error {
-            Error::Input(why) => Error::Input(format!("{}: {why}", path.display())),
-            other => other,
-        };
-        let Some(value_type) = dtype.block_values() else {
-            return self.read_plain(dtype, shape).map_err(in_file);
-        };
-        let values = self.read_plain(value_type, shape).map_err(in_file)?;
-        let scales = Self::open(&scale_path(&path))?.read(dtype.scales(), &Shape::Unranked)?;
-        Tensor::block_scaled(&values, &scales).map_err(in_file)
+        let plain = dtype.block_values().unwrap_or(dtype);
+        let values = self.read_plain(plain, shape).map_err(|error| error.in_file(&self.path))?;
+        if plain == dtype {
+            return Ok(values);
+        }
+        let scales = Self::open(&scale_path(&self.path))?.read(dtype.scales(), &Shape::Unranked)?;
+        Tensor::block_scaled(&values, &scales).map_err(|error| error.in_file(&self.path))
     }
 
     fn read_plain(&mut self, dtype: DType, declared: &Shape) -> Result<Tensor> {
-        let ((is_big_endian, descr), (written, kinds)) = (self.descr(), storage(dtype));
-        if descr.strip_prefix(|kind| kinds.contains(kind)) != Some(&dtype.width().to_string()) {
-            let found = crate::error::Printable(descr);
+        let (code, (written, kinds)) = (&self.header.code, storage(dtype));
+        if code.strip_prefix(|kind| kinds.contains(kind)) != Some(&dtype.width().to_string()) {
+            let (name, code) = (self.header.type_name(), Printable(code));
             return Err(Error::Input(format!(
-                "it holds {} ('{found}'), but {dtype} ('{written}') is needed",
-                numpy_name(descr)
+                "it holds {name} ('{code}'), but {dtype} ('{written}') is needed"
             )));
         }
         // `ml_dtypes` keeps a code in each byte, and calls the bytes void.
-        let is_packed = is_packed(dtype) && descr == "u1";
+        let is_packed = is_packed(dtype) && code == "u1";
         let stored = self.header.shape.clone();
         let shape =
             if is_packed { unpacked_shape(dtype, &stored, declared) } else { stored.clone() };
@@ -142,7 +105,7 @@ impl NpyFile {
                 "it has shape {stored:?}{unit}, but {declared} is needed"
             )));
         }
-        let buffer = self.read_elements(dtype, is_big_endian)?;
+        let buffer = self.read_elements(dtype)?;
         if is_packed {
             packing::unpack(dtype, &shape, &buffer)
         } else {
@@ -151,25 +114,24 @@ impl NpyFile {
     }
 
     /// The stored elements, in row-major order and the host's byte order.
-    fn read_elements(&mut self, dtype: DType, is_big_endian: bool) -> Result<Buffer> {
+    fn read_elements(&mut self, dtype: DType) -> Result<Buffer> {
         let Self { path, file, header } = self;
         let needed = element_count(&header.shape).saturating_mul(dtype.width());
         let mut remaining = || Ok(file.metadata()?.len().saturating_sub(file.stream_position()?));
         let present = remaining().map_err(Error::io(path))?;
         if present < needed as u64 {
-            let path = path.display();
             return Err(Error::Format(format!(
-                "{path}: it is cut short, with {present} of {needed} bytes of data"
+                "it is cut short, with {present} of {needed} bytes of data"
             )));
         }
         let buffer = Buffer::filled(needed, |bytes| {
             file.read_exact(bytes).map_err(Error::io(path))?;
-            if is_big_endian != cfg!(target_endian = "big") {
+            if header.is_big_endian != cfg!(target_endian = "big") {
                 bytes.chunks_mut(dtype.width()).for_each(<[u8]>::reverse);
             }
             Ok::<_, Error>(())
         })?;
-        if !header.layout.is_fortran() || needed == 0 {
+        if !header.is_fortran || needed == 0 {
             return Ok(buffer);
         }
         let reversed: Vec<usize> = header.shape.iter().rev().copied().collect();
@@ -190,35 +152,6 @@ fn unpacked_shape(dtype: DType, stored: &[usize], declared: &Shape) -> Vec<usize
     shape
 }
 
-/// NumPy's name for a descriptor such as `f4`.
-fn numpy_name(descr: &str) -> String {
-    let bits = descr
-        .get(1..)
-        .and_then(|width| width.parse::<u16>().ok())
-        .map(|width| u32::from(width) * 8);
-    match (descr.chars().next(), bits) {
-        (Some('b'), _) => "bool".into(),
-        (Some('i'), Some(bits)) => format!("int{bits}"),
-        (Some('u'), Some(bits)) => format!("uint{bits}"),
-        (Some('f'), Some(bits)) => format!("float{bits}"),
-        _ => "another type".into(),
-    }
-}
-
-/// A header in NumPy's own spelling, down to the last comma: the hand-written readers in back ends
-/// accept nothing else.
-fn header(descr: &str, shape: &[usize]) -> Vec<u8> {
-    const MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
-    let dims = shape.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
-    let comma = if shape.len() == 1 { "," } else { "" };
-    let text =
-        format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': ({dims}{comma}), }}");
-    let start = MAGIC.len() + size_of::<u16>();
-    let width = (start + text.len() + 1).next_multiple_of(64) - start - 1;
-    let text = format!("{text:width$}\n");
-    [MAGIC, &(text.len() as u16).to_le_bytes(), text.as_bytes()].concat()
-}
-
 fn write(tensor: &Tensor, writer: &mut impl Write) -> std::io::Result<()> {
     let dtype = tensor.dtype();
     let mut shape = tensor.shape().to_vec();
@@ -228,7 +161,7 @@ fn write(tensor: &Tensor, writer: &mut impl Write) -> std::io::Result<()> {
         bytes = packing::pack(tensor).bytes().to_vec().into();
         bytes.to_mut().resize(element_count(&shape), 0);
     }
-    writer.write_all(&header(storage(dtype).0, &shape))?;
+    writer.write_all(&header::spell(storage(dtype).0, &shape))?;
     writer.write_all(&bytes)
 }
 
