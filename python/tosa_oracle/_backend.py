@@ -1,0 +1,67 @@
+"""A Python callable as the back end of `test` and `diagnose`."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Callable
+from typing import TypeAlias
+
+from ._arrays import Array, Arrays, RawInfo, to_array, to_infos, to_tensors
+from ._errors import IllegalGraphError, InputError, UnpredictableError
+from ._native import Tensor
+
+Function: TypeAlias = Callable[[bytes, list[Array]], Arrays]
+Backend: TypeAlias = Function | str | None
+
+# As much as is kept of what a command prints.
+_KEPT_TEXT = 4096
+
+
+class Adapter:
+    """A callable as the native half calls it."""
+
+    def __init__(self, function: Function) -> None:
+        # Not `repr`, whose address would keep the reports of two processes from being merged.
+        self.name: str = getattr(function, "__name__", type(function).__name__)
+        self._function = function
+
+    def call(
+        self, graph: bytes, inputs: list[Tensor], declared: list[RawInfo]
+    ) -> tuple[str, str, list[Tensor]]:
+        """The answer or else how the callable failed, what it said, and its outputs."""
+        try:
+            outputs = self._function(graph, list(map(to_array, inputs)))
+        except IllegalGraphError as refusal:
+            return "illegal", _printable(str(refusal)), []
+        except UnpredictableError as refusal:
+            return "unpredictable", _printable(str(refusal)), []
+        except NotImplementedError as refusal:
+            return "unsupported", _printable(str(refusal)), []
+        except Exception as error:
+            summary = _printable(str(error).partition("\n")[0])
+            return (
+                f"raised {type(error).__name__}: {summary}",
+                _printable(traceback.format_exc()),
+                [],
+            )
+        try:
+            # An illegal graph declares none, and the callable is wrong whatever it gave.
+            return (
+                "valid",
+                "",
+                to_tensors(outputs, to_infos(declared), "output") if declared else [],
+            )
+        except (InputError, TypeError) as misfit:
+            return f"gave wrong outputs: {misfit}", "", []
+
+
+def _printable(text: str) -> str:
+    return text[-_KEPT_TEXT:].encode(errors="backslashreplace").decode()
+
+
+def adapt(backend: Backend) -> Adapter | str | None:
+    if backend is None or isinstance(backend, str):
+        return backend
+    if not callable(backend):
+        raise TypeError(f"backend must be a callable or a command, not {type(backend).__name__}")
+    return Adapter(backend)

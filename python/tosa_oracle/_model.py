@@ -1,0 +1,126 @@
+"""Loading a graph, and running it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import TypeAlias, Unpack
+
+from . import _arguments, _native
+from ._arguments import FilePath, Names, Options
+from ._arrays import (
+    Array,
+    ArrayLike,
+    Arrays,
+    Outputs,
+    TensorInfo,
+    to_array,
+    to_infos,
+    to_tensor,
+    to_tensors,
+)
+from ._errors import InputError
+
+Source: TypeAlias = FilePath | bytes | bytearray | memoryview
+
+
+def load(
+    source: Source,
+    *,
+    precise: bool = False,
+    intermediates: bool | Names = False,
+    **options: Unpack[Options],
+) -> Model:
+    """Read, validate and prepare a graph.
+
+    `source` is the bytes of a `.tosa` file or of its JSON form, or the path of either, of a test
+    folder, or of a `desc.json`. With `precise`, every float is computed in fp64. `intermediates`
+    names tensors that a run gives after the outputs; `True` stands for all.
+    """
+    given: bytes | str
+    if isinstance(source, bytes | bytearray | memoryview):
+        given, label = bytes(source), "<bytes>"
+    elif isinstance(source, str | os.PathLike):
+        given = os.fsdecode(source)
+        label = given.encode(errors="replace").decode()
+    else:
+        raise TypeError(f"a graph must be a path or bytes, not {type(source).__name__}")
+    extra = (
+        intermediates
+        if isinstance(intermediates, bool)
+        else _arguments.names("intermediates", intermediates)
+    )
+    native = _native.Model(given, _arguments.settings(options), bool(precise), extra)
+    return Model(native, label, bool(precise))
+
+
+def loaded(graph: Model | Source) -> Model:
+    return graph if isinstance(graph, Model) else load(graph)
+
+
+class Model:
+    """A graph that is ready to run, as `load` gives it.
+
+    Threads can share it; if it has variables, they take turns. A forked process gets its own copy.
+    """
+
+    inputs: tuple[TensorInfo, ...]
+    outputs: tuple[TensorInfo, ...]
+    """The graph's own, and then the intermediates."""
+    variables: tuple[TensorInfo, ...]
+    warnings: tuple[str, ...]
+    """What is odd about the graph's version, though it can be run."""
+
+    def __init__(self, native: _native.Model, label: str, precise: bool) -> None:
+        self._native, self._label, self._precise = native, label, precise
+        self.inputs, self.outputs, self.variables = map(to_infos, native.interface())
+        self.warnings = tuple(native.warnings())
+        self._output_names = tuple(output.name for output in self.outputs)
+
+    def __repr__(self) -> str:
+        return f"<Model {self._label}: {len(self.inputs)} in, {len(self.outputs)} out>"
+
+    def run(self, inputs: Arrays = ()) -> Outputs:
+        """The outputs for `inputs`: a sequence of arrays, a mapping by name, or a single array.
+
+        Nothing is cast or reshaped, and the inputs are never changed. If this raises, the variables
+        are as they were.
+        """
+        outputs = self._native.run(to_tensors(inputs, self.inputs, "input", self._precise))
+        return Outputs(map(to_array, outputs), self._output_names)
+
+    def stored_inputs(self) -> list[Array]:
+        """The inputs of the test folder that the graph was loaded from."""
+        return list(map(to_array, self._native.stored_inputs()))
+
+    def random_inputs(self, seed: int = 0) -> list[Array]:
+        """The inputs that the commands make with `--random-inputs`."""
+        seed = _arguments.integer("seed", seed, least=0)
+        return list(map(to_array, self._native.random_inputs(seed)))
+
+    def get_state(self) -> dict[str, Array]:
+        """The variables that have a value, by name."""
+        return {name: to_array(tensor) for name, tensor in self._native.state()}
+
+    def set_state(self, state: Mapping[str, ArrayLike]) -> None:
+        """Give some of the variables new values. If one does not fit, none is changed."""
+        if not isinstance(state, Mapping):
+            raise TypeError(f"a state must be a mapping by name, not {type(state).__name__}")
+        infos = {info.name: info for info in self.variables}
+        if unknown := [name for name in state if name not in infos]:
+            raise InputError(f"the graph has no variable {unknown[0]!r}; it has {list(infos)}")
+        self._native.set_state(
+            [
+                (name, to_tensor(array, infos[name], "variable", self._precise))
+                for name, array in state.items()
+            ]
+        )
+
+    def reset_state(self) -> None:
+        """Give every variable its initial value again."""
+        self._native.reset_state()
+
+    @property
+    def fallback_nodes(self) -> list[str]:
+        """The nodes that the `opencl` executor leaves to the CPU, each with the reason."""
+        return self._native.fallback_nodes()

@@ -1,0 +1,117 @@
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Self, TypeAlias, final
+
+import numpy as np
+
+from . import _backend, _custom
+from ._arguments import FilePath
+from ._arrays import RawInfo
+
+_Chosen: TypeAlias = tuple[list[str], list[str], list[str]]
+_Backend: TypeAlias = str | _backend.Adapter | None
+
+VERSION: str
+__all__ = [
+    "VERSION",
+    "Model",
+    "Settings",
+    "Tensor",
+    "describe_report",
+    "diagnose",
+    "generate",
+    "merge_reports",
+    "oracle",
+    "read_report",
+    "reference_model",
+    "run_suites",
+    "verifier",
+    "verify",
+    "write_report",
+]
+
+@final
+class Tensor:
+    def __new__(cls, dtype: str, shape: Sequence[int], data: np.ndarray) -> Self: ...
+    def parts(self) -> tuple[str, list[int], bytearray]: ...
+    def with_scales(self, scales: Tensor) -> Tensor: ...
+    def values_and_scales(self) -> tuple[Tensor, Tensor] | None: ...
+
+@final
+class Settings:
+    def __new__(
+        cls,
+        executor: str,
+        threads: int,
+        device: str | None,
+        level: str,
+        strict: bool,
+        max_memory: int | None,
+        max_iterations: int | None,
+        operators: Sequence[_custom.Adapter],
+    ) -> Self: ...
+
+@final
+class Model:
+    def __new__(
+        cls, source: bytes | str, settings: Settings, precise: bool, intermediates: bool | list[str]
+    ) -> Self: ...
+    @property
+    def own_outputs(self) -> list[str]: ...
+    def interface(self) -> list[list[RawInfo]]: ...
+    def tensors(self, names: list[str]) -> list[RawInfo]: ...
+    def warnings(self) -> list[str]: ...
+    def fallback_nodes(self) -> list[str]: ...
+    def run(self, inputs: list[Tensor]) -> list[Tensor]: ...
+    def stored_inputs(self) -> list[Tensor]: ...
+    def random_inputs(self, seed: int) -> list[Tensor]: ...
+    def state(self) -> list[tuple[str, Tensor]]: ...
+    def set_state(self, state: list[tuple[str, Tensor]]) -> None: ...
+    def reset_state(self) -> None: ...
+
+def verify(
+    model: Model, inputs: list[Tensor], outputs: list[tuple[str, Tensor | str]]
+) -> tuple[str, str]: ...
+def generate(
+    folder: FilePath,
+    seed: int,
+    version: str,
+    chosen: _Chosen,
+    graphs: int | None,
+    unpredictable: bool,
+    strict: bool,
+    with_expected: bool,
+    overwrites: bool,
+    threads: int,
+) -> int: ...
+def run_suites(
+    suites: Sequence[FilePath],
+    backend: _Backend,
+    settings: Settings,
+    chosen: _Chosen,
+    names: list[str],
+    only: set[str] | None,
+    shard: tuple[int, int] | None,
+    jobs: int | None,
+    memory: int | None,
+    timeout: timedelta,
+) -> str: ...
+def diagnose(
+    model: Model,
+    test: str,
+    inputs: list[Tensor],
+    backend: _Backend,
+    folder: FilePath | None,
+    max_runs: int,
+    max_time: timedelta | None,
+    timeout: timedelta,
+) -> tuple[str, str, tuple[bytes, list[Tensor]] | None]: ...
+def read_report(path: FilePath) -> str: ...
+def write_report(
+    report: str, json: FilePath | None, junit: FilePath | None, html: FilePath | None
+) -> None: ...
+def merge_reports(reports: list[str]) -> str: ...
+def describe_report(report: str) -> tuple[str, list[str]]: ...
+def oracle(args: list[str]) -> int: ...
+def reference_model(args: list[str]) -> int: ...
+def verifier(args: list[str]) -> int: ...

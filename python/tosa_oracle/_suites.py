@@ -1,0 +1,167 @@
+"""Writing suites, running them, and their reports."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable
+from typing import Any, Literal, Unpack
+
+from . import _arguments, _native
+from ._arguments import MAX_THREADS, TIMEOUT, FilePath, Names, Options, count, integer
+from ._backend import Backend, adapt
+from ._result import Result
+
+_STATUSES = ("passed", "failed", "skipped", "unpredictable", "inconclusive")
+_PROBLEMS_SHOWN = 10
+
+
+class Report(Result):
+    """The results of a suite. It is true if some tests passed, and the rest were skipped."""
+
+    totals: dict[str, int]
+    """The numbers `passed`, `failed`, `skipped`, `unpredictable` and `inconclusive`."""
+    tests: list[dict[str, Any]]
+    """For each: `name`, `status`, `reason`, and the other keys of the JSON report."""
+
+    def __init__(self, json_text: str) -> None:
+        super().__init__(json_text)
+        self.totals = {status: self.json[status] for status in _STATUSES}
+        self.tests = self.json["tests"]
+
+    @staticmethod
+    def read(path: FilePath) -> Report:
+        """Read what `write` or `tosa-oracle test --report` wrote."""
+        return Report(_native.read_report(path))
+
+    def write(
+        self,
+        report: FilePath | None = None,
+        *,
+        junit: FilePath | None = None,
+        html: FilePath | None = None,
+    ) -> None:
+        """Write the JSON report, a JUnit file, or an HTML page: all that are named, or none."""
+        _native.write_report(json.dumps(self.json), report, junit, html)
+
+    def __bool__(self) -> bool:
+        passed, skipped = self.totals["passed"], self.totals["skipped"]
+        return passed > 0 and passed + skipped == len(self.tests) and not self.json["interrupted"]
+
+    def __str__(self) -> str:
+        summary, problems = _native.describe_report(json.dumps(self.json))
+        if len(problems) > _PROBLEMS_SHOWN:
+            problems[_PROBLEMS_SHOWN:] = [f"... and {len(problems) - _PROBLEMS_SHOWN} more"]
+        return "\n".join([summary, *problems])
+
+    def __repr__(self) -> str:
+        totals = ", ".join(f"{number} {status}" for status, number in self.totals.items())
+        return f"<Report: {totals}>"
+
+
+def generate(
+    output: FilePath,
+    *,
+    seed: int = 0,
+    tosa_version: Literal["1.0", "1.1"] = "1.0",
+    ops: Names = (),
+    profiles: Names = (),
+    extensions: Names = (),
+    graphs: int | None = None,
+    unpredictable: bool = False,
+    strict: bool = False,
+    expected: bool = False,
+    force: bool = False,
+    threads: int | None = None,
+) -> int:
+    """Write a suite into the folder `output`, and give the number of its tests.
+
+    The arguments are the flags of `tosa-oracle generate`.
+    """
+    return _native.generate(
+        output,
+        seed=integer("seed", seed, least=0),
+        version=str(tosa_version),
+        chosen=_chosen(ops, profiles, extensions),
+        graphs=count("graphs", graphs, most=1_000_000),
+        unpredictable=bool(unpredictable),
+        strict=bool(strict),
+        with_expected=bool(expected),
+        overwrites=bool(force),
+        threads=count("threads", threads, most=MAX_THREADS) or 0,
+    )
+
+
+def test(
+    suites: FilePath | Iterable[FilePath],
+    backend: Backend = None,
+    *,
+    ops: Names = (),
+    profiles: Names = (),
+    extensions: Names = (),
+    names: Names = (),
+    shard: tuple[int, int] | None = None,
+    rerun: Report | None = None,
+    jobs: int | None = None,
+    memory: int | None = None,
+    timeout: float = TIMEOUT,
+    **options: Unpack[Options],
+) -> Report:
+    """Run the tests under `suites` on a back end, or else on the executor, and judge each result.
+
+    `backend` is a command with `{desc}`, or a callable that takes a graph's bytes and its inputs
+    and gives its outputs. That is called on this thread, for one test at a time. It refuses a graph
+    by raising `IllegalGraphError` or `UnpredictableError`, and skips one by raising
+    `NotImplementedError`. The other arguments are the flags of `tosa-oracle test`.
+    """
+    return Report(
+        _native.run_suites(
+            [suites] if isinstance(suites, str | os.PathLike) else list(suites),
+            backend=adapt(backend),
+            settings=_arguments.settings(options),
+            chosen=_chosen(ops, profiles, extensions),
+            names=_arguments.names("names", names),
+            only=None if rerun is None else _failed(_report(rerun)),
+            shard=None if shard is None else _shard(shard),
+            jobs=count("jobs", jobs, most=MAX_THREADS),
+            memory=count("memory", memory),
+            timeout=_arguments.seconds("timeout", timeout),
+        )
+    )
+
+
+# Or pytest would collect it from a module that imports it by name.
+test.__test__ = False  # type: ignore[attr-defined]
+
+
+def merge(reports: Iterable[Report]) -> Report:
+    """Join the reports of shards or reruns. Of a test that several have, the last result counts.
+
+    Raises `InputError` if a shard is missing, or the reports are of two implementations.
+    """
+    return Report(_native.merge_reports([json.dumps(_report(each).json) for each in reports]))
+
+
+def _report(given: object) -> Report:
+    if not isinstance(given, Report):
+        raise TypeError(f"a Report is needed, not {type(given).__name__}")
+    return given
+
+
+def _failed(report: Report) -> set[str]:
+    return {record["name"] for record in report.tests if record["status"] == "failed"}
+
+
+def _chosen(
+    ops: Names, profiles: Names, extensions: Names
+) -> tuple[list[str], list[str], list[str]]:
+    names = _arguments.names
+    return names("ops", ops), names("profiles", profiles), names("extensions", extensions)
+
+
+def _shard(shard: object) -> tuple[int, int]:
+    match shard:
+        case (index, number):
+            number = integer("the number of shards", number, most=2**32 - 1)
+            return integer("a shard's index", index, most=number), number
+    raise TypeError(f"shard must be (K, N), with K from 1 to N, not {shard!r}")
