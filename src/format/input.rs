@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::tensor::Buffer;
 
 /// Opens a regular file. A pipe or a device could block, or never end.
-pub(super) fn open(path: &Path) -> Result<File> {
+pub(crate) fn open(path: &Path) -> Result<File> {
     if !path.metadata().map_err(Error::io(path))?.is_file() {
         return Err(Error::Format("not a regular file".into()).in_file(path));
     }

@@ -10,5 +10,5 @@ mod packing;
 pub(crate) mod spelling;
 
 pub(crate) use descriptor::{DESCRIPTOR, Descriptor};
-pub(crate) use input::read_text;
+pub(crate) use input::{open, read_text};
 pub(crate) use output::write_json;

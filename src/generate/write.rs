@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::aim::Aim;
 use super::case::{Case, Subject, Test};
@@ -67,7 +67,7 @@ fn data_gen(op: &str, Loaded { graph, inputs }: &Loaded) -> Option<Value> {
         (value.name.clone(), entry)
     };
     let tensors: Map<_, _> = huge.map(entry).collect();
-    (!tensors.is_empty()).then(|| json!({ "version": DESCRIPTOR_VERSION, "tensors": tensors }))
+    (!tensors.is_empty()).then(|| json!({ "version": Descriptor::VERSION, "tensors": tensors }))
 }
 
 /// Writes the test beside `folder` and then renames it, so that it is there whole or not at all.

@@ -90,14 +90,26 @@ fn end_of_range(tensor: &Tensor, is_outer: bool) -> Tensor {
 }
 
 fn outer(format: &FloatFormat, magnitude: f64) -> f64 {
-    if magnitude.is_finite() { magnitude + format.ulp(magnitude) / 2.0 } else { magnitude }
+    if !magnitude.is_finite() {
+        return magnitude;
+    }
+    let tie = magnitude + format.ulp(magnitude) / 2.0;
+    if is_even(format, magnitude) { tie } else { tie.next_down() }
 }
 
 fn inner(format: &FloatFormat, magnitude: f64) -> f64 {
     match magnitude {
-        f64::INFINITY => outer(format, format.normal_max),
-        // Below a power of two, the values lie twice as close.
-        _ if magnitude > 0.0 => magnitude - format.ulp(magnitude.next_down()) / 2.0,
+        f64::INFINITY => outer(format, format.normal_max).next_up(),
+        _ if magnitude > 0.0 => {
+            // Below a power of two, the values lie twice as close.
+            let tie = magnitude - format.ulp(magnitude.next_down()) / 2.0;
+            if is_even(format, magnitude) { tie } else { tie.next_up() }
+        }
         _ => magnitude,
     }
+}
+
+/// Whether ties round to this value.
+fn is_even(format: &FloatFormat, magnitude: f64) -> bool {
+    magnitude / format.ulp(magnitude) % 2.0 == 0.0
 }

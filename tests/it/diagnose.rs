@@ -230,9 +230,10 @@ fn computing_an_operand_twice_is_no_proven_fault() {
     assert!(found.summary.contains("an operand twice"), "{}", found.summary);
 }
 
-/// `x * x + x`, with the product as `square`.
+/// `x * x + x`, with the product as `square`. Near -1 the sum shows the last bits of its terms.
 fn multiply_add() -> (Graph, Vec<Tensor>) {
-    let (mut b, input) = (GraphBuilder::new(), pattern(Fp32, &[200], 0));
+    let values: Vec<_> = (0..200).map(|i| f64::from(i) / 777.0 - 1.1).collect();
+    let (mut b, input) = (GraphBuilder::new(), floats(Fp32, &[200], &values));
     let (x, shift) = (b.input("x", Fp32, [200]), b.constant("shift", zero(Int8)));
     let square = b.op(Op::Mul, Attributes::new(), &[x, x, shift], "square", Fp32);
     let y = b.op(Op::Add, Attributes::new(), &[square, x], "y", Fp32);

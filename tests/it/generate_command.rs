@@ -61,6 +61,19 @@ fn the_kinds_that_are_made_on_request_pass() {
 }
 
 #[test]
+fn a_tensor_past_the_level_is_described_and_not_stored() {
+    let sandbox = Sandbox::new();
+    generate_and_test(&sandbox, "--unpredictable --op clz", "");
+    let test = "suite/elementwise_unary/clz/clz_breaks_max_tensor_size_int";
+    assert_eq!(sandbox.files(test), ["desc.json", "test.tosa"]);
+    let descriptor = json_of(&sandbox, &format!("{test}/desc.json"));
+    let input = &descriptor["meta"]["data_gen"]["tensors"]["input-0"];
+    let sizes = input["shape"].as_array().unwrap().iter().map(|size| size.as_u64().unwrap());
+    assert_eq!(sizes.product::<u64>() * 4, 1 << 31);
+    sandbox.oracle(&format!("run {test} -o out")).exits(1).says("max_tensor_size");
+}
+
+#[test]
 fn only_the_seed_changes_a_test() {
     let sandbox = Sandbox::new();
     for (kind, filter) in

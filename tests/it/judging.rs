@@ -55,6 +55,33 @@ fn each_node_is_judged_on_what_the_implementation_gave_it() {
 }
 
 #[test]
+fn an_inexact_node_may_hand_on_more_than_it_writes() {
+    // 1/3 is written as 1365/4096. Less 1364/4096, that stands for 0.5 to 1.5 in units of 1/4096.
+    let mut builder = GraphBuilder::new();
+    let (x, c) = (builder.input("x", Fp16, [1]), builder.constant("c", fp16(1364.0 / 4096.0)));
+    let third = builder.op(Op::Reciprocal, Attributes::new(), &[x], "third", Fp16);
+    let rest = builder.op(Op::Sub, Attributes::new(), &[third, c], "rest", Fp16);
+    builder.output(third);
+    builder.output(rest);
+    let (graph, third) = (builder.build().unwrap(), fp16(1365.0 / 4096.0));
+    let outputs = |units: f64| [third.clone(), fp16(units / 4096.0)];
+    let verdict = |units| verdicts(&graph, &[fp16(3.0)], &outputs(units))[1];
+    assert_eq!(
+        [0.49, 0.5, 1.0, 4.0 / 3.0, 1.5, 1.51].map(verdict),
+        [Fail, Pass, Pass, Pass, Pass, Fail]
+    );
+    let text = judged(&graph, &[fp16(3.0)], &outputs(4.0 / 3.0)).unwrap().to_string();
+    assert!(text.contains("more precise than they were written"), "{text}");
+
+    // An input is what it is.
+    let mut builder = GraphBuilder::new();
+    let ids = [builder.input("third", Fp16, [1]), builder.constant("c", fp16(1364.0 / 4096.0))];
+    let rest = builder.op(Op::Sub, Attributes::new(), &ids, "rest", Fp16);
+    builder.output(rest);
+    assert_eq!(verdicts(&builder.build().unwrap(), &[third], &[fp16(1.25 / 4096.0)]), [Fail]);
+}
+
+#[test]
 fn behind_a_hidden_inexact_node_only_equal_bits_pass() {
     let graph = chain(Fp16, RECIPROCAL_THEN_ADD, &["t1"]);
     assert_eq!(verdicts(&graph, &[fp16(2.0)], &[fp16(1.0)]), [Pass]);
@@ -85,7 +112,10 @@ fn an_integer_that_follows_an_inexact_float_is_not_exact() {
     assert_eq!(verdicts(&chain(Fp16, &steps, &["t1"]), &x, &[one()]), [Inconclusive]);
     let graph = chain(Fp16, &steps, &["t0", "t1"]);
     assert_eq!(verdicts(&graph, &x, &[fp16(ABOVE_HALF), one()]), [Pass, Pass]);
-    assert_eq!(verdicts(&graph, &x, &[fp16(0.5), one()]), [Pass, Fail]);
+    // What is written as 0.5 may have been a little more, but not what is written as less.
+    assert_eq!(verdicts(&graph, &x, &[fp16(0.5), one()]), [Pass, Pass]);
+    assert_eq!(verdicts(&graph, &x, &[fp16(0.5 - 1.0 / 4096.0), one()]), [Pass, Fail]);
+    assert_eq!(verdicts(&graph, &x, &[fp16(0.5), int(Int32, 2)]), [Pass, Fail]);
 }
 
 #[test]

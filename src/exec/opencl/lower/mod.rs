@@ -276,7 +276,7 @@ mod tests {
         let program = Program::new(graph, Options::default());
         for (most, expected) in [(256, Some(256)), (200, Some(128)), (64, Some(64)), (32, None)] {
             let launches = fitted(&program, program.graph().main(), &[1], &ABLE, |_| Ok(most));
-            let size = match launches.unwrap().unwrap()[0].work {
+            let size = match launches.unwrap().unwrap().last().unwrap().work {
                 Work::Groups { size, .. } => Some(size),
                 Work::Items(_) => None,
             };
