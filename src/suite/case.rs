@@ -170,10 +170,18 @@ impl TestCase {
         ) {
             (Some(tensor), _) => Ok(tensor),
             (None, Some(file)) => read_value(file, value, options.mode),
-            (None, None) => Err(Error::Input(format!(
-                "no file is given for this {}{}",
-                value.dtype, value.shape
-            ))),
+            (None, None) => {
+                let mut message =
+                    format!("no file is given for this {}{}", value.dtype, value.shape);
+                for (i, name) in self.descriptor.ifm_name.iter().take(8).enumerate() {
+                    message += &format!(
+                        "{} {}",
+                        if i == 0 { "; ifm_name has" } else { "," },
+                        Quoted(name)
+                    );
+                }
+                Err(Error::Input(message))
+            }
         }
     }
 

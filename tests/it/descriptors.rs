@@ -28,6 +28,11 @@ fn one_saved_on_windows_gives_the_same_result() {
 }
 
 #[test]
+fn a_misspelt_input_is_shown() {
+    with_test(json!({"ifm_name": ["x "]})).oracle("run t").exits(3).says("ifm_name has 'x '");
+}
+
+#[test]
 fn one_that_cannot_be_read_names_the_cause() {
     let sandbox = with_test(json!({"ifm_file": ["\u{1b}[2J.npy"]}));
     sandbox.oracle("run t").exits(3).says("\\u{1b}[2J.npy");
