@@ -40,7 +40,8 @@ def elements(npy: bytes) -> bytes:
 def add_test(folder: Path, is_sampled: bool, dice: random.Random) -> None:
     descriptor = json.loads((folder / "desc.json").read_text())
     graph = (folder / descriptor["tosa_file"]).read_bytes()
-    inputs = [(folder / file).read_bytes() for file in descriptor["ifm_file"]]
+    files = [folder / file for file in descriptor["ifm_file"]]
+    inputs = [file.read_bytes() for file in files if file.exists()]
     add("graph_binary", graph)
     add("differential", graph + b"".join(map(elements, inputs)) + dice.randbytes(1))
     if not is_sampled:

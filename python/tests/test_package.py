@@ -46,7 +46,7 @@ def test_the_stubs_match(tmp_path):
 
 def test_the_manuals_code_runs(tmp_path):
     """The blocks are one program, whose tests pytest then runs."""
-    page = (graphs.ROOT / "docs" / "python.md").read_text()
+    page = "".join((graphs.ROOT / name).read_text() for name in ("README.md", "docs/python.md"))
     blocks = re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
     (tmp_path / "test_manual.py").write_text("\n".join(blocks))
     shutil.copytree(graphs.DIGITS, tmp_path / "examples" / "digits")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self, TypeAlias
+from typing import Any, Protocol, Self, TypeAlias, cast
 
 import ml_dtypes
 import numpy as np
@@ -115,7 +115,7 @@ def in_order(given: Arrays, infos: Sequence[TensorInfo], role: str) -> Sequence[
         if isinstance(given, Mapping):
             return _by_name(given, [info.name for info in infos], role)
         if isinstance(given, BlockScaled) or hasattr(given, "__array__"):
-            given = [given]  # type: ignore[list-item]
+            given = [cast(ArrayLike, given)]
         elif not isinstance(given, Sequence) or isinstance(given, str | bytes):
             raise TypeError(
                 f"{role}s must be a sequence or mapping of arrays, not {type(given).__name__}"
