@@ -29,6 +29,8 @@ pub(super) enum Aim {
     Special,
     /// Nothing but constants, for a compiler to fold: ordinary, special, or of one value each.
     Folded,
+    /// Special values with a constant of 0, 1 or -1, which a compiler may think it can drop.
+    Neutral,
     /// Inputs in place of compile-time constants, as EXT-DYNAMIC allows.
     Dynamic,
     /// One axis of one rank is broadcast, which the variant chooses.
@@ -39,7 +41,7 @@ pub(super) enum Aim {
 
 impl Aim {
     /// The aims of valid tests.
-    pub const VALID: [Self; 13] = [
+    pub const VALID: [Self; 14] = [
         Self::Least,
         Self::Plain,
         Self::Tail,
@@ -50,6 +52,7 @@ impl Aim {
         Self::Limit,
         Self::Special,
         Self::Folded,
+        Self::Neutral,
         Self::Dynamic,
         Self::Broadcast,
         Self::Set,
@@ -99,6 +102,9 @@ impl Aim {
                 2 + only_if(leading || op == Op::Cast && !is_float)
             }
             Self::Folded => 1,
+            Self::Neutral if leading && is_pairwise(op) => {
+                5 - only_if(types[0] == Some(DType::Bool))
+            }
             Self::Dynamic => only_if(
                 (leading || !is_float)
                     && operator.inputs.iter().any(|argument| {
@@ -108,7 +114,7 @@ impl Aim {
             ),
             Self::Broadcast if leading && has("broadcastable") => BROADCAST_AXES,
             Self::Set if sums && is_float => 6,
-            Self::Broadcast | Self::Set | Self::Beyond => 0,
+            Self::Neutral | Self::Broadcast | Self::Set | Self::Beyond => 0,
         }
     }
 }
@@ -121,6 +127,11 @@ const BROADCAST_AXES: usize = 21;
 /// Whether the operator's floats are judged as dot products.
 pub(super) fn is_dot_product(op: Op) -> bool {
     op == Op::ReduceSum || op.chapter() == "tensor" && op.operator().bounds.is_some()
+}
+
+/// Whether the operator's first two inputs can change places.
+pub(super) fn is_pairwise(op: Op) -> bool {
+    matches!(op.chapter(), "elementwise binary" | "comparison") && op != Op::Table
 }
 
 /// How many variants it takes for a recipe to go through the values of its attributes.

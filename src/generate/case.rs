@@ -249,7 +249,8 @@ fn valid(order: &Order, dice: &mut Dice, options: &Options) -> Result<Test> {
         let outputs = loaded.run(options)?;
         Ok::<_, Error>((loaded, outputs))
     };
-    let is_uniform = order.aim == Aim::Set || order.aim == Aim::Folded && order.variant == 2;
+    let is_uniform = matches!(order.aim, Aim::Set | Aim::Neutral)
+        || order.aim == Aim::Folded && order.variant == 2;
     let (mut loaded, mut outputs) = draw()?;
     for _ in 1..DRAWS {
         if is_uniform || outputs.first().is_none_or(|output| is_varied(output, &order.types)) {

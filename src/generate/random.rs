@@ -3,7 +3,7 @@
 //! A graph grows by one node at a time. Each node is run on the values of its operands before it
 //! is added, and is dropped if it breaks a rule, so the whole is valid by construction.
 
-use super::aim::{Aim, is_dot_product};
+use super::aim::{Aim, is_dot_product, is_pairwise};
 use super::case::{combinations, is_varied};
 use super::dice::Dice;
 use super::maker::Order;
@@ -313,11 +313,6 @@ impl Grower<'_> {
         self.assembly.builder.node(Op::Identity, Attributes::new(), &[written], &[variable]);
         Some(())
     }
-}
-
-/// Whether the operator's first two inputs can change places.
-fn is_pairwise(op: Op) -> bool {
-    matches!(op.chapter(), "elementwise binary" | "comparison") && op != Op::Table
 }
 
 fn trust_in(data: &Tensor) -> Trust {

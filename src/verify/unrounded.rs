@@ -8,7 +8,11 @@ use super::case::{Case, Claim, Expected};
 use crate::error::{Error, Result};
 use crate::exec::Options;
 use crate::numeric::FloatFormat;
-use crate::tensor::{DType, Tensor};
+use crate::tensor::{DType, Tensor, Wide};
+
+/// What an infinity may stand for: a value of fp32, which is the widest type, or a product that a
+/// fused addition can bring back into its range.
+const LARGEST_OVERFLOW: f64 = 2.0 * f32::MAX as f64;
 
 impl Case {
     /// For each element, of all the precise results that such operands can give, the nearest to
@@ -34,33 +38,25 @@ impl Case {
         }
         let mut nearest = written.clone();
         for &Claim { output, actual, .. } in claims {
-            let reached = corners.iter().map(|corner| &corner.references[output]);
-            if actual.dtype().is_float() {
-                let (least, most) = span(&written.references[output], reached);
-                let clamp = |((x, least), most): ((f64, f64), f64)| match x {
-                    _ if least.is_nan() => least,
-                    x => x.max(least).min(most),
-                };
-                let values = actual.to_vec().into_iter().zip(least).zip(most).map(clamp);
-                nearest.references[output] =
-                    Tensor::from_vec(DType::Fp64, actual.shape(), values.collect());
+            let all = || [written].into_iter().chain(&corners);
+            let references = || all().map(|expected| &expected.references[output]);
+            nearest.references[output] = if actual.dtype().is_float() {
+                let values = elementwise(actual, references(), nearest_float);
+                Tensor::from_vec(DType::Fp64, actual.shape(), values)
             } else {
-                let mut values: Vec<i64> = actual.to_vec();
-                let all: Vec<Vec<i64>> =
-                    reached.chain([&written.references[output]]).map(Tensor::to_vec).collect();
-                for (i, value) in values.iter_mut().enumerate() {
-                    let (least, most) =
-                        all.iter().fold((i64::MAX, i64::MIN), |(least, most), x| {
-                            (least.min(x[i]), most.max(x[i]))
-                        });
-                    *value = (*value).clamp(least, most);
-                }
-                nearest.references[output] =
-                    Tensor::narrowed(actual.dtype(), actual.shape(), &values);
-            }
+                let values = elementwise(actual, references(), |x: i64, reached| {
+                    x.clamp(
+                        *reached.iter().min().unwrap_or(&x),
+                        *reached.iter().max().unwrap_or(&x),
+                    )
+                });
+                Tensor::narrowed(actual.dtype(), actual.shape(), &values)
+            };
             if let Some(bounds) = &mut nearest.bounds[output] {
-                let (_, most) =
-                    span(bounds, corners.iter().flat_map(|corner| &corner.bounds[output]));
+                let others = corners.iter().flat_map(|corner| &corner.bounds[output]);
+                let most = elementwise(bounds, others, |own, others: &[f64]| {
+                    others.iter().copied().fold(own, f64::max)
+                });
                 *bounds = Tensor::from_vec(DType::Fp64, bounds.shape(), most);
             }
         }
@@ -68,15 +64,30 @@ impl Case {
     }
 }
 
-/// The least and the greatest of each element. A NaN counts only where all have one.
-fn span<'a>(first: &Tensor, others: impl Iterator<Item = &'a Tensor>) -> (Vec<f64>, Vec<f64>) {
-    let (mut least, mut most) = (first.to_vec::<f64>(), first.to_vec::<f64>());
-    for other in others {
-        for ((least, most), x) in least.iter_mut().zip(&mut most).zip(other.to_vec::<f64>()) {
-            (*least, *most) = (least.min(x), most.max(x));
-        }
+/// `combine` of each element of `first` with those at its place in the `others`.
+fn elementwise<'a, T: Wide>(
+    first: &Tensor,
+    others: impl Iterator<Item = &'a Tensor>,
+    combine: impl Fn(T, &[T]) -> T,
+) -> Vec<T> {
+    let (others, mut column): (Vec<Vec<T>>, _) = (others.map(Tensor::to_vec).collect(), Vec::new());
+    let combined = first.to_vec().into_iter().enumerate().map(|(i, x)| {
+        column.clear();
+        column.extend(others.iter().map(|other| other[i]));
+        combine(x, &column)
+    });
+    combined.collect()
+}
+
+/// The nearest to `x` of the result for the written operands, which is first in `reached`, and of
+/// all that lies between the others. Nothing lies between those and an infinity.
+fn nearest_float(x: f64, reached: &[f64]) -> f64 {
+    if reached.iter().any(|&result| result == x || result.is_nan() && x.is_nan()) {
+        return x;
     }
-    (least, most)
+    let ends = &reached[usize::from(reached[0].is_infinite())..];
+    let (least, most) = ends.iter().fold((f64::NAN, f64::NAN), |(a, b), &x| (a.min(x), b.max(x)));
+    if least.is_nan() || x.is_nan() { reached[0] } else { x.clamp(least, most) }
 }
 
 /// The values that round to these and lie furthest from zero, or nearest to it.
@@ -91,7 +102,7 @@ fn end_of_range(tensor: &Tensor, is_outer: bool) -> Tensor {
 
 fn outer(format: &FloatFormat, magnitude: f64) -> f64 {
     if !magnitude.is_finite() {
-        return magnitude;
+        return if magnitude.is_nan() { magnitude } else { LARGEST_OVERFLOW };
     }
     let tie = magnitude + format.ulp(magnitude) / 2.0;
     if is_even(format, magnitude) { tie } else { tie.next_down() }

@@ -82,6 +82,18 @@ fn an_inexact_node_may_hand_on_more_than_it_writes() {
 }
 
 #[test]
+fn an_overflow_may_be_undone_only_within_the_range_of_fp32() {
+    // e^20 is 4.9e8, and e^100 is 2.7e43.
+    for (dtype, x, verdict) in [(Fp16, 20.0, Pass), (Fp16, 100.0, Fail), (Fp32, 100.0, Fail)] {
+        let graph = chain(dtype, &[(Op::Exp, dtype), (Op::Log, dtype)], &["t0", "t1"]);
+        let [x, infinity] = [x, f64::INFINITY].map(|value| floats(dtype, &[1], &[value]));
+        let of =
+            |y: &Tensor| verdicts(&graph, std::slice::from_ref(&x), &[infinity.clone(), y.clone()]);
+        assert_eq!([of(&infinity), of(&x)], [[Pass, Pass], [Pass, verdict]]);
+    }
+}
+
+#[test]
 fn behind_a_hidden_inexact_node_only_equal_bits_pass() {
     let graph = chain(Fp16, RECIPROCAL_THEN_ADD, &["t1"]);
     assert_eq!(verdicts(&graph, &[fp16(2.0)], &[fp16(1.0)]), [Pass]);

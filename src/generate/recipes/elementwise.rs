@@ -2,6 +2,7 @@
 
 use crate::generate::aim::Aim;
 use crate::generate::maker::Maker;
+use crate::generate::sketch::Binding;
 use crate::generate::values::{Domain, Floats, Number, specials, tensor};
 use crate::ops::{Op, Version};
 use crate::tensor::{DType, Tensor};
@@ -100,8 +101,11 @@ pub(super) fn broadcasting(m: &mut Maker) -> Option<()> {
         _ => {}
     }
     let domains = domains(m.op, dtype, shift);
-    if m.is_special() && count == 2 && m.shape.is_none() {
-        special_pairs(m, &domains[1], shift);
+    if m.aim == Aim::Neutral {
+        with_neutral(m, &special_pairs(m.op, dtype, &domains[1], shift))?;
+    } else if m.is_special() && count == 2 && m.shape.is_none() {
+        let pairs = special_pairs(m.op, dtype, &domains[1], shift);
+        (0..2).for_each(|side| m.push(tensor(dtype, &[pairs.len()], &mut |i| pairs[i][side])));
     } else {
         let is_close = m.op.chapter() == "comparison" && m.aim != Aim::Tail;
         for (i, shape) in shapes(m, count)?.iter().enumerate() {
@@ -135,8 +139,7 @@ fn domains(op: Op, dtype: DType, shift: i64) -> [Domain; 2] {
 }
 
 /// Every valid pair of special values.
-fn special_pairs(m: &mut Maker, second: &Domain, shift: i64) {
-    let (op, dtype) = (m.op, m.dtype());
+fn special_pairs(op: Op, dtype: DType, second: &Domain, shift: i64) -> Vec<[Number; 2]> {
     let firsts = specials(dtype, &Domain::ANY);
     let is_shift = op.name().ends_with("_SHIFT");
     let seconds =
@@ -157,10 +160,24 @@ fn special_pairs(m: &mut Maker, second: &Domain, shift: i64) {
         _ => true,
     };
     let pairs = firsts.iter().flat_map(|&a| seconds.iter().map(move |&b| [a, b]));
-    let pairs: Vec<_> = pairs.filter(is_valid).collect();
-    for side in 0..2 {
-        m.push(tensor(dtype, &[pairs.len()], &mut |i| pairs[i][side]));
+    pairs.filter(is_valid).collect()
+}
+
+/// Those of `pairs` that have the variant's constant on its side, or 2 if that one is never valid.
+fn with_neutral(m: &mut Maker, pairs: &[[Number; 2]]) -> Option<()> {
+    let (side, neutral) = [(1, 0.0), (1, 1.0), (0, 0.0), (0, 1.0), (1, -1.0)][m.variant];
+    let having = |value: f64| -> Vec<_> {
+        pairs.iter().filter(|pair| pair[side].float().to_bits() == value.to_bits()).collect()
+    };
+    let pairs = [neutral, 2.0].map(having).into_iter().find(|pairs| !pairs.is_empty())?;
+    for operand in 0..2 {
+        let is_broadcast = operand == side && m.dice.one_in(2);
+        let length = if is_broadcast { 1 } else { pairs.len() };
+        m.push(tensor(m.dtype(), &[length], &mut |i| pairs[i][operand]));
+        m.sketch.inputs[operand].binding =
+            if operand == side { Binding::Constant } else { Binding::Input };
     }
+    Some(())
 }
 
 /// The shapes of `count` operands that can be broadcast together.
