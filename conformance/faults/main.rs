@@ -107,7 +107,7 @@ fn try_test(folder: &Path, entries: &[Entry]) -> Result<()> {
     let (inputs, memo) = (case.inputs(&graph, &options)?, Memo::default());
     let compliance = descriptor.pointer("/meta/compliance");
     for entry in suspects {
-        let executor = Planted::new(entry.fault, &memo);
+        let executor = Planted::new(entry.fault, Some(&memo));
         let session = Session::new(graph.clone(), options.clone().with_executor(executor.clone()))?;
         let is_caught = match session.run(&inputs) {
             Err(error) if !executor.has_struck() => return Err(error.into()),

@@ -22,13 +22,14 @@ pub fn has_site(fault: &Fault, graph: &Graph) -> bool {
 #[derive(Clone)]
 pub struct Planted {
     fault: &'static Fault,
-    memo: Memo,
+    memo: Option<Memo>,
     has_struck: Arc<AtomicBool>,
 }
 
 impl Planted {
-    pub fn new(fault: &'static Fault, memo: &Memo) -> Self {
-        Self { fault, memo: Arc::clone(memo), has_struck: Arc::default() }
+    /// Without a `memo`, it can run any graph on any inputs.
+    pub fn new(fault: &'static Fault, memo: Option<&Memo>) -> Self {
+        Self { fault, memo: memo.cloned(), has_struck: Arc::default() }
     }
 
     /// Whether any node has given other bits than the right ones.
@@ -37,10 +38,10 @@ impl Planted {
     }
 
     fn right(&self, position: usize, inputs: &[&Tensor], run: &mut Run) -> Result<Vec<Tensor>> {
-        if self.has_struck() {
+        let Some(memo) = self.memo.as_ref().filter(|_| !self.has_struck()) else {
             return run.eval(0, position, inputs);
-        }
-        let mut memo = self.memo.lock().expect("a panic ends the program");
+        };
+        let mut memo = memo.lock().expect("a panic ends the program");
         if let Some(outputs) = memo.get(&position) {
             return Ok(outputs.clone());
         }

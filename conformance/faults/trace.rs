@@ -1,4 +1,4 @@
-//! Scores `diagnose` by the planted faults that it traces to the right node.
+//! Scores `diagnose` by the planted faults that it traces to the right node, and by its false alarms.
 //!
 //! ```sh
 //! cargo run --release --example trace_faults -- TEST...
@@ -12,14 +12,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use catalogue::{CATALOGUE, Fault};
+use catalogue::{CATALOGUE, Fault, LAWFUL};
 use clap::Parser;
 use planted::{Memo, Planted};
 use rayon::prelude::*;
 use site::Place;
 use tosa_oracle::{
-    Conclusion, Cpu, Diagnosis, Executor, Graph, Options, Plan, Program, Run, Session, Tensor,
-    TestCase, diagnose,
+    Conclusion, Cpu, Diagnosis, Graph, Options, Session, Tensor, TestCase, Verdict, diagnose,
 };
 
 const MOST_SEARCH_RUNS: usize = 20;
@@ -47,26 +46,6 @@ struct Network {
     memo: Memo,
 }
 
-/// A planted fault for any graph and inputs, which therefore remembers no outputs.
-#[derive(Clone)]
-struct Afresh(&'static Fault);
-
-impl Executor for Afresh {
-    fn name(&self) -> &str {
-        self.0.name
-    }
-
-    fn prepare(&self, _: &Arc<Program>) -> tosa_oracle::Result<Box<dyn Plan>> {
-        Ok(Box::new(self.clone()))
-    }
-}
-
-impl Plan for Afresh {
-    fn run(&self, inputs: &[Tensor], run: &mut Run) -> tosa_oracle::Result<Vec<Tensor>> {
-        Planted::new(self.0, &Memo::default()).run(inputs, run)
-    }
-}
-
 fn main() -> Result<()> {
     let args = Args::parse();
     let options = Options::default().with_executor(Cpu::new(1));
@@ -78,6 +57,7 @@ fn main() -> Result<()> {
         Ok(Network { folder: folder.clone(), graph, inputs, outputs, memo: Memo::default() })
     };
     let networks = args.tests.iter().map(open).collect::<Result<Vec<_>>>()?;
+    let alarms = false_alarms(&networks, &options)?;
     let faults = CATALOGUE.iter().flat_map(|(_, faults)| *faults);
     let faults: Vec<_> = faults.filter(|fault| fault.name.contains(&args.only)).collect();
     let scores = faults.into_par_iter().filter_map(|fault| {
@@ -86,28 +66,52 @@ fn main() -> Result<()> {
     });
     let scores = scores.collect::<Result<Vec<_>>>()?;
     let traced = scores.iter().filter(|&&is_traced| is_traced).count();
-    let share = 100.0 * traced as f64 / scores.len() as f64;
+    let share = 100.0 * traced as f64 / scores.len().max(1) as f64;
     println!(
         "{traced} of the {} faults that change an output ({share:.1}%) are traced",
         scores.len()
     );
     ensure!(share >= args.at_least, "that is less than {}%", args.at_least);
+    ensure!(alarms == 0, "a lawful back end was blamed");
     Ok(())
+}
+
+/// Diagnoses a back end that keeps the rules, and counts the tests on which it is said to fail.
+fn false_alarms(networks: &[Network], options: &Options) -> Result<usize> {
+    let changed = networks.par_iter().filter(|network| network.is_changed_by(LAWFUL, options));
+    let verdicts = changed.map(|network| {
+        let found = network.diagnose(LAWFUL, options)?;
+        if found.verdict != Conclusion::Pass {
+            println!("{}: {}", network.folder.display(), found.summary);
+            let wrong = found.tensors.iter().filter(|tensor| tensor.verdict == Verdict::Fail);
+            wrong.for_each(|tensor| println!("{tensor}"));
+        }
+        Ok(found.verdict)
+    });
+    let verdicts = verdicts.collect::<Result<Vec<_>>>()?;
+    let count = |wanted| verdicts.iter().filter(|&&verdict| verdict == wanted).count();
+    let (passed, failed) = (count(Conclusion::Pass), count(Conclusion::Fail));
+    println!("a lawful back end changes {} tests: {passed} pass, {failed} fail", verdicts.len());
+    Ok(failed)
 }
 
 impl Network {
     fn is_changed_by(&self, fault: &'static Fault, options: &Options) -> bool {
-        let executor = Planted::new(fault, &self.memo);
+        let executor = Planted::new(fault, Some(&self.memo));
         planted::has_site(fault, &self.graph)
             && Session::new(self.graph.clone(), options.clone().with_executor(executor.clone()))
                 .and_then(|session| session.run(&self.inputs))
                 .map_or_else(|_| executor.has_struck(), |outputs| outputs != self.outputs)
     }
 
+    fn diagnose(&self, fault: &'static Fault, options: &Options) -> Result<Diagnosis> {
+        let executor = Arc::new(Planted::new(fault, None));
+        Ok(diagnose(&self.graph, &self.inputs, executor, MOST_RUNS, options)?)
+    }
+
     /// Prints a line on the fault's diagnosis, and tells whether it is right and quick.
     fn traces(&self, fault: &'static Fault, options: &Options) -> Result<bool> {
-        let found =
-            diagnose(&self.graph, &self.inputs, Arc::new(Afresh(fault)), MOST_RUNS, options)?;
+        let found = self.diagnose(fault, options)?;
         let is_traced = found.verdict == Conclusion::Fail
             && found.search_runs <= MOST_SEARCH_RUNS
             && self.names_a_site(&found, fault);

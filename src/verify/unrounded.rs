@@ -7,7 +7,9 @@
 use super::case::{Case, Claim, Expected};
 use crate::error::{Error, Result};
 use crate::exec::Options;
+use crate::graph::{Graph, GraphNode, Value};
 use crate::numeric::FloatFormat;
+use crate::ops::Op;
 use crate::tensor::{DType, Tensor, Wide};
 
 /// What an infinity may stand for: a value of fp32, which is the widest type, or a product that a
@@ -24,27 +26,34 @@ impl Case {
         written: &Expected,
         options: &Options,
     ) -> Result<Expected> {
-        let mut corners = Vec::new();
-        for corner in 0..1 << self.unrounded.len() {
-            let mut case = self.clone();
-            for (bit, &position) in self.unrounded.iter().enumerate() {
-                case.inputs[position] =
-                    end_of_range(&self.inputs[position], corner >> bit & 1 == 1);
+        let case = self.with_terms_apart()?;
+        let (mut whole, mut partial) = (Vec::new(), Vec::new());
+        // Each operand is as written, or at one of its two ends.
+        for choice in 1..3_usize.pow(case.unrounded.len() as u32) {
+            let (mut corner, mut moved) = (case.clone(), 0);
+            for (digit, &position) in case.unrounded.iter().enumerate() {
+                if let end @ 1.. = choice / 3_usize.pow(digit as u32) % 3 {
+                    corner.inputs[position] = end_of_range(&case.inputs[position], end == 2);
+                    moved += 1;
+                }
             }
-            match case.expected(claims, options) {
+            match corner.expected(claims, options) {
                 Err(Error::Fault(_)) => {}
-                expected => corners.push(expected?),
+                expected if moved == case.unrounded.len() => whole.push(expected?),
+                expected => partial.push(expected?),
             }
         }
+        let corners = || partial.iter().chain(&whole);
         let mut nearest = written.clone();
         for &Claim { output, actual, .. } in claims {
-            let all = || [written].into_iter().chain(&corners);
-            let references = || all().map(|expected| &expected.references[output]);
+            let references = [written].into_iter().chain(corners()).map(|e| &e.references[output]);
             nearest.references[output] = if actual.dtype().is_float() {
-                let values = elementwise(actual, references(), nearest_float);
+                let values = elementwise(actual, references, |x, reached| {
+                    nearest_float(x, reached, 1 + partial.len())
+                });
                 Tensor::from_vec(DType::Fp64, actual.shape(), values)
             } else {
-                let values = elementwise(actual, references(), |x: i64, reached| {
+                let values = elementwise(actual, references, |x: i64, reached| {
                     x.clamp(
                         *reached.iter().min().unwrap_or(&x),
                         *reached.iter().max().unwrap_or(&x),
@@ -53,7 +62,7 @@ impl Case {
                 Tensor::narrowed(actual.dtype(), actual.shape(), &values)
             };
             if let Some(bounds) = &mut nearest.bounds[output] {
-                let others = corners.iter().flat_map(|corner| &corner.bounds[output]);
+                let others = corners().flat_map(|corner| &corner.bounds[output]);
                 let most = elementwise(bounds, others, |own, others: &[f64]| {
                     others.iter().copied().fold(own, f64::max)
                 });
@@ -61,6 +70,25 @@ impl Case {
             }
         }
         Ok(nearest)
+    }
+
+    /// Of a product that is both terms of a sum, only one can be fused with it.
+    fn with_terms_apart(&self) -> Result<Self> {
+        let (mut case, mut blocks) = (self.clone(), self.graph.clone().into_blocks());
+        let block = &mut blocks[0];
+        let reads_twice = |node: &GraphNode| {
+            matches!(node.op, Op::Add | Op::Sub) && node.inputs[0] == node.inputs[1]
+        };
+        if let Some(node) = block.nodes.iter().position(reads_twice) {
+            let term = block[block.nodes[node].inputs[0]].clone();
+            let name = block.values.iter().map(|value| &*value.name).collect::<String>() + "'";
+            let twin = block.add(Value { name, ..term });
+            block.inputs.push(twin);
+            block.nodes[node].inputs[1] = twin;
+            case.graph = Graph::link(self.graph.version(), blocks)?;
+            (case.inputs, case.unrounded) = (vec![self.inputs[0].clone(); 2], vec![0, 1]);
+        }
+        Ok(case)
     }
 }
 
@@ -79,14 +107,15 @@ fn elementwise<'a, T: Wide>(
     combined.collect()
 }
 
-/// The nearest to `x` of the result for the written operands, which is first in `reached`, and of
-/// all that lies between the others. Nothing lies between those and an infinity.
-fn nearest_float(x: f64, reached: &[f64]) -> f64 {
+/// The nearest to `x` of the results that are `reached`, and of what lies between them. The first
+/// `as_written` may come from an infinite operand, and nothing lies between that and the others.
+fn nearest_float(x: f64, reached: &[f64], as_written: usize) -> f64 {
     if reached.iter().any(|&result| result == x || result.is_nan() && x.is_nan()) {
         return x;
     }
-    let ends = &reached[usize::from(reached[0].is_infinite())..];
-    let (least, most) = ends.iter().fold((f64::NAN, f64::NAN), |(a, b), &x| (a.min(x), b.max(x)));
+    let (written, moved) = reached.split_at(as_written);
+    let ends = written.iter().filter(|result| result.is_finite()).chain(moved);
+    let (least, most) = ends.fold((f64::NAN, f64::NAN), |(a, b), &x| (a.min(x), b.max(x)));
     if least.is_nan() || x.is_nan() { reached[0] } else { x.clamp(least, most) }
 }
 

@@ -82,6 +82,22 @@ fn an_inexact_node_may_hand_on_more_than_it_writes() {
 }
 
 #[test]
+fn a_product_less_itself_may_be_fused_on_one_side() {
+    let mut builder = GraphBuilder::new();
+    let (x, shift) = (builder.input("x", Fp16, [1]), builder.constant("shift", zero(Int8)));
+    let square = builder.op(Op::Mul, Attributes::new(), &[x, x, shift], "square", Fp16);
+    let rest = builder.op(Op::Sub, Attributes::new(), &[square, square], "rest", Fp16);
+    builder.output(square);
+    builder.output(rest);
+    let graph = builder.build().unwrap();
+    let verdict = |(x, square, rest)| verdicts(&graph, &[fp16(x)], &[fp16(square), fp16(rest)])[1];
+    // 47 * 47 = 2209 is written as 2208, and 300 * 300 overflows.
+    let infinity = f64::INFINITY;
+    assert_eq!([(47.0, 2208.0, 1.0), (47.0, 2208.0, 3.0)].map(verdict), [Pass, Fail]);
+    assert_eq!([-infinity, f64::NAN].map(|rest| verdict((300.0, infinity, rest))), [Pass, Pass]);
+}
+
+#[test]
 fn an_overflow_may_be_undone_only_within_the_range_of_fp32() {
     // e^20 is 4.9e8, and e^100 is 2.7e43.
     for (dtype, x, verdict) in [(Fp16, 20.0, Pass), (Fp16, 100.0, Fail), (Fp32, 100.0, Fail)] {

@@ -8,11 +8,15 @@ mod common;
 mod compiler;
 mod geometry;
 mod kernels;
+mod lawful;
 mod reported;
 
 use tosa_oracle::{Op, Tensor};
 
 use crate::site::{Place, Site};
+
+#[allow(dead_code, reason = "only one of the two programs uses it")]
+pub const LAWFUL: &Fault = &lawful::VARIATION;
 
 pub const CATALOGUE: &[(&str, &[Fault])] = &[
     ("first/reported", reported::FAULTS),
