@@ -83,19 +83,10 @@ impl Case {
         options: &Options,
     ) -> Result<Vec<OutputJudgement>> {
         let judged = self.compare(claims, expected)?;
-        if self.unrounded.is_empty() || worst_verdict(&judged) == Verdict::Pass {
+        if worst_verdict(&judged) == Verdict::Pass {
             return Ok(judged);
         }
-        let mut other = self.compare(claims, &self.nearest_expected(claims, expected, options)?)?;
-        if worst_verdict(&other) != Verdict::Pass {
-            return Ok(judged);
-        }
-        for output in &mut other {
-            output.reason =
-                Some("for operands that are more precise than they were written".into());
-            output.needs_unrounded = true;
-        }
-        Ok(other)
+        Ok(self.pass_unrounded(claims, expected, options)?.unwrap_or(judged))
     }
 
     pub fn expected(&self, claims: &[Claim], options: &Options) -> Result<Expected> {
@@ -108,7 +99,7 @@ impl Case {
         Ok(Expected { references, bounds })
     }
 
-    fn compare(&self, claims: &[Claim], expected: &Expected) -> Result<Vec<OutputJudgement>> {
+    pub fn compare(&self, claims: &[Claim], expected: &Expected) -> Result<Vec<OutputJudgement>> {
         let values: Vec<&Value> = self.graph.outputs().collect();
         let (main, producers) = (self.graph.main(), self.graph.main().producers());
         let compare = |claim: &Claim| {

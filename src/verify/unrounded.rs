@@ -5,6 +5,8 @@
 //! tells only that the operand was some value that rounds to it.
 
 use super::case::{Case, Claim, Expected};
+use super::criterion::Criterion;
+use super::judgement::{OutputJudgement, Verdict, worst_verdict};
 use crate::error::{Error, Result};
 use crate::exec::Options;
 use crate::graph::{Graph, GraphNode, Value};
@@ -16,19 +18,43 @@ use crate::tensor::{DType, Tensor, Wide};
 /// fused addition can bring back into its range.
 const LARGEST_OVERFLOW: f64 = 2.0 * f32::MAX as f64;
 
+/// The precise results for operands that are as written, or at an end of their ranges.
+struct Corners {
+    /// The first has every operand as written.
+    all: Vec<Expected>,
+    /// How many of the first have some operand as written.
+    as_written: usize,
+}
+
 impl Case {
-    /// For each element, of all the precise results that such operands can give, the nearest to
-    /// the claimed one. Within half an ulp the operators are monotonic, so the ends of the
-    /// operands' ranges give those of the result's.
-    pub(super) fn nearest_expected(
+    /// The verdicts if the operands were more precise, provided that all are then a pass.
+    pub(super) fn pass_unrounded(
         &self,
         claims: &[Claim],
         written: &Expected,
         options: &Options,
-    ) -> Result<Expected> {
+    ) -> Result<Option<Vec<OutputJudgement>>> {
+        let fits = |claim: &Claim| claim.actual.shape() == written.references[claim.output].shape();
+        if self.unrounded.is_empty() || !claims.iter().all(fits) {
+            return Ok(None);
+        }
+        let (corners, mut nearest) = (self.corners(claims, written, options)?, written.clone());
+        claims.iter().for_each(|claim| corners.approach(claim, &mut nearest));
+        // What was written as a zero or an infinity need not have been one.
+        let claims: Vec<_> =
+            claims.iter().map(|&claim| Claim { argument: None, ..claim }).collect();
+        let mut judged = self.compare(&claims, &nearest)?;
+        for output in &mut judged {
+            output.reason =
+                Some("for operands that are more precise than they were written".into());
+            output.needs_unrounded = true;
+        }
+        Ok((worst_verdict(&judged) == Verdict::Pass).then_some(judged))
+    }
+
+    fn corners(&self, claims: &[Claim], written: &Expected, options: &Options) -> Result<Corners> {
         let case = self.with_terms_apart()?;
-        let (mut whole, mut partial) = (Vec::new(), Vec::new());
-        // Each operand is as written, or at one of its two ends.
+        let (mut partial, mut whole) = (vec![written.clone()], Vec::new());
         for choice in 1..3_usize.pow(case.unrounded.len() as u32) {
             let (mut corner, mut moved) = (case.clone(), 0);
             for (digit, &position) in case.unrounded.iter().enumerate() {
@@ -43,33 +69,27 @@ impl Case {
                 expected => partial.push(expected?),
             }
         }
-        let corners = || partial.iter().chain(&whole);
-        let mut nearest = written.clone();
-        for &Claim { output, actual, .. } in claims {
-            let references = [written].into_iter().chain(corners()).map(|e| &e.references[output]);
-            nearest.references[output] = if actual.dtype().is_float() {
-                let values = elementwise(actual, references, |x, reached| {
-                    nearest_float(x, reached, 1 + partial.len())
-                });
-                Tensor::from_vec(DType::Fp64, actual.shape(), values)
-            } else {
-                let values = elementwise(actual, references, |x: i64, reached| {
-                    x.clamp(
-                        *reached.iter().min().unwrap_or(&x),
-                        *reached.iter().max().unwrap_or(&x),
-                    )
-                });
-                Tensor::narrowed(actual.dtype(), actual.shape(), &values)
-            };
-            if let Some(bounds) = &mut nearest.bounds[output] {
-                let others = corners().flat_map(|corner| &corner.bounds[output]);
-                let most = elementwise(bounds, others, |own, others: &[f64]| {
-                    others.iter().copied().fold(own, f64::max)
-                });
-                *bounds = Tensor::from_vec(DType::Fp64, bounds.shape(), most);
-            }
+        let as_written = partial.len();
+        let mut all: Vec<_> = partial.into_iter().chain(whole).collect();
+        if let Some(indices) = self.with_ties_as_claimed(claims[0].actual, &written.references[0]) {
+            // An index between two that are allowed is not itself allowed.
+            all = vec![Expected { references: vec![indices], bounds: vec![None] }];
         }
-        Ok(nearest)
+        Ok(Corners { all, as_written })
+    }
+
+    /// For ARGMAX and ARGMIN: the `right` indices, but those `claimed` where they point at an equal
+    /// element. Rounding keeps the order of the others.
+    fn with_ties_as_claimed(&self, claimed: &Tensor, right: &Tensor) -> Option<Tensor> {
+        let (_, node) = self.graph.main().computed_nodes().next()?;
+        let input = matches!(node.op, Op::ArgMax | Op::ArgMin).then(|| self.inputs[0].to_f64())?;
+        let lines = input.lanes(ndarray::Axis(node.attributes.axis as usize)).into_iter();
+        let pairs = claimed.to_vec::<i64>().into_iter().zip(right.to_vec::<i64>());
+        let choose = |(line, (claimed, right)): (ndarray::ArrayView1<f64>, (i64, i64))| {
+            if line.get(claimed as usize) == line.get(right as usize) { claimed } else { right }
+        };
+        let indices: Vec<_> = lines.zip(pairs).map(choose).collect();
+        Some(Tensor::narrowed(right.dtype(), right.shape(), &indices))
     }
 
     /// Of a product that is both terms of a sum, only one can be fused with it.
@@ -89,6 +109,48 @@ impl Case {
             (case.inputs, case.unrounded) = (vec![self.inputs[0].clone(); 2], vec![0, 1]);
         }
         Ok(case)
+    }
+}
+
+impl Corners {
+    /// Moves each `expected` element of an output as near to the claimed one as the operands'
+    /// ranges allow. Within half an ulp most operators are monotonic, so the corners give the ends.
+    fn approach(&self, claim: &Claim, expected: &mut Expected) {
+        let Claim { output, actual, criterion, .. } = *claim;
+        let mut references: Vec<_> =
+            self.all.iter().map(|corner| corner.references[output].clone()).collect();
+        if let Some(bounds) = &mut expected.bounds[output] {
+            let others = self.all.iter().flat_map(|corner| &corner.bounds[output]);
+            let most =
+                elementwise(bounds, others, |own, all| all.iter().copied().fold(own, f64::max));
+            let most = Tensor::from_vec(DType::Fp64, bounds.shape(), most);
+            // Each term of a sum can go its own way, so the sum moves as far as their magnitudes do.
+            if let Criterion::DotProduct(_) = criterion {
+                for sign in [-1.0, 1.0] {
+                    let moved = |sum: f64, ends: &[f64]| sum + sign * (ends[1] - ends[0]);
+                    let sums = elementwise(&references[0], [&*bounds, &most].into_iter(), moved);
+                    references.push(Tensor::from_vec(DType::Fp64, actual.shape(), sums));
+                }
+            }
+            *bounds = most;
+        }
+        expected.references[output] = if actual.dtype().is_float() {
+            let nearest = |x, reached: &[f64]| nearest_float(x, reached, self.as_written);
+            Tensor::from_vec(
+                DType::Fp64,
+                actual.shape(),
+                elementwise(actual, references.iter(), nearest),
+            )
+        } else {
+            let nearest = |x: i64, reached: &[i64]| {
+                x.clamp(*reached.iter().min().unwrap_or(&x), *reached.iter().max().unwrap_or(&x))
+            };
+            Tensor::narrowed(
+                actual.dtype(),
+                actual.shape(),
+                &elementwise(actual, references.iter(), nearest),
+            )
+        };
     }
 }
 
@@ -113,7 +175,7 @@ fn nearest_float(x: f64, reached: &[f64], as_written: usize) -> f64 {
     if reached.iter().any(|&result| result == x || result.is_nan() && x.is_nan()) {
         return x;
     }
-    let (written, moved) = reached.split_at(as_written);
+    let (written, moved) = reached.split_at(as_written.min(reached.len()));
     let ends = written.iter().filter(|result| result.is_finite()).chain(moved);
     let (least, most) = ends.fold((f64::NAN, f64::NAN), |(a, b), &x| (a.min(x), b.max(x)));
     if least.is_nan() || x.is_nan() { reached[0] } else { x.clamp(least, most) }

@@ -98,6 +98,40 @@ fn a_product_less_itself_may_be_fused_on_one_side() {
 }
 
 #[test]
+fn what_was_written_as_a_tie_need_not_have_been_one() {
+    let mut builder = GraphBuilder::new();
+    let x = builder.input("x", Fp16, [4]);
+    let y = builder.op(Op::Tanh, Attributes::new(), &[x], "y", Fp16);
+    let index = builder.op(Op::ArgMax, Attributes::new(), &[y], "index", Int32);
+    builder.output(y);
+    builder.output(index);
+    let [x, y] = [[8.0, 0.0, 9.0, 0.0], [1.0, 0.0, 1.0, 0.0]].map(|v| floats(Fp16, &[4], &v));
+    let (graph, x) = (builder.build().unwrap(), [x]);
+    let verdict = |index| verdicts(&graph, &x, &[y.clone(), index])[1];
+    let indices = [0, 1, 2, 4, -1].map(|index| ints(Int32, &[], &[index]));
+    assert_eq!(indices.map(verdict), [Pass, Fail, Pass, Fail, Fail]);
+    assert_eq!(verdict(ints(Int32, &[2], &[2, 2])), Fail);
+}
+
+#[test]
+fn the_terms_of_a_sum_may_each_have_been_rounded_its_own_way() {
+    // 1/3 - 1/1.5 + 1/3, as a product with ones. The halves of their ulps add up to 2^-11.
+    let mut builder = GraphBuilder::new();
+    let x = builder.input("x", Fp16, [1, 1, 3]);
+    let y = builder.op(Op::Reciprocal, Attributes::new(), &[x], "y", Fp16);
+    let ones = builder.constant("ones", floats(Fp16, &[1, 3, 1], &[1.0; 3]));
+    let zp = builder.constant("zp", zero(Fp16));
+    let sum = builder.op(Op::MatMul, Attributes::new(), &[y, ones, zp, zp], "sum", Fp32);
+    builder.output(y);
+    builder.output(sum);
+    let [x, y] = [[3.0, -1.5, 3.0], [1.0 / 3.0, -2.0 / 3.0, 1.0 / 3.0]]
+        .map(|v| floats(Fp16, &[1, 1, 3], &v));
+    let (graph, x) = (builder.build().unwrap(), [x]);
+    let verdict = |sum| verdicts(&graph, &x, &[y.clone(), floats(Fp32, &[1, 1, 1], &[sum])])[1];
+    assert_eq!([0.0, -0.00048, 0.00048, 0.001].map(verdict), [Pass, Pass, Pass, Fail]);
+}
+
+#[test]
 fn an_overflow_may_be_undone_only_within_the_range_of_fp32() {
     // e^20 is 4.9e8, and e^100 is 2.7e43.
     for (dtype, x, verdict) in [(Fp16, 20.0, Pass), (Fp16, 100.0, Fail), (Fp32, 100.0, Fail)] {
