@@ -373,6 +373,17 @@ fn producers_oddities_are_read() {
 }
 
 #[test]
+fn surplus_bytes_give_an_empty_tensor_no_value() {
+    for data in [&[][..], &[7; 8]] {
+        let empty = [json!({"name": "s", "shape": [0], "type": "SHAPE", "data": data})];
+        let graph =
+            |nodes| from_regions(&[("main", &[block("main", [&[], &["s"]], &empty, nodes)])]);
+        assert_eq!(rule(graph(&[])), "graph.tensor_defined");
+        assert_round_trips(&graph(&[node("CONST_SHAPE", &[], &["s"])]).unwrap());
+    }
+}
+
+#[test]
 fn variables_are_stored_as_arms_tools_store_them_unless_a_rule_is_broken() {
     let stored = |dtype, read, declarations| {
         let mut builder = GraphBuilder::new();

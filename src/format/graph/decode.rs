@@ -93,7 +93,9 @@ impl Stored {
         let is_empty = value.shape.as_static().is_some_and(|dims| element_count(dims) == 0);
         let [values, scales] =
             [self.values, self.scales].map(|bytes| bytes.map(|bytes| bytes.0).unwrap_or_default());
-        if values.bytes().is_empty() && !(is_constant && is_empty) {
+        // Bytes cannot tell whether a tensor without elements has a value.
+        let has_value = if is_empty { is_constant } else { !values.bytes().is_empty() };
+        if !has_value {
             return Ok(None);
         }
         let Some(shape) = value.shape.as_static() else {
