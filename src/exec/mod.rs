@@ -13,6 +13,7 @@ pub use bounds::bounds;
 pub use cpu::Cpu;
 pub use executor::{Executor, Plan, Program, Run, Timing};
 pub use opencl::{DeviceInfo, OpenCl};
+pub(crate) use options::cores;
 pub use options::{Limits, Options};
 pub use reference::Reference;
 pub use session::Session;

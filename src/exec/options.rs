@@ -23,6 +23,11 @@ impl Default for Limits {
     }
 }
 
+/// How many cores this process may use.
+pub(crate) fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 /// How a [`Session`](super::Session) runs its graph.
 #[derive(Clone)]
 #[non_exhaustive]

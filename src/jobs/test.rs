@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use super::{Choice, Rig};
 use crate::error::{Error, Result};
+use crate::exec::cores;
 use crate::format::output::Transaction;
 use crate::format::write_json;
 use crate::report::{Report, terminal};
@@ -29,10 +30,6 @@ pub struct TestJob {
     pub jobs: Option<usize>,
     /// The bytes that the tests that run at one time should keep within.
     pub memory: Option<u64>,
-}
-
-fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 impl TestJob {

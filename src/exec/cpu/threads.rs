@@ -8,11 +8,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use super::memory::Disjoint;
+use crate::exec::options::cores;
 
 /// How long a thread with nothing to do keeps its core.
 const SPIN: Duration = Duration::from_micros(300);
@@ -20,7 +21,8 @@ const SPIN: Duration = Duration::from_micros(300);
 const WORK_PER_THREAD: usize = 6000;
 
 pub(super) struct Threads {
-    count: usize,
+    /// Asking for the number of cores reads several files, so it waits until it is needed.
+    count: OnceLock<usize>,
     board: Arc<Board>,
     /// Started when first needed, and locked while a job is posted.
     workers: Mutex<Vec<Thread>>,
@@ -94,6 +96,28 @@ impl Board {
     }
 }
 
+/// Linux often leaves a new thread waiting behind its parent for milliseconds, while other cores of
+/// a virtual machine sleep. Afterwards the thread may again run wherever it could before.
+#[cfg(target_os = "linux")]
+fn move_to_another_core(worker: &thread::JoinHandle<()>) {
+    use std::os::unix::thread::JoinHandleExt;
+
+    let (thread, size) = (worker.as_pthread_t() as libc::pthread_t, size_of::<libc::cpu_set_t>());
+    // SAFETY: zeros are an empty set, the sets have that size, and the handle keeps the thread's
+    // identifier valid. A call that fails changes nothing.
+    unsafe {
+        let (mut allowed, here) = (std::mem::zeroed(), libc::sched_getcpu());
+        if (0..libc::CPU_SETSIZE).contains(&here)
+            && libc::sched_getaffinity(0, size, &mut allowed) == 0
+        {
+            let mut others = allowed;
+            libc::CPU_CLR(here as usize, &mut others);
+            libc::pthread_setaffinity_np(thread, size, &others);
+            libc::pthread_setaffinity_np(thread, size, &allowed);
+        }
+    }
+}
+
 /// Takes the job off the board when dropped, even by a panic.
 struct Posted<'a>(&'a Board);
 
@@ -107,19 +131,18 @@ impl Drop for Posted<'_> {
 impl Threads {
     /// A pool of `count` threads, the caller's included, or with 0 one for each core.
     pub fn new(count: usize) -> Self {
-        let cores = || thread::available_parallelism().map_or(1, usize::from);
-        let count = if count == 0 { cores() } else { count };
+        let count = if count == 0 { OnceLock::new() } else { count.into() };
         Self { count, board: Arc::default(), workers: Mutex::default() }
     }
 
     pub fn count(&self) -> usize {
-        self.count
+        *self.count.get_or_init(cores)
     }
 
     /// Calls `task` once with each number below `tasks`. All together take about `work` vector
     /// instructions. If another job has the pool, the caller does them alone.
     pub fn for_each(&self, tasks: usize, work: usize, task: &(dyn Fn(usize) + Sync)) {
-        let threads = self.count.min(tasks).min(work / WORK_PER_THREAD);
+        let threads = self.count().min(tasks).min(work / WORK_PER_THREAD);
         let Some(mut workers) = (threads > 1).then(|| self.workers.try_lock().ok()).flatten()
         else {
             return (0..tasks).for_each(task);
@@ -137,6 +160,8 @@ impl Threads {
             let Ok(worker) = thread::Builder::new().spawn(move || board.serve(thread)) else {
                 break;
             };
+            #[cfg(target_os = "linux")]
+            move_to_another_core(&worker);
             workers.push(worker.thread().clone());
         }
         job.work(0);
