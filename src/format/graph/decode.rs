@@ -1,8 +1,10 @@
 //! From a document to a graph: names become ids, and bytes become tensors.
 
+use std::sync::LazyLock;
+
 use super::schema::{self, TosaBasicBlock, TosaGraph, TosaOperator, TosaShape, TosaTensor};
 use super::scopes::{Scope, Scopes};
-use super::wire::{Bytes, Choice};
+use super::wire::{Bytes, Choice, Choices};
 use super::{attributes, file, regions, variables};
 use crate::error::{Error, Fault, Quoted, Result};
 use crate::format::packing::unpack;
@@ -23,7 +25,9 @@ pub(super) fn decode(document: TosaGraph) -> Result<Graph> {
 }
 
 fn decode_block(source: TosaBasicBlock, outer: &Scopes) -> Result<Scope> {
-    let (mut scope, mut stored) = (Scope::default(), Vec::new());
+    let values = source.tensors.iter().flatten().count() + source.shapes.iter().flatten().count();
+    let mut scope = Scope::with_capacity(values, source.operators.iter().flatten().count());
+    let mut stored = Vec::with_capacity(values);
     scope.block.name = source.name.unwrap_or_default();
     let tensors = source.tensors.into_iter().flatten().map(declare_tensor);
     let shapes = source.shapes.into_iter().flatten().map(|shape| Ok(declare_shape(shape)));
@@ -156,8 +160,17 @@ fn declare_shape(shape: TosaShape) -> (Value, Stored) {
     (value, Stored { values: shape.data, scales: None })
 }
 
+/// The operator that has this code in the schema.
+fn op_of(code: u32) -> Option<Op> {
+    static OPS: LazyLock<Vec<Option<Op>>> = LazyLock::new(|| {
+        let last = schema::Op::NAMES.iter().map(|&(_, code)| code).max().unwrap_or(0);
+        let by_name = |code| Op::from_name(Choice::<schema::Op>::from_code(code).name()?);
+        (0..=last).map(by_name).collect()
+    });
+    *OPS.get(code as usize)?
+}
+
 fn decode_node(mut operator: TosaOperator, scope: &mut Scope, outer: &Scopes) -> Result<GraphNode> {
-    let op_of = |code| Op::from_name(Choice::<schema::Op>::from_code(code).name()?);
     let op = operator.op.as_ref().and_then(|op| op_of(op.code));
     let table = operator.attribute_type.as_ref().and_then(|table| op_of(table.code));
     let location = operator.location.take().and_then(|at| at.text).filter(|at| !at.is_empty());

@@ -22,6 +22,13 @@ pub(super) struct Scope {
 }
 
 impl Scope {
+    pub fn with_capacity(values: usize, nodes: usize) -> Self {
+        let mut scope = Self { ids: HashMap::with_capacity(values), ..Self::default() };
+        scope.block.values.reserve(values);
+        scope.block.nodes.reserve(nodes);
+        scope
+    }
+
     pub fn declare(&mut self, value: Value) -> ValueId {
         let name = value.name.clone();
         let id = self.block.add(value);
