@@ -15,12 +15,22 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from conformance.suite import select
 from tools.benchmark import chart
-from tools.benchmark.measure import Process, call, json_of, once, onnx_runtime_ms, process
+from tools.benchmark.measure import (
+    Command,
+    call,
+    in_turns,
+    json_of,
+    once,
+    onnx_runtime_ms,
+    peak_mib,
+    process_ms,
+)
 
 ROOT = Path(__file__).parents[2]
 NETWORKS = [f"{n}_{t}" for n in ("resnet18", "mobilenetv2", "minilm") for t in ("int8", "fp32")]
@@ -43,25 +53,32 @@ class Bench:
     def probe(self, *rest: str | Path) -> list[str | Path]:
         return [self.args.bin / "examples" / "benchmark-probe", *rest]
 
-    def ours(self, *rest: str | Path) -> Process:
-        return process(self.oracle("run", *rest, "-o", self.scratch), self.args.seconds)
+    def ours(self, *rest: str | Path) -> Command:
+        return self.oracle("run", *rest, "-o", self.scratch)
 
     def steady_ms(self, name: str, threads: int = 0) -> float:
         command = self.oracle("bench", self.test(name), "--json", threads=threads)
         return float(json_of(command)["median_ms"])
 
-    def arms(self, name: str, *flags: str) -> Process:
+    def arms(self, name: str, *flags: str) -> Command:
         from conformance.arm import MODEL
 
         files = [f"--test_desc={self.test(name) / 'desc.json'}", f"--output_dir={self.scratch}"]
-        return process([MODEL, *files, *flags], self.args.seconds)
+        return [MODEL, *files, *flags]
+
+    def times(self, *commands: Command) -> list[float]:
+        return in_turns(*(partial(process_ms, command, self.args.seconds) for command in commands))
+
+    def compare(self, arm: Command, ours: Command) -> list[float]:
+        """The figures under PROCESS_HEADINGS."""
+        arm_ms, our_ms = self.times(arm, ours)
+        return [arm_ms, our_ms, arm_ms / our_ms, peak_mib(arm), peak_mib(ours)]
 
 
 PROCESS_HEADINGS = ["Arm, ms", "Ours, ms", "Times as fast", "Arm, MiB", "Ours, MiB"]
 
 
-def process_cells(arm: Process, ours: Process) -> list[str]:
-    figures = [arm.ms, ours.ms, arm.ms / ours.ms, arm.mib, ours.mib]
+def whole(figures: Sequence[float]) -> list[str]:
     return [f"{figure:,.0f}" for figure in figures]
 
 
@@ -70,12 +87,14 @@ def networks(bench: Bench) -> Table:
     yield ["Network", *PROCESS_HEADINGS, "Steady, ms", "ONNX Runtime, ms", "Ratio"]
     bars, onnx, args = {}, bench.args.dir / "onnx", bench.args
     for name in NETWORKS:
-        arm, ours, steady = bench.arms(name), bench.ours(bench.test(name)), bench.steady_ms(name)
+        processes = bench.compare(bench.arms(name), bench.ours(bench.test(name)))
         inputs = onnx / f"{name.rpartition('_')[0]}_inputs.npz"
-        peer = onnx_runtime_ms(onnx / f"{name}.onnx", inputs, args.threads, args.seconds)
-        bars[name] = [arm.ms, ours.ms, steady, peer]
-        steady_cells = [f"{steady:.1f}", f"{peer:.1f}", f"{steady / peer:.2f}"]
-        yield [name, *process_cells(arm, ours), *steady_cells]
+        steady, peer = in_turns(
+            partial(bench.steady_ms, name),
+            partial(onnx_runtime_ms, onnx / f"{name}.onnx", inputs, args.threads, args.seconds),
+        )
+        bars[name] = [*processes[:2], steady, peer]
+        yield [name, *whole(processes), f"{steady:.1f}", f"{peer:.1f}", f"{steady / peer:.2f}"]
     if args.chart:
         args.chart.write_text(chart.svg(bars))
 
@@ -84,10 +103,10 @@ def types(bench: Bench) -> Table:
     """Whole processes in the other types, and in precise mode."""
     yield ["Network", *PROCESS_HEADINGS]
     for name in SLOW_TYPES:
-        yield [name, *process_cells(bench.arms(name), bench.ours(bench.test(name)))]
+        yield [name, *whole(bench.compare(bench.arms(name), bench.ours(bench.test(name))))]
     arm = bench.arms("resnet18_fp32", "--precise_mode=1")
     ours = bench.ours(bench.test("resnet18_fp32"), "--precise")
-    yield ["resnet18_fp32, precise", *process_cells(arm, ours)]
+    yield ["resnet18_fp32, precise", *whole(bench.compare(arm, ours))]
 
 
 def operators(bench: Bench) -> Table:
@@ -113,20 +132,22 @@ def reference(bench: Bench) -> Table:
     """The reference executor beside Arm's model, as whole processes."""
     yield ["Network", "Arm, ms", "`reference`, ms", "Ratio"]
     for name in NETWORKS[:4]:
-        arm, ours = bench.arms(name), bench.ours(bench.test(name), "--executor=reference")
-        yield [name, f"{arm.ms:,.0f}", f"{ours.ms:,.0f}", f"{ours.ms / arm.ms:.1f}"]
+        reference = bench.ours(bench.test(name), "--executor=reference")
+        arm, ours = bench.times(bench.arms(name), reference)
+        yield [name, *whole([arm, ours]), f"{ours / arm:.1f}"]
 
 
 def growth(bench: Bench) -> Table:
     """Whole processes on generated graphs. The last needs 3 GB of disk and 6 GB of memory."""
     yield ["Graph", "Size", "File, MiB", "ms", "MiB"]
     sizes = {"batch": [1, 10, 100], "nodes": [1000, 10_000, 100_000], "constants": [3 * 10**9]}
-    graph = bench.scratch / "graph.tosa"
-    for kind, size in [(k, n) for k in sizes for n in sizes[k]]:
-        call(bench.probe("graph", kind, str(size), graph))
-        ours = bench.ours(graph, "--random-inputs=1")
-        figures = [size, graph.stat().st_size / 2**20, ours.ms, ours.mib]
-        yield [kind, *(f"{figure:,.0f}" for figure in figures)]
+    for kind, counts in sizes.items():
+        graphs = [bench.scratch / f"{size}.tosa" for size in counts]
+        for size, graph in zip(counts, graphs, strict=True):
+            call(bench.probe("graph", kind, str(size), graph))
+        runs = [bench.ours(graph, "--random-inputs=1") for graph in graphs]
+        for size, graph, run, ms in zip(counts, graphs, runs, bench.times(*runs), strict=True):
+            yield [kind, *whole([size, graph.stat().st_size / 2**20, ms, peak_mib(run)])]
 
 
 def threads(bench: Bench) -> Table:
@@ -146,7 +167,7 @@ def suite(bench: Bench) -> Table:
         shutil.copytree(test, copy / str(number) / test.name)
     jobs = f"-j{bench.args.threads}"
     # Ours goes first, since Arm's runner leaves the tests' data in their folders.
-    ours = process([bench.args.bin / "tosa-oracle", "test", copy, jobs], bench.args.seconds).ms
+    (ours,) = bench.times([bench.args.bin / "tosa-oracle", "test", copy, jobs])
     runner = Path(sys.executable).with_name("tosa_verif_run_tests")
     report = f"--xunit-file={bench.scratch / 'result.xml'}"
     arm = once([runner, "-r", "-t", copy, jobs, f"--ref-model-path={MODEL}", report])

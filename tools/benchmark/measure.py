@@ -5,14 +5,14 @@ import os
 import statistics
 import subprocess
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 Command = Sequence[str | Path]
 # Arm's model starts gdb on a fatal error if it can find it.
 ENVIRONMENT = os.environ | {"PATH": ""}
+ROUNDS = 5
 
 
 def call(command: Command) -> subprocess.CompletedProcess[str]:
@@ -26,14 +26,6 @@ def json_of(command: Command) -> Any:
     return json.loads(call(command).stdout)
 
 
-@dataclass(frozen=True)
-class Process:
-    """A whole process, from its start to its exit."""
-
-    ms: float
-    mib: float
-
-
 def once(command: Command) -> float:
     """The milliseconds that one run takes."""
     start = time.perf_counter()
@@ -41,14 +33,23 @@ def once(command: Command) -> float:
     return 1e3 * (time.perf_counter() - start)
 
 
-def process(command: Command, seconds: float) -> Process:
-    """The median of as many runs as take `seconds`, and at least 3."""
-    # A child of Python would count Python's memory as its own. This run also warms the file cache.
-    kib = int(call(["/usr/bin/time", "-f", "%M", *command]).stderr.split()[-1])
-    times: list[float] = []
-    while len(times) < 3 or sum(times) < 1e3 * seconds:
+def process_ms(command: Command, seconds: float) -> float:
+    """A whole process, from its start to its exit: the median of as many runs as take `seconds`."""
+    times = [once(command)]
+    while sum(times) < 1e3 * seconds:
         times.append(once(command))
-    return Process(statistics.median(times), kib / 1024)
+    return statistics.median(times)
+
+
+def peak_mib(command: Command) -> float:
+    # A child of Python would count Python's memory as its own.
+    return int(call(["/usr/bin/time", "-f", "%M", *command]).stderr.split()[-1]) / 1024
+
+
+def in_turns(*measures: Callable[[], float]) -> list[float]:
+    """The median of each. They take turns, so that a change in the machine's speed affects all."""
+    rounds = [[measure() for measure in measures] for _ in range(ROUNDS)]
+    return [statistics.median(figures) for figures in zip(*rounds, strict=True)]
 
 
 def onnx_runtime_ms(model: Path, inputs: Path, threads: int, seconds: float) -> float:
