@@ -33,7 +33,7 @@ struct Args {
     /// Only the faults whose name contains this text
     #[arg(long, default_value = "")]
     only: String,
-    /// Fail unless this share of the faults that change an output is traced
+    /// Fail unless this share of the faults that change an output is traced on the first such test
     #[arg(long, value_name = "PERCENT", default_value_t = 0.0)]
     at_least: f64,
 }
@@ -60,20 +60,42 @@ fn main() -> Result<()> {
     let alarms = false_alarms(&networks, &options)?;
     let faults = CATALOGUE.iter().flat_map(|(_, faults)| *faults);
     let faults: Vec<_> = faults.filter(|fault| fault.name.contains(&args.only)).collect();
-    let scores = faults.into_par_iter().filter_map(|fault| {
-        let network = networks.iter().find(|network| network.is_changed_by(fault, &options))?;
-        Some(network.traces(fault, &options))
-    });
-    let scores = scores.collect::<Result<Vec<_>>>()?;
-    let traced = scores.iter().filter(|&&is_traced| is_traced).count();
+    let scores = faults.into_par_iter().map(|fault| score(fault, &networks, &options));
+    let scores: Vec<_> = scores.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    let count = |wanted| scores.iter().filter(|&&score| score == wanted).count();
+    let (traced, later) = (count(Score::Traced), count(Score::TracedLater));
     let share = 100.0 * traced as f64 / scores.len().max(1) as f64;
     println!(
-        "{traced} of the {} faults that change an output ({share:.1}%) are traced",
+        "{traced} of the {} faults that change an output ({share:.1}%) are traced on the first such \
+         test; {later} more pass there, and are traced on the first that does not pass",
         scores.len()
     );
     ensure!(share >= args.at_least, "that is less than {}%", args.at_least);
     ensure!(alarms == 0, "a lawful back end was blamed");
     Ok(())
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Score {
+    Traced,
+    /// The first outputs that the fault changes stay within their bounds.
+    TracedLater,
+    Missed,
+}
+
+/// Diagnoses the tests whose output the fault changes, if there are any, until one does not pass.
+fn score(fault: &'static Fault, networks: &[Network], options: &Options) -> Result<Option<Score>> {
+    let mut has_passed = false;
+    for network in networks.iter().filter(|network| network.is_changed_by(fault, options)) {
+        let found = network.diagnose(fault, options)?;
+        if found.verdict != Conclusion::Pass {
+            let traced = if has_passed { Score::TracedLater } else { Score::Traced };
+            return Ok(Some(if network.traces(&found, fault)? { traced } else { Score::Missed }));
+        }
+        println!("passes  {}  {}", fault.name, network.folder.display());
+        has_passed = true;
+    }
+    Ok(has_passed.then_some(Score::Missed))
 }
 
 /// Diagnoses a back end that keeps the rules, and counts the tests on which it is said to fail.
@@ -110,11 +132,10 @@ impl Network {
     }
 
     /// Prints a line on the fault's diagnosis, and tells whether it is right and quick.
-    fn traces(&self, fault: &'static Fault, options: &Options) -> Result<bool> {
-        let found = self.diagnose(fault, options)?;
+    fn traces(&self, found: &Diagnosis, fault: &Fault) -> Result<bool> {
         let is_traced = found.verdict == Conclusion::Fail
             && found.search_runs <= MOST_SEARCH_RUNS
-            && self.names_a_site(&found, fault);
+            && self.names_a_site(found, fault);
         let (nodes, bytes) = match found.reproducer() {
             Some((graph, inputs)) => (
                 graph.main().computed_nodes().count(),
