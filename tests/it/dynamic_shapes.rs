@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use tosa_oracle::DType::{BlockFp8E4M3, Bool, Fp32, Int32};
+use tosa_oracle::DType::{BlockFp8E4M3, Bool, Fp32, Int8, Int16, Int32};
 use tosa_oracle::{
-    Attributes, DType, Error, Graph, GraphBuilder, Level, Op, Options, Result, Session, Shape,
-    Tensor, ValueId, Version,
+    Attributes, DType, Error, Graph, GraphBuilder, Level, Op, Options, Result, RoundingMode,
+    Session, Shape, Tensor, ValueId, Version,
 };
 
 use crate::common::{floats, ints, rule, run, run_with};
@@ -54,6 +54,22 @@ fn an_exported_network_gives_arms_bits_at_three_sizes() {
         let expected = read("arm-output-0.npy", [batch, 8].into()).unwrap();
         assert_eq!(session.run(&[read("input-0.npy", any(4)).unwrap()]).unwrap(), [expected]);
     }
+}
+
+#[test]
+fn a_zero_point_that_is_an_input_does_not_hold_up_the_shape() {
+    let mut builder = draft();
+    let (x, zp) = (builder.input("x", Int16, any(1)), builder.input("zp", Int16, [1]));
+    let multiplier = builder.constant("multiplier", ints(Int32, &[1], &[1 << 30]));
+    let shift = builder.constant("shift", ints(Int8, &[1], &[31]));
+    let output_zp = builder.constant("output_zp", ints(Int8, &[1], &[1]));
+    let halve = Attributes::new().scale32(true).rounding_mode(RoundingMode::Single);
+    let y = builder.op(Op::Rescale, halve, &[x, multiplier, shift, zp, output_zp], "y", Int8);
+    builder.output(y);
+    let graph = builder.build().unwrap();
+    let with_zp = |zp| run(&graph, &[ints(Int16, &[3], &[8, -20, 3]), ints(Int16, &[1], &[zp])]);
+    assert_eq!(with_zp(0).unwrap(), [ints(Int8, &[3], &[5, -9, 3])]);
+    assert_eq!(rule(with_zp(1)), "rescale.input_zero_point");
 }
 
 #[test]

@@ -94,6 +94,10 @@ fn check(node: &Operands) -> Inferred {
     for (input, rule, is_unsigned) in
         [(3, INPUT_ZP, input_unsigned), (4, OUTPUT_ZP, output_unsigned)]
     {
+        // One that is known only at run time is checked then, and must not hold up the shape.
+        if node.inputs[input].value.is_none() {
+            continue;
+        }
         let (dtype, value) = (node.dtype(input), zero_point(node, input, is_unsigned)?);
         let (allowed, holds) = match dtype {
             DType::Int8 => continue,
