@@ -1,6 +1,6 @@
 """Measure what calling from Python costs: on one operator, and on networks against `bench`.
 
-python tools/python_overhead.py [--threads N] [TEST ...]
+python -m tools.python_overhead [--threads N] [TEST ...]
 """
 
 import argparse
@@ -10,12 +10,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import tosa_oracle
 
-# The two sides take turns, so that a change in the machine's speed affects both.
-ROUNDS = 5
+from tools.benchmark.measure import in_turns
+
 # As `bench` does in a round.
 SECONDS = 1.0
 
@@ -54,10 +55,9 @@ def main() -> None:
     print(f"One ADD of two small tensors: {one_operator_us():.1f} µs a call\n")
     print("| Network | `bench`, ms | Python, ms | Ratio |\n|---|--:|--:|--:|")
     for test in args.tests:
-        rounds = [
-            (bench_ms(test, args.threads), python_ms(test, args.threads)) for _ in range(ROUNDS)
-        ]
-        bench, python = map(statistics.median, zip(*rounds, strict=True))
+        bench, python = in_turns(
+            partial(bench_ms, test, args.threads), partial(python_ms, test, args.threads)
+        )
         print(f"| {test.name} | {bench:.2f} | {python:.2f} | {python / bench:.2f} |", flush=True)
 
 
