@@ -1,0 +1,1 @@
+//! Verdicts at the edges of what the specification allows.
