@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from operator import or_
 from typing import Any
@@ -173,10 +173,21 @@ def pair(first: Node, second: Node, inputs: list[Values]) -> Case:
     return Case((first, second), [x[elements] for x in inputs], [t], lawful, possible)
 
 
+def last_bits(allowed: Allowed) -> Values:
+    return np.minimum(allowed.high, 1) * 2.0**-50
+
+
 def build(nodes: tuple[Node, ...], full: bool, rng: np.random.Generator) -> Case:
     if len(nodes) == 1:
-        return single(nodes[0], operands(nodes[0], 2**16 if full else 256, rng))
-    return pair(nodes[0], nodes[1], operands(nodes[0], 1024 if full else 16, rng))
+        case = single(nodes[0], operands(nodes[0], 2**16 if full else 256, rng))
+    else:
+        case = pair(nodes[0], nodes[1], operands(nodes[0], 1024 if full else 16, rng))
+    if nodes[-1].op != "SIGMOID":
+        return case
+    # The text does not say which fp64 operations make up a sigmoid, so its last bits are open.
+    lawful = [each.widened(-last_bits(each)) for each in case.lawful]
+    possible = [each.widened(last_bits(each)) for each in case.possible]
+    return replace(case, lawful=lawful, possible=possible)
 
 
 def results_to_try(out: Format, sets: list[Allowed]) -> tuple[np.ndarray, Values]:

@@ -39,6 +39,11 @@ class Allowed:
         low, high = (np.where(elements[:, None], end, NAN) for end in (self.low, self.high))
         return Allowed(low, high, self.nan & elements)
 
+    def widened(self, margin: Values) -> "Allowed":
+        """Widens the ranges, but not the single values such as a flushed zero."""
+        margin = np.where(self.low < self.high, margin, 0)
+        return Allowed(self.low - margin, self.high + margin, self.nan)
+
     def contains(self, elements: np.ndarray, results: Values) -> Mask:
         inside = np.isnan(results) & self.nan[elements]
         for low, high in zip(self.low.T, self.high.T, strict=True):
@@ -103,6 +108,11 @@ def precisely(function: Callable[[np.ndarray], np.ndarray]) -> Callable[[Values]
     return lambda x: function(x.astype(np.longdouble)).astype(np.float64)
 
 
+def exp(x: Values) -> Values:
+    """For a tiny x, 1 + x can be a tie even in the wider type. The next term breaks it upwards."""
+    return np.where(np.abs(x) < 2.0**-45, 1 + np.nextafter(x, INF), precisely(np.exp)(x))
+
+
 @dataclass(frozen=True)
 class Unary:
     function: Callable[[Values], Values]
@@ -119,7 +129,7 @@ UNARY = {
     "RECIPROCAL": Unary(np.reciprocal, (0, 0, -INF, INF), ulps=1),
     "RSQRT": Unary(lambda x: 1 / np.sqrt(x), (NAN, 0, -INF, INF), ulps=2),
     "ERF": Unary(np.vectorize(math.erf, otypes=[float]), None, ulps=5),
-    "EXP": Unary(precisely(np.exp), (0, INF, 1, 1)),
+    "EXP": Unary(exp, (0, INF, 1, 1)),
     "LOG": Unary(precisely(np.log), (NAN, INF, -INF, -INF)),
     "SIN": Unary(precisely(np.sin), (NAN, NAN, 0, 0)),
     "COS": Unary(precisely(np.cos), (NAN, NAN, 1, 1)),

@@ -38,12 +38,6 @@ def sizes_that_round_to(format_: Float, t: Values, wide: bool) -> tuple[Values, 
     return np.where(t == 0, smallest, least), np.where(np.isfinite(t), greatest, largest)
 
 
-def widened(allowed: Allowed, margin: Values) -> Allowed:
-    """Widens the ranges, but not the single values such as a flushed zero."""
-    margin = np.where(allowed.low < allowed.high, margin[:, None], 0)
-    return Allowed(allowed.low - margin, allowed.high + margin, allowed.nan)
-
-
 def handed_on(op: str, rule: Rule, format_: Float, t: Values, wide: bool) -> Allowed:
     """What `t` allows, and every finite value that rounds to it."""
     least, greatest = sizes_that_round_to(format_, t, wide)
@@ -58,7 +52,7 @@ def handed_on(op: str, rule: Rule, format_: Float, t: Values, wide: bool) -> All
     if op in ("SIN", "COS") and wide:
         # A peak can lie between two samples. The second derivative is at most 1.
         step = (greatest - least) / (SAMPLES - 1)
-        allowed = widened(allowed, np.minimum(step**2 / 8, 2))
+        allowed = allowed.widened(np.minimum(step**2 / 8, 2)[:, None])
     allowed = allowed.only(~np.isnan(t)) | rule(t[:, None])
     if not format_.has_infinity:
         # NaN is how this type writes an overflow of either sign.
