@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use tosa_oracle::jobs::{Backend, Function, Returned, Rig};
+use tosa_oracle::jobs::{Backend, Function, Judge, Returned, Rig};
 use tosa_oracle::{Error, Mode, Tensor, Value};
 
 use crate::background::Caller;
+use crate::errors::parse;
 use crate::settings::Settings;
 use crate::tensor::{PyTensor, infos, unwrap, wrap};
 
@@ -21,9 +22,14 @@ pub enum PythonBackend {
     },
 }
 
+pub fn parse_judge(name: Option<&str>) -> Result<Option<Judge>, Error> {
+    name.map(|name| parse("judge", name, str::parse)).transpose()
+}
+
 /// What tries `backend`, or else the executor. `threads` serves if the settings give none.
 pub fn rig(
     backend: Option<PythonBackend>,
+    judge: Option<&str>,
     mut settings: Settings,
     threads: usize,
     timeout: Duration,
@@ -44,7 +50,7 @@ pub fn rig(
     }
     let mut options = settings.options(Mode::Native)?;
     options.interrupt = Some(Arc::clone(&caller.interrupt));
-    Rig::new(backend, options, settings.threads, timeout)
+    Rig::new(backend, parse_judge(judge)?, options, settings.threads, timeout)
 }
 
 struct Callable {

@@ -1,15 +1,16 @@
 //! `verify`, `generate`, `test` and `diagnose`. Results cross as the commands' JSON and text.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use tosa_oracle::jobs::{self, Choice, DiagnoseJob, GenerateJob, TestJob};
+use tosa_oracle::jobs::{
+    self, Choice, DiagnoseJob, GenerateJob, ReportFiles, SuiteReport, TestJob,
+};
 use tosa_oracle::{Error, Mode};
 
-use crate::backend::{PythonBackend, rig};
+use crate::backend::{PythonBackend, parse_judge, rig};
 use crate::background;
 use crate::errors::parse;
 use crate::model::Model;
@@ -31,12 +32,16 @@ pub fn verify(
     model: Py<Model>,
     inputs: Vec<PyTensor>,
     outputs: Vec<(String, Output)>,
+    judge: Option<String>,
 ) -> PyResult<(String, String)> {
     let mut graph = model.get().readable().graph().clone();
     background::run(py, move |caller| {
         let model = model.get();
         let mut options = model.settings.options(Mode::Native)?;
         options.interrupt = Some(Arc::clone(&caller.interrupt));
+        if let Some(judge) = parse_judge(judge.as_deref())? {
+            options.executor = judge.executor(model.settings.threads);
+        }
         graph.set_outputs(outputs.iter().map(|(name, _)| name))?;
         let outputs = outputs.into_iter().map(|(_, output)| match output {
             Output::Tensor(tensor) => Ok(tensor.0),
@@ -44,7 +49,7 @@ pub fn verify(
         });
         let rules = model.case.as_ref().and_then(jobs::compliance);
         let judgement =
-            jobs::judge_outputs(&graph, &unwrap(inputs), outputs.collect(), rules, &options)?;
+            jobs::verify(&graph, &unwrap(inputs), &outputs.collect::<Vec<_>>(), rules, &options)?;
         Ok((to_json(&judgement), judgement.to_string()))
     })
 }
@@ -111,18 +116,25 @@ pub fn run_suites(
     py: Python,
     suites: Vec<PathBuf>,
     backend: Option<PythonBackend>,
+    judge: Option<String>,
     settings: Settings,
     chosen: Chosen,
     names: Vec<String>,
-    only: Option<HashSet<String>>,
+    rerun: Option<String>,
+    resume: Option<String>,
+    report: Option<PathBuf>,
     shard: Option<(u32, u32)>,
     jobs: Option<usize>,
     memory: Option<u64>,
     timeout: Duration,
 ) -> PyResult<String> {
     background::run(py, move |caller| {
-        let job = TestJob { suites, choice: chosen.parse()?, names, only, shard, jobs, memory };
-        Ok(to_json(&job.run(&rig(backend, settings, job.threads(), timeout, caller)?)?))
+        let [rerun, resume] = [rerun, resume].map(|text| text.as_deref().map(SuiteReport::parse));
+        let (rerun, resume, choice) = (rerun.transpose()?, resume.transpose()?, chosen.parse()?);
+        let job = TestJob { suites, choice, names, rerun, resume, shard, jobs, memory };
+        let rig = rig(backend, judge.as_deref(), settings, job.threads(), timeout, caller)?;
+        let files = ReportFiles { json: report.as_deref(), ..ReportFiles::default() };
+        Ok(to_json(&job.run(&rig, &files)?))
     })
 }
 
@@ -138,6 +150,7 @@ pub fn diagnose(
     test: String,
     inputs: Vec<PyTensor>,
     backend: Option<PythonBackend>,
+    judge: Option<String>,
     folder: Option<PathBuf>,
     max_runs: usize,
     max_time: Option<Duration>,
@@ -147,7 +160,7 @@ pub fn diagnose(
     background::run(py, move |caller| {
         let model = model.get();
         graph.set_outputs(&model.own_outputs)?;
-        let rig = rig(backend, model.settings.clone(), 0, timeout, caller)?;
+        let rig = rig(backend, judge.as_deref(), model.settings.clone(), 0, timeout, caller)?;
         let job = DiagnoseJob { test, folder: folder.as_deref(), max_runs, max_time };
         let findings = job.run(graph, unwrap(inputs), model.case.as_ref(), &rig)?;
         let reproducer = match findings.diagnosis().reproducer() {

@@ -12,10 +12,6 @@ pub fn to_json(report: &impl serde::Serialize) -> String {
     serde_json::to_string(report).expect("a report's keys are text")
 }
 
-fn from_json(text: &str) -> Result<SuiteReport, Error> {
-    serde_json::from_str(text).map_err(|error| Error::Format(format!("not a test report: {error}")))
-}
-
 #[pyfunction]
 pub fn read_report(py: Python, path: PathBuf) -> PyResult<String> {
     detached(py, || Ok(to_json(&SuiteReport::read(&path)?)))
@@ -31,7 +27,7 @@ pub fn write_report(
 ) -> PyResult<()> {
     let files =
         ReportFiles { json: json.as_deref(), junit: junit.as_deref(), html: html.as_deref() };
-    detached(py, || from_json(report)?.write(&files))
+    detached(py, || SuiteReport::parse(report)?.write(&files))
 }
 
 #[pyfunction]
@@ -40,9 +36,9 @@ pub fn merge_reports(py: Python, reports: Vec<String>) -> PyResult<String> {
         let (first, later) = reports
             .split_first()
             .ok_or_else(|| Error::Input("there is no report to merge".into()))?;
-        let merged = later
-            .iter()
-            .try_fold(from_json(first)?, |merged, text| merged.merged(from_json(text)?))?;
+        let merged = later.iter().try_fold(SuiteReport::parse(first)?, |merged, text| {
+            merged.merged(SuiteReport::parse(text)?)
+        })?;
         match merged.gap() {
             Some(why) => Err(Error::Input(format!("the reports are incomplete: {why}"))),
             None => Ok(to_json(&merged)),
@@ -53,5 +49,7 @@ pub fn merge_reports(py: Python, reports: Vec<String>) -> PyResult<String> {
 /// The summary, and what is to be said of each test that failed or has no verdict.
 #[pyfunction]
 pub fn describe_report(py: Python, report: &str) -> PyResult<(String, Vec<String>)> {
-    detached(py, || from_json(report).map(|report| (report.summary(), report.problems().collect())))
+    detached(py, || {
+        SuiteReport::parse(report).map(|report| (report.summary(), report.problems().collect()))
+    })
 }

@@ -204,3 +204,39 @@ def test_diagnose_blames_the_faulty_operator(tmp_path):
     assert verify(graph, inputs, with_sub_for_add(graph, inputs)).verdict == "fail"
     assert not tosa_oracle.test(tmp_path / "reproducer", with_sub_for_add)
     assert "ADD" in (tmp_path / "report.html").read_text()
+
+
+def test_the_judge_can_be_chosen_but_cpu_is_not_its_own(suite):
+    for backend, judge, expected in [
+        (ourselves, None, "cpu"),
+        (ourselves, "reference", "reference"),
+        (None, "cpu", "reference"),
+    ]:
+        report = tosa_oracle.test(suite, backend, judge=judge, executor="cpu")
+        assert report and report.json["settings"]["judge"] == expected
+    graph = graphs.single("EXP", "x", "FP32", [64])
+    assert_conforms(graph, X, np.exp(X), judge="reference")
+    assert verify(graph, X, X, judge="reference").verdict == "fail"
+    assert diagnose(graph, X, ourselves, judge="reference")
+    with pytest.raises(InputError, match="expected cpu or reference"):
+        verify(graph, X, X, judge="opencl")
+
+
+def test_a_run_that_ends_early_is_finished_from_its_file(suite, tmp_path):
+    calls, path = [], tmp_path / "report.json"
+
+    def backend(graph, inputs):
+        calls.append(graph)
+        if len(calls) == 10:
+            raise KeyboardInterrupt
+        return ourselves(graph, inputs)
+
+    with pytest.raises(KeyboardInterrupt):
+        tosa_oracle.test(suite, backend, jobs=1, report=path)
+    partial, total = tosa_oracle.Report.read(path), sum(counts(suite))
+    assert not partial
+    assert len(partial.tests) + len(partial.not_run) == total
+    with pytest.raises(InputError, match="were not run"):
+        tosa_oracle.merge([partial])
+    assert tosa_oracle.merge([partial, tosa_oracle.test(suite, backend, rerun=partial)])
+    assert tosa_oracle.test(suite, backend, resume=partial).totals["passed"] == total

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import traceback
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from ._arrays import Array, Arrays, RawInfo, to_array, to_infos, to_tensors
 from ._errors import IllegalGraphError, InputError, UnpredictableError
@@ -12,6 +12,7 @@ from ._native import Tensor
 
 Function: TypeAlias = Callable[[bytes, list[Array]], Arrays]
 Backend: TypeAlias = Function | str | None
+Judge: TypeAlias = Literal["cpu", "reference"] | None
 
 # As much as is kept of what a command prints.
 _KEPT_TEXT = 4096

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from . import _arguments, _native
 from ._arguments import TIMEOUT, FilePath
 from ._arrays import Array, Arrays, to_array, to_tensors
-from ._backend import Backend, adapt
+from ._backend import Backend, Judge, adapt
 from ._model import Model, Source, loaded
 from ._result import Result
 
@@ -45,15 +45,16 @@ def diagnose(
     backend: Backend = None,
     *,
     output: FilePath | None = None,
+    judge: Judge = None,
     max_runs: int = 200,
     max_time: float | None = None,
     timeout: float = TIMEOUT,
 ) -> Diagnosis:
     """Judge `backend` on a whole network and, if it is wrong, find where and make a reproducer.
 
-    `backend` is as for `test`; without one, the model's executor is judged. `output` is a folder
-    for `report.html`, `report.json` and the reproducer. No run starts after `max_runs` runs or
-    `max_time` seconds.
+    `backend` and `judge` are as for `test`; without a back end, the model's executor is judged.
+    `output` is a folder for `report.html`, `report.json` and the reproducer. No run starts after
+    `max_runs` runs or `max_time` seconds.
     """
     model = loaded(graph)
     found = _native.diagnose(
@@ -61,6 +62,7 @@ def diagnose(
         test=model._label,
         inputs=to_tensors(inputs, model.inputs, "input"),
         backend=adapt(backend),
+        judge=judge,
         folder=output,
         max_runs=_arguments.integer("max_runs", max_runs),
         max_time=None if max_time is None else _arguments.seconds("max_time", max_time),

@@ -70,7 +70,7 @@ class Model:
     def reset_state(self) -> None: ...
 
 def verify(
-    model: Model, inputs: list[Tensor], outputs: list[tuple[str, Tensor | str]]
+    model: Model, inputs: list[Tensor], outputs: list[tuple[str, Tensor | str]], judge: str | None
 ) -> tuple[str, str]: ...
 def generate(
     folder: FilePath,
@@ -87,10 +87,13 @@ def generate(
 def run_suites(
     suites: Sequence[FilePath],
     backend: _Backend,
+    judge: str | None,
     settings: Settings,
     chosen: _Chosen,
     names: list[str],
-    only: set[str] | None,
+    rerun: str | None,
+    resume: str | None,
+    report: FilePath | None,
     shard: tuple[int, int] | None,
     jobs: int | None,
     memory: int | None,
@@ -101,6 +104,7 @@ def diagnose(
     test: str,
     inputs: list[Tensor],
     backend: _Backend,
+    judge: str | None,
     folder: FilePath | None,
     max_runs: int,
     max_time: timedelta | None,

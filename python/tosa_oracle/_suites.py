@@ -9,7 +9,7 @@ from typing import Any, Literal, Unpack
 
 from . import _arguments, _native
 from ._arguments import MAX_THREADS, TIMEOUT, FilePath, Names, Options, count, integer
-from ._backend import Backend, adapt
+from ._backend import Backend, Judge, adapt
 from ._result import Result
 
 _STATUSES = ("passed", "failed", "skipped", "unpredictable", "inconclusive")
@@ -23,11 +23,14 @@ class Report(Result):
     """The numbers `passed`, `failed`, `skipped`, `unpredictable` and `inconclusive`."""
     tests: list[dict[str, Any]]
     """For each: `name`, `status`, `reason`, and the other keys of the JSON report."""
+    not_run: list[dict[str, Any]]
+    """The tests that were chosen and have no result, each with its `name` and the `reason`."""
 
     def __init__(self, json_text: str) -> None:
         super().__init__(json_text)
         self.totals = {status: self.json[status] for status in _STATUSES}
         self.tests = self.json["tests"]
+        self.not_run = self.json.get("not_run", [])
 
     @staticmethod
     def read(path: FilePath) -> Report:
@@ -56,7 +59,8 @@ class Report(Result):
 
     def __repr__(self) -> str:
         totals = ", ".join(f"{number} {status}" for status, number in self.totals.items())
-        return f"<Report: {totals}>"
+        not_run = f", {len(self.not_run)} not run" if self.not_run else ""
+        return f"<Report: {totals}{not_run}>"
 
 
 def generate(
@@ -102,6 +106,9 @@ def test(
     names: Names = (),
     shard: tuple[int, int] | None = None,
     rerun: Report | None = None,
+    resume: Report | None = None,
+    report: FilePath | None = None,
+    judge: Judge = None,
     jobs: int | None = None,
     memory: int | None = None,
     timeout: float = TIMEOUT,
@@ -112,16 +119,20 @@ def test(
     `backend` is a command with `{desc}`, or a callable that takes a graph's bytes and its inputs
     and gives its outputs. That is called on this thread, for one test at a time. It refuses a graph
     by raising `IllegalGraphError` or `UnpredictableError`, and skips one by raising
-    `NotImplementedError`. The other arguments are the flags of `tosa-oracle test`.
+    `NotImplementedError`. `report` is a file that gets the results as they come. The other
+    arguments are the flags of `tosa-oracle test`.
     """
     return Report(
         _native.run_suites(
             [suites] if isinstance(suites, str | os.PathLike) else list(suites),
             backend=adapt(backend),
+            judge=judge,
             settings=_arguments.settings(options),
             chosen=_chosen(ops, profiles, extensions),
             names=_arguments.names("names", names),
-            only=None if rerun is None else _failed(_report(rerun)),
+            rerun=None if rerun is None else _text(rerun),
+            resume=None if resume is None else _text(resume),
+            report=report,
             shard=None if shard is None else _shard(shard),
             jobs=count("jobs", jobs, most=MAX_THREADS),
             memory=count("memory", memory),
@@ -137,19 +148,16 @@ test.__test__ = False  # type: ignore[attr-defined]
 def merge(reports: Iterable[Report]) -> Report:
     """Join the reports of shards or reruns. Of a test that several have, the last result counts.
 
-    Raises `InputError` if a shard is missing, or the reports are of two implementations.
+    Raises `InputError` if a shard is missing, a test has a result in none, or the reports are of
+    two implementations.
     """
-    return Report(_native.merge_reports([json.dumps(_report(each).json) for each in reports]))
+    return Report(_native.merge_reports([_text(each) for each in reports]))
 
 
-def _report(given: object) -> Report:
-    if not isinstance(given, Report):
-        raise TypeError(f"a Report is needed, not {type(given).__name__}")
-    return given
-
-
-def _failed(report: Report) -> set[str]:
-    return {record["name"] for record in report.tests if record["status"] == "failed"}
+def _text(report: object) -> str:
+    if not isinstance(report, Report):
+        raise TypeError(f"a Report is needed, not {type(report).__name__}")
+    return json.dumps(report.json)
 
 
 def _chosen(

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from . import _arguments, _native
 from ._arrays import ArrayLike, Arrays, TensorInfo, in_order, to_infos, to_tensor, to_tensors
+from ._backend import Judge
 from ._errors import InputError
 from ._model import Model, Source, loaded
 from ._result import Result
@@ -38,24 +39,30 @@ class Judgement(Result):
         return f"<Judgement: {self.verdict}>"
 
 
-def verify(graph: Model | Source, inputs: Arrays, outputs: Arrays) -> Judgement:
+def verify(
+    graph: Model | Source, inputs: Arrays, outputs: Arrays, *, judge: Judge = None
+) -> Judgement:
     """Judge the `outputs` that an implementation gave for `inputs`, by the specification's rules.
 
     A mapping of outputs may hold intermediates too, which are then judged, and let the nodes that
     read them be. An output of the wrong type or shape fails. Variables have their initial values.
+    `judge` computes the expected values in place of the model's executor. Either way the reference
+    executor confirms a failure.
     """
     model = loaded(graph)
     tensors = to_tensors(inputs, model.inputs, "input")
     infos = _judged(model, outputs)
     pairs = zip(in_order(outputs, infos, "output"), infos, strict=True)
     given = [(info.name, _tensor_or_misfit(array, info)) for array, info in pairs]
-    return Judgement(*_native.verify(model._native, tensors, given))
+    return Judgement(*_native.verify(model._native, tensors, given, judge))
 
 
-def assert_conforms(graph: Model | Source, inputs: Arrays, outputs: Arrays) -> None:
+def assert_conforms(
+    graph: Model | Source, inputs: Arrays, outputs: Arrays, *, judge: Judge = None
+) -> None:
     """Raise an `AssertionError` that names the wrong elements, unless `verify` gives a pass."""
     __tracebackhide__ = True
-    verify(graph, inputs, outputs).assert_passed()
+    verify(graph, inputs, outputs, judge=judge).assert_passed()
 
 
 def _judged(model: Model, outputs: Arrays) -> tuple[TensorInfo, ...]:

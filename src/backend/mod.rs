@@ -3,14 +3,17 @@
 mod function;
 mod process;
 mod strays;
+mod watchdog;
 
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use crate::error::{Error, Result};
+use crate::format::DESCRIPTOR;
 pub use function::{Function, Returned};
 use process::Ending;
+pub(crate) use process::KEPT_OUTPUT;
 
 /// What a command's words contain where the descriptor's path goes.
 const PLACEHOLDER: &str = "{desc}";
@@ -67,15 +70,17 @@ impl Backend {
         Ok(Self { command: command.to_owned(), words, timeout, max_output })
     }
 
-    /// Runs the command on a descriptor. When this returns, none of its processes is left.
+    /// Runs the command on the test in a scratch folder. When this returns, none of its processes is
+    /// left. If we are killed first, they are ended and the folder is removed.
     ///
     /// # Errors
     /// [`Error::Io`] if it cannot be started, or [`Error::Interrupted`].
-    pub fn run(&self, descriptor: &Path, interrupt: &AtomicBool) -> Result<Reply> {
+    pub fn run(&self, scratch: &Path, interrupt: &AtomicBool) -> Result<Reply> {
+        let descriptor = scratch.join(DESCRIPTOR);
         let path = descriptor.to_string_lossy();
         let mut command = std::process::Command::new(&self.words[0]);
         command.args(self.words[1..].iter().map(|word| word.replace(PLACEHOLDER, &path)));
-        let finished = process::run(command, &path, self, interrupt)
+        let finished = process::run(command, &path, scratch, self, interrupt)
             .map_err(Error::io(Path::new(&self.words[0])))?;
         let misbehaved = |how: String| Answer::Misbehaved(format!("the back end {how}"));
         let answer = match finished.ending {

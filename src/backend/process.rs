@@ -2,6 +2,7 @@
 
 use std::io::Read;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -11,9 +12,10 @@ use rustix::io::Errno;
 
 use super::Backend;
 use super::strays::Family;
+use super::watchdog::Watchdog;
 
 /// How much of the end of a process's output is kept.
-const KEPT_OUTPUT: usize = 4096;
+pub(crate) const KEPT_OUTPUT: usize = 4096;
 /// How long a child may outlive its parent, as one that is being shut down does.
 const GRACE: Duration = Duration::from_millis(500);
 /// How soon an interrupt or a timeout is noticed.
@@ -36,13 +38,16 @@ pub(super) struct Finished {
 pub(super) fn run(
     mut command: Command,
     mark: &str,
+    scratch: &Path,
     limits: &Backend,
     interrupt: &AtomicBool,
 ) -> std::io::Result<Finished> {
+    let mut watchdog = Watchdog::start(mark, scratch)?;
     let (reader, writer) = std::io::pipe()?;
     command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
     // In a group of its own, it can be ended with all its children.
     let mut child = command.process_group(0).env(Family::MARK, mark).spawn()?;
+    watchdog.watch_group(child.id());
     // The command holds the pipe's writing end, which would keep it from ever closing.
     drop(command);
 

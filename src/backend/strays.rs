@@ -15,7 +15,11 @@ impl Family {
     pub const MARK: &str = "TOSA_ORACLE_DESC";
 
     pub fn new(leader: u32, mark: &str) -> Self {
-        Self { leader: Pid::from_raw(leader as i32), mark: format!("{}={mark}", Self::MARK).into() }
+        Self { leader: Pid::from_raw(leader as i32), mark: Self::variable(mark).into() }
+    }
+
+    pub fn variable(mark: &str) -> String {
+        format!("{}={mark}", Self::MARK)
     }
 
     /// A quick test, which also counts processes that have ended but have not been waited for.

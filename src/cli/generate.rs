@@ -1,7 +1,6 @@
 //! `tosa-oracle generate`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use serde_json::json;
@@ -57,8 +56,7 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
         overwrites: args.force,
         threads: args.threads.map_or(0, usize::from),
     };
-    let interrupt = Arc::default();
-    catch_interrupts(&interrupt)?;
+    let interrupt = catch_interrupts()?;
     let progress = progress_bar(0);
     let advance = |total| {
         progress.set_length(total as u64);

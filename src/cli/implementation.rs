@@ -1,14 +1,13 @@
 //! The arguments that choose what is tested, for `test` and `diagnose`.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::args::{ExecutorArgs, RuleArgs, parse_size};
-use super::outcome::catch_interrupts;
+use super::outcome::{catch_interrupts, warn};
 use crate::exec::Options;
-use crate::jobs::{Backend, Rig};
+use crate::jobs::{Backend, Judge, Rig};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Back end")]
@@ -22,6 +21,10 @@ pub(super) struct ImplementationArgs {
     /// Fail a run in which the back end prints more than this [default: 16M]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     max_output: Option<u64>,
+    /// What computes the expected values. The reference confirms every failure either way
+    /// [default: cpu, but reference for a run on the cpu executor]
+    #[arg(long, value_name = "cpu|reference")]
+    judge: Option<Judge>,
     #[command(flatten)]
     rules: RuleArgs,
     #[command(flatten)]
@@ -36,17 +39,25 @@ pub(super) fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
 impl ImplementationArgs {
     /// From now on, Ctrl-C interrupts the rig's job. `threads` serves if none is given.
     pub fn start(&self, threads: usize) -> Result<Rig> {
+        let (options, threads) = self.options(threads)?;
+        let max_output = self.max_output.unwrap_or(Backend::MAX_OUTPUT);
+        let backend = self.backend.clone().map(|command| Backend::Command { command, max_output });
+        let rig = Rig::new(backend, self.judge, options, threads, self.timeout)?;
+        if self.judge.is_some_and(|judge| judge != rig.judge) {
+            warn(&["the cpu executor cannot be its own judge, so the reference judges".into()]);
+        }
+        Ok(rig)
+    }
+
+    /// The options of the judge alone, for outputs that were computed elsewhere.
+    pub fn start_judge(&self) -> Result<Options> {
+        let (options, threads) = self.options(0)?;
+        Ok(Options { executor: self.judge.unwrap_or(Judge::Cpu).executor(threads), ..options })
+    }
+
+    fn options(&self, threads: usize) -> Result<(Options, usize)> {
         let threads = self.executor.threads.map_or(threads, usize::from);
         let options = self.rules.apply(self.executor.options_with_threads(threads)?);
-        let (interrupt, max_output) =
-            (Arc::default(), self.max_output.unwrap_or(Backend::MAX_OUTPUT));
-        catch_interrupts(&interrupt)?;
-        let backend = self.backend.clone().map(|command| Backend::Command { command, max_output });
-        Ok(Rig::new(
-            backend,
-            Options { interrupt: Some(interrupt), ..options },
-            threads,
-            self.timeout,
-        )?)
+        Ok((Options { interrupt: Some(catch_interrupts()?), ..options }, threads))
     }
 }

@@ -4,11 +4,12 @@ use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::Write;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
 
 use clap::Parser;
 use serde_json::{Value, json};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
 use crate::error::{Error, Fault, FaultKind};
 
@@ -112,16 +113,33 @@ pub(super) fn progress_bar(steps: usize) -> indicatif::ProgressBar {
     indicatif::ProgressBar::new(steps as u64).with_style(style.expect("the template is valid"))
 }
 
-/// The first signal sets `flag`. A second Ctrl-C ends the process, should a node take long.
-pub(super) fn catch_interrupts(flag: &Arc<AtomicBool>) -> std::io::Result<()> {
-    let pressed = Arc::default();
-    signal_hook::flag::register_conditional_shutdown(
-        SIGINT,
-        Exit::NOT_DONE.0.into(),
-        Arc::clone(&pressed),
-    )?;
-    signal_hook::flag::register(SIGINT, pressed)?;
-    [SIGINT, SIGTERM, SIGHUP]
-        .into_iter()
-        .try_for_each(|signal| signal_hook::flag::register(signal, Arc::clone(flag)).map(drop))
+/// From now on, SIGINT, SIGTERM and SIGHUP set the flag that this gives, and do not end the process.
+///
+/// Ctrl-C does end it if it is pressed again a second or more later. Sooner than that it is the
+/// same request: `timeout` sends its signal twice.
+#[allow(unsafe_code, reason = "signal handlers")]
+pub(super) fn catch_interrupts() -> std::io::Result<Arc<AtomicBool>> {
+    let (flag, start) = (Arc::<AtomicBool>::default(), Instant::now());
+    let first_press = AtomicU64::new(u64::MAX);
+    let on_press = move || {
+        let milliseconds = start.elapsed().as_millis() as u64;
+        if milliseconds.saturating_sub(first_press.fetch_min(milliseconds, Relaxed)) >= 1000 {
+            signal_hook::low_level::exit(Exit::NOT_DONE.0.into());
+        }
+    };
+    // SAFETY: the handler reads the clock, updates an atomic and calls `_exit`. All three are
+    // async-signal-safe.
+    unsafe { signal_hook::low_level::register(SIGINT, on_press) }?;
+    // SAFETY: all zeros are a valid `sigaction`, and with a null action the call only reads.
+    let is_under_nohup = unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(SIGHUP, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    };
+    for signal in [SIGINT, SIGTERM].into_iter().chain((!is_under_nohup).then_some(SIGHUP)) {
+        signal_hook::flag::register(signal, Arc::clone(&flag))?;
+    }
+    // With a handler, going past `ulimit -f` is an error of the write, as a full disk is.
+    signal_hook::flag::register(SIGXFSZ, Arc::default())?;
+    Ok(flag)
 }

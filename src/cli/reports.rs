@@ -5,10 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::outcome::{Exit, note, print, print_json};
-use crate::format::output::Transaction;
 use crate::jobs::ReportFiles;
 use crate::report::{Report, terminal};
-use crate::suite::Status;
+use crate::suite::{Found, Status};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reports")]
@@ -25,38 +24,31 @@ pub(super) struct ReportArgs {
 }
 
 impl ReportArgs {
-    /// Finds out now, not after hours of tests, that a report cannot be written.
-    pub fn check_writable(&self) -> Result<()> {
-        let mut transaction = Transaction::default();
-        let mut paths = [&self.report, &self.junit, &self.html].into_iter().flatten();
-        Ok(paths.try_for_each(|path| transaction.stage(path, |_| Ok(())))?)
-    }
-
-    /// Writes and prints the report, and gives the exit code that it calls for.
-    pub fn finish(&self, report: &Report, is_partial: bool, json: bool) -> Result<Exit> {
+    pub fn files(&self) -> ReportFiles<'_> {
         let (junit, html) = (self.junit.as_deref(), self.html.as_deref());
-        ReportFiles { json: self.report.as_deref(), junit, html }.write(report)?;
-        if json { print_json(report) } else { print(terminal::summary(report)) }?;
-
-        let none_ran = report.tally.skipped == report.tests.len();
-        if let Some(why) =
-            report.gap().filter(|_| is_partial).or(none_ran.then(|| "no test was run".into()))
-        {
-            note(format_args!("error: the report is incomplete: {why}"));
-            return Ok(Exit::NOT_DONE);
-        }
-        Ok(match report.tally.worst() {
-            Status::Passed | Status::Skipped => Exit::SUCCESS,
-            Status::Unpredictable | Status::Inconclusive => Exit::NO_VERDICT,
-            Status::Failed => Exit::FAILED,
-        })
+        ReportFiles { json: self.report.as_deref(), junit, html }
     }
+}
+
+/// Prints the report, and gives its exit code. `gap` is why it is not all that was asked for.
+pub(super) fn conclude(report: &Report, gap: Option<String>, json: bool) -> Result<Exit> {
+    if json { print_json(report) } else { print(terminal::summary(report)) }?;
+    let none_ran = report.tally.skipped == report.tests.len();
+    if let Some(why) = gap.or(none_ran.then(|| "no test was run".into())) {
+        note(format_args!("error: the report is incomplete: {why}"));
+        return Ok(Exit::NOT_DONE);
+    }
+    Ok(match report.tally.worst() {
+        Status::Passed | Status::Skipped => Exit::SUCCESS,
+        Status::Unpredictable | Status::Inconclusive => Exit::NO_VERDICT,
+        Status::Failed => Exit::FAILED,
+    })
 }
 
 /// Join the JSON reports of shards or reruns into one
 ///
 /// Of a test that several have, the last one's result counts. Exits as `test` does, and with 3 if a
-/// shard is missing.
+/// shard is missing or a test has a result in none.
 #[derive(clap::Args)]
 pub(super) struct MergeArgs {
     /// What `test --report` wrote, or `test --json` printed
@@ -71,5 +63,11 @@ pub(super) fn merge(args: &MergeArgs, json: bool) -> Result<Exit> {
     for path in &args.inputs[1..] {
         merged = merged.merged(Report::read(path)?)?;
     }
-    args.reports.finish(&merged, true, json)
+    // The JSON may take the place of an input, since it has all that the input had.
+    let (files, gap) = (args.reports.files(), merged.gap());
+    ReportFiles { json: None, ..files }.check(args.inputs.iter().cloned())?;
+    let tests = merged.ids().map(|id| Found::new(id.name.clone(), id.path.clone().into()));
+    files.check(tests.flat_map(|test| test.files()))?;
+    files.write(&merged, gap.as_deref())?;
+    conclude(&merged, gap, json)
 }

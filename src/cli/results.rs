@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::outcome::warn;
+use super::outcome::{catch_interrupts, warn};
 use crate::exec::{Options, Session, bounds};
+use crate::format::npy::scale_path;
 use crate::format::output::Transaction;
 use crate::graph::Graph;
 use crate::ops::Mode;
@@ -38,23 +39,34 @@ pub(super) fn session<'a>(
 }
 
 /// Stages the first outputs as `files` and, in [`Mode::Compliance`], a `bounds_` file beside each.
+///
+/// Until now a signal could simply end the process. From now on it ends the transaction.
 pub(super) fn stage_outputs(
     transaction: &mut Transaction,
     session: &Session,
     (inputs, outputs): (&[Tensor], &[Tensor]),
     files: &[PathBuf],
 ) -> Result<()> {
+    let bounds = match session.options().mode {
+        Mode::Compliance => bounds(session.graph(), inputs, session.options())?,
+        _ => Vec::new(),
+    };
+    transaction.stop_on(session.options().interrupt.clone().map_or_else(catch_interrupts, Ok)?);
     for (file, output) in files.iter().zip(outputs) {
         transaction.stage_npy(file, output)?;
     }
-    if session.options().mode == Mode::Compliance {
-        let bounds = bounds(session.graph(), inputs, session.options())?;
-        for ((file, output), bounds) in files.iter().zip(outputs).zip(&bounds) {
-            // Arm's model repeats the result where the rule needs no bounds.
-            transaction.stage_npy(&bounds_path(file), bounds.as_ref().unwrap_or(output))?;
-        }
+    for ((file, output), bounds) in files.iter().zip(outputs).zip(&bounds) {
+        // Arm's model repeats the result where the rule needs no bounds.
+        transaction.stage_npy(&bounds_path(file), bounds.as_ref().unwrap_or(output))?;
     }
     Ok(())
+}
+
+/// Removes what [`stage_outputs`] wrote in an earlier run.
+pub(super) fn remove_outputs(transaction: &mut Transaction, files: &[PathBuf]) -> Result<()> {
+    let files = files.iter().flat_map(|file| [file.clone(), bounds_path(file)]);
+    let mut files = files.flat_map(|file| [scale_path(&file), file]);
+    Ok(files.try_for_each(|file| transaction.remove(&file))?)
 }
 
 fn bounds_path(file: &Path) -> PathBuf {

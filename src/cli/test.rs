@@ -1,6 +1,7 @@
 //! `tosa-oracle test`.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::Result;
 
@@ -8,19 +9,19 @@ use super::args::parse_size;
 use super::choice::ChoiceArgs;
 use super::implementation::ImplementationArgs;
 use super::outcome::{Exit, note, progress_bar};
-use super::reports::ReportArgs;
-use crate::jobs::TestJob;
-use crate::report::{Report, terminal};
+use super::reports::{ReportArgs, conclude};
+use crate::jobs::{Plan, ReportFiles, SuiteReport, TestJob};
+use crate::report::terminal;
 use crate::suite::{Shard, Status};
 
 /// Run suites on a back end or an executor, and judge every result
 ///
 /// Exits with 0 if every test that ran passed, 1 if any failed, 4 if any other has no verdict, and
-/// 3 if none ran or the run was interrupted.
+/// 3 if none ran, or if some could not be run, as when the run is interrupted.
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// Folders to search for desc.json files, at any depth
-    #[arg(required = true, value_name = "DIR")]
+    #[arg(required_unless_present = "resume", value_name = "DIR")]
     suites: Vec<PathBuf>,
     /// Tests to run at one time [default: all cores]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
@@ -47,47 +48,49 @@ struct FilterArgs {
     /// Only the Kth of N parts, counted from 1; `merge` joins their reports
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
-    /// Only those that failed in this JSON report
+    /// Only those that failed or were not run in this JSON report
     #[arg(long, value_name = "REPORT")]
     rerun: Option<PathBuf>,
+    /// Keep the results in this JSON report, run the rest, and write it back unless --report is given
+    #[arg(long, value_name = "REPORT")]
+    resume: Option<PathBuf>,
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     let job = args.job()?;
     let rig = args.implementation.start(job.threads())?;
-    let tests = job.find()?;
-    args.reports.check_writable()?;
+    let FilterArgs { rerun, resume, .. } = &args.filter;
+    let mut files = args.reports.files();
+    ReportFiles { json: None, ..files }.check(rerun.iter().chain(resume).cloned())?;
+    files.json = files.json.or(resume.as_deref());
+    let plan = Plan::new(&job, &rig)?;
 
-    let (progress, mut failed) = (progress_bar(tests.len()), 0);
-    let report = job.run_tests(&tests, &rig, |record| {
-        if record.outcome.status > Status::Skipped {
-            progress.suspend(|| note(terminal::details(record)));
+    let (progress, failed) = (progress_bar(plan.tests.len()), AtomicUsize::new(0));
+    let report = job.run_plan(&plan, &rig, &files, &|result| {
+        match result {
+            Ok(record) if record.outcome.status <= Status::Skipped => {}
+            Ok(record) => progress.suspend(|| note(terminal::details(record))),
+            Err(refused) => progress.suspend(|| note(terminal::not_run(refused))),
         }
-        if record.outcome.status == Status::Failed {
-            failed += 1;
-            progress.set_message(format!("{failed} failed"));
+        if result.is_ok_and(|record| record.outcome.status == Status::Failed) {
+            progress.set_message(format!("{} failed", failed.fetch_add(1, Relaxed) + 1));
         }
         progress.inc(1);
-    })?;
+    });
     progress.finish_and_clear();
-    args.reports.finish(&report, report.interrupted, json)
+    let report = report?;
+    conclude(&report, report.unfinished(), json)
 }
 
 impl Args {
     fn job(&self) -> Result<TestJob> {
-        let FilterArgs { choice, names, shard, rerun } = &self.filter;
-        let failed = |report: Report| {
-            let tests = report.tests.into_iter();
-            tests
-                .filter(|test| test.outcome.status == Status::Failed)
-                .map(|test| test.name)
-                .collect()
-        };
+        let FilterArgs { choice, names, shard, rerun, resume } = &self.filter;
         Ok(TestJob {
             suites: self.suites.clone(),
             choice: choice.choice(),
             names: names.clone(),
-            only: rerun.as_deref().map(Report::read).transpose()?.map(failed),
+            rerun: rerun.as_deref().map(SuiteReport::read).transpose()?,
+            resume: resume.as_deref().map(SuiteReport::read).transpose()?,
             shard: shard.map(|shard| (shard.index, shard.count)),
             jobs: self.jobs.map(usize::from),
             memory: self.memory,

@@ -9,9 +9,9 @@ use super::args::{ExecutorArgs, RuleArgs, TestArgs};
 use super::outcome::{Exit, describe, failure_json, note, print, print_json, warn};
 use crate::error::{Error, Quoted};
 use crate::exec::{Options, Session};
-use crate::format::output::inside;
+use crate::format::output::{Marker, inside};
 use crate::graph::Graph;
-use crate::jobs::judge_outputs;
+use crate::jobs::{Judge, verify};
 use crate::tensor::Tensor;
 use crate::verify::{Judgement, Verdict};
 
@@ -35,6 +35,10 @@ pub(super) struct Args {
     /// Take every rule from the operators, and none from the descriptor
     #[arg(long)]
     derive_rules: bool,
+    /// What computes the expected values. The reference confirms every failure either way
+    /// [default: the executor]
+    #[arg(long, value_name = "cpu|reference")]
+    judge: Option<Judge>,
     #[command(flatten)]
     rules: RuleArgs,
     #[command(flatten)]
@@ -76,7 +80,10 @@ fn without_judgement(error: &anyhow::Error, json: bool) -> Result<Exit> {
 
 impl Args {
     fn judge(&self) -> Result<Judgement> {
-        let options = self.rules.apply(self.executor.options()?);
+        let mut options = self.rules.apply(self.executor.options()?);
+        if let Some(judge) = self.judge {
+            options.executor = judge.executor(self.executor.threads.map_or(0, usize::from));
+        }
         let (case, graph) = self.test.open(&options)?;
         let files = case.output_files(&graph, &self.tensors);
         let mut graph = graph.validate(options.level)?;
@@ -86,7 +93,9 @@ impl Args {
 
         let mut outputs = Vec::new();
         for (value, (name, file)) in graph.outputs().zip(&files) {
-            match Tensor::read_npy(inside(&self.outputs, file)?, value.dtype, &value.shape) {
+            let file = inside(&self.outputs, file)?;
+            Marker::check_absent(&file)?;
+            match Tensor::read_npy(file, value.dtype, &value.shape) {
                 Ok(tensor) => outputs.push(Ok(tensor)),
                 Err(Error::Input(why)) => outputs.push(Err(why)),
                 Err(error) => {
@@ -96,7 +105,7 @@ impl Args {
             }
         }
         let compliance = case.descriptor.compliance().filter(|_| !self.derive_rules);
-        Ok(judge_outputs(&graph, &inputs, outputs, compliance, &options)?)
+        Ok(verify(&graph, &inputs, &outputs, compliance, &options)?)
     }
 }
 

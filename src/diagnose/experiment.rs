@@ -6,6 +6,7 @@ use crate::error::{Error, Quoted, Result};
 use crate::exec::{Options, Session};
 use crate::graph::{Graph, Value, ValueId};
 use crate::ops::Mode;
+use crate::suite::confirmed;
 use crate::tensor::{DType, Tensor};
 
 /// Tensors of the main block, by name.
@@ -51,6 +52,11 @@ impl Experiment {
     /// The reference's outputs.
     pub(super) fn run(&self, options: &Options, mode: Mode) -> Result<Vec<Tensor>> {
         Session::new(self.graph.clone(), options.clone().with_mode(mode))?.run(&self.inputs)
+    }
+
+    /// Checks that the graph is valid for its inputs. The reference confirms a fault.
+    pub(super) fn check_valid(&self, options: &Options) -> Result<()> {
+        confirmed(options, |_| false, |options| self.run(options, Mode::Native)).map(drop)
     }
 
     /// The inputs, and every tensor that the reference computes from them.

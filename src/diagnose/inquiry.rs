@@ -1,13 +1,16 @@
 //! The course of a diagnosis.
 
+use std::rc::Rc;
+
+use super::complaint::Complaint;
 use super::findings::{Conclusion, Diagnosis, Evidence, Place};
 use super::survey::Survey;
 use super::symptom::{SUSPICIOUS, Sighting, Symptom};
 use super::{Experiment, Lab, search, shrink};
 use crate::backend::Answer;
 use crate::error::{Error, Result};
-use crate::exec::Options;
-use crate::ops::Mode;
+use crate::exec::{Options, Reference};
+use crate::suite::{Attempt, is_our_trouble};
 use crate::tensor::Tensor;
 use crate::verify::Verdict;
 
@@ -17,27 +20,32 @@ const DAMNING: f64 = 100.0;
 const MOST_EXCUSES_TRIED: usize = 8;
 
 /// What the implementation in `lab` does wrong on `subject`, as far as its budget lets us find out.
+/// `on_progress` is given the findings so far, without a reproducer, after each stage.
 ///
 /// # Errors
-/// [`Error::Fault`] if the graph is illegal or unpredictable, or a failure of our own.
-pub(crate) fn inquire(subject: &Experiment, mut lab: Lab) -> Result<Diagnosis> {
-    subject.run(&lab.options, Mode::Native)?;
-    let mut inquiry = Inquiry::new(subject);
-    let ended = inquiry.find_fault(&mut lab).and_then(|()| {
-        inquiry.diagnosis.search_runs = lab.runs;
-        inquiry.shrink(&mut lab)
-    });
-    match ended {
-        Ok(()) => {}
-        Err(early @ (Error::Limit(_) | Error::Interrupted)) => {
-            inquiry.diagnosis.notes.push(format!("The diagnosis ended early: {early}."));
-        }
-        Err(error) => return Err(error),
+/// [`Error::Fault`] if the graph is illegal or unpredictable, or a failure of our own that comes
+/// before the implementation has been shown to be wrong.
+pub(crate) fn inquire(
+    subject: &Experiment,
+    mut lab: Lab,
+    on_progress: &dyn Fn(Diagnosis),
+) -> Result<Diagnosis> {
+    subject.check_valid(&lab.options)?;
+    let mut inquiry = Inquiry { on_progress, ..Inquiry::new(subject) };
+    let found = inquiry.find_fault(&mut lab);
+    inquiry.diagnosis.search_runs = lab.runs;
+    // The last run is kept for the reproducer.
+    lab.reserved = 1;
+    let shrunk = found.and_then(|()| inquiry.shrink(&mut lab));
+    if let Err(early) = shrunk {
+        inquiry.end_early(early, &lab)?;
     }
-    if inquiry.diagnosis.search_runs == 0 {
-        inquiry.diagnosis.search_runs = lab.runs;
+    lab.reserved = 0;
+    if let Err(early) = inquiry.run_reproducer(&mut lab) {
+        inquiry.end_early(early, &lab)?;
+        inquiry.diagnosis.notes.push("The reproducer has not been run again.".into());
     }
-    Ok(Diagnosis { backend_runs: lab.runs, ..inquiry.finish() })
+    Ok(Diagnosis { backend_runs: lab.runs, ..inquiry.findings() })
 }
 
 /// The diagnosis from the `outputs` of `exposed`, a form of `subject` that was run elsewhere.
@@ -50,7 +58,7 @@ pub(crate) fn judge_dump(
     outputs: &[Tensor],
     options: &Options,
 ) -> Result<Diagnosis> {
-    subject.run(options, Mode::Native)?;
+    subject.check_valid(options)?;
     let mut inquiry = Inquiry::new(subject);
     inquiry.survey.add(exposed, outputs, options)?;
     inquiry.best = inquiry.suspect()?;
@@ -64,7 +72,7 @@ pub(crate) fn judge_dump(
                 .into()
         }
     });
-    Ok(inquiry.finish())
+    Ok(inquiry.findings())
 }
 
 struct Inquiry<'a> {
@@ -75,6 +83,7 @@ struct Inquiry<'a> {
     best: Option<Sighting>,
     /// Whether the fault is more likely in the first of those nodes than in the last.
     blames_first: bool,
+    on_progress: &'a dyn Fn(Diagnosis),
 }
 
 impl<'a> Inquiry<'a> {
@@ -83,27 +92,36 @@ impl<'a> Inquiry<'a> {
             Conclusion::Inconclusive,
             "The diagnosis did not get as far as a verdict.",
         );
-        Self { subject, survey: Survey::new(subject), diagnosis, best: None, blames_first: false }
+        Self {
+            subject,
+            survey: Survey::new(subject),
+            diagnosis,
+            best: None,
+            blames_first: false,
+            on_progress: &|_| (),
+        }
     }
 
     fn find_fault(&mut self, lab: &mut Lab) -> Result<()> {
         let untouched = lab.run(self.subject, "the untouched graph")?;
         if untouched.answer != Answer::Valid {
-            self.diagnosis.backend_output = untouched.message;
-            return self.trace_refusal(lab, untouched.answer);
+            return self.trace_refusal(lab, &untouched);
         }
         let sighting = self.sighting_in(&untouched.outputs, &lab.options)?;
         let is_suspicious = sighting.is_some();
         self.best = sighting.filter(|seen| seen.symptom == Symptom::Wrong);
         if self.best.is_some() {
             self.fail("An output of the untouched graph breaks the specification's rule.");
+            self.report_progress(lab);
         }
         self.survey.run(lab, self.subject)?;
         if self.survey.failed_run.is_some() {
             self.conclude_from_survey();
             self.best = self.suspect()?;
+            self.report_progress(lab);
         }
-        if !self.is_deterministic(lab, &untouched.answer, &untouched.outputs)? {
+        let again = lab.run_afresh(self.subject, "the untouched graph again")?;
+        if !self.is_deterministic(&untouched, &again) {
             return Ok(());
         }
         if self.survey.failed_run.is_some() {
@@ -145,16 +163,11 @@ impl<'a> Inquiry<'a> {
         )
     }
 
-    /// Runs the untouched graph once more. A search would be misled by results that change.
-    fn is_deterministic(
-        &mut self,
-        lab: &mut Lab,
-        answer: &Answer,
-        outputs: &[Tensor],
-    ) -> Result<bool> {
-        let again = lab.run_afresh(self.subject, "the untouched graph again")?;
-        let is_same = std::mem::discriminant(answer) == std::mem::discriminant(&again.answer)
-            && again.outputs == outputs;
+    /// Compares two runs of the untouched graph. A search would be misled by results that change.
+    fn is_deterministic(&mut self, first: &Attempt, again: &Attempt) -> bool {
+        let is_same = std::mem::discriminant(&first.answer)
+            == std::mem::discriminant(&again.answer)
+            && again.outputs == first.outputs;
         self.diagnosis.deterministic = Some(is_same);
         const CHANGES: &str =
             "The implementation is not deterministic: it gave different results on the same input.";
@@ -163,7 +176,7 @@ impl<'a> Inquiry<'a> {
             (false, Conclusion::Fail) => self.diagnosis.summary += &format!(" {CHANGES}"),
             (false, _) => self.diagnosis.conclude(Conclusion::Inconclusive, None, CHANGES),
         }
-        Ok(is_same)
+        is_same
     }
 
     fn conclude_from_survey(&mut self) {
@@ -275,45 +288,99 @@ impl<'a> Inquiry<'a> {
         searched
     }
 
-    fn trace_refusal(&mut self, lab: &mut Lab, answer: Answer) -> Result<()> {
-        let what = match &answer {
+    /// One crash may be an accident of the machine, so only a second is a verdict.
+    fn trace_refusal(&mut self, lab: &mut Lab, first: &Attempt) -> Result<()> {
+        let what = match &first.answer {
             Answer::Unsupported => "The implementation does not support the graph.".to_owned(),
             answer => format!("The graph is valid, but {answer}."),
         };
         self.diagnosis.summary.clone_from(&what);
+        self.diagnosis.backend_output.clone_from(&first.message);
         if !lab.runs_anything()? {
             self.diagnosis.summary +=
                 " It runs no trivial graph either, so its adapter may be broken.";
             return Ok(());
         }
-        if answer != Answer::Unsupported {
+        let again = lab.run_afresh(self.subject, "the untouched graph again")?;
+        let is_wrong = |run: &Attempt| !matches!(run.answer, Answer::Valid | Answer::Unsupported);
+        if is_wrong(first) && is_wrong(&again) {
+            self.subject.check_valid(&lab.options.clone().with_executor(Reference))?;
             self.fail(what);
+            self.report_progress(lab);
         }
-        let is_deterministic = self.is_deterministic(lab, &answer, &[]);
-        let best = self.best.insert(Sighting::refusal(self.subject, answer));
-        if is_deterministic? {
-            search::narrow(lab, best, &self.subject.reference_tensors(&lab.options)?)?;
+        if !self.is_deterministic(first, &again) {
+            let (first, again) = (&first.answer, &again.answer);
+            self.diagnosis
+                .notes
+                .push(format!("In the first run {first}, and in the second {again}."));
+            return Ok(());
         }
-        Ok(())
+        let mut complaint = Complaint::new(&self.subject.graph, first);
+        complaint.allow_for(&again);
+        let best = self.best.insert(Sighting::refusal(self.subject, Rc::new(complaint)));
+        search::narrow(lab, best, &self.subject.reference_tensors(&lab.options)?)
     }
 
     /// The place of the fault is fixed once no more nodes can be dropped, at the network's sizes.
     fn shrink(&mut self, lab: &mut Lab) -> Result<()> {
-        let Some(best) = self.best.as_mut().filter(|_| self.diagnosis.deterministic == Some(true))
-        else {
+        if self.diagnosis.deterministic != Some(true) {
             return Ok(());
-        };
+        }
+        self.report_progress(lab);
+        let Some(best) = &mut self.best else { return Ok(()) };
         shrink::drop_nodes(lab, best)?;
         self.diagnosis.fault =
             Place::of(self.subject, &best.experiment, self.blames_first, best.output.clone());
         shrink::simplify(lab, best)
     }
 
-    fn finish(self) -> Diagnosis {
-        let Self { subject, survey, mut diagnosis, best, blames_first } = self;
-        if let Some(Sighting { experiment, output, .. }) = best {
-            diagnosis.fault =
-                diagnosis.fault.or_else(|| Place::of(subject, &experiment, blames_first, output));
+    /// Runs the reproducer afresh, as it will be written, and withdraws it if it shows no fault.
+    fn run_reproducer(&mut self, lab: &mut Lab) -> Result<()> {
+        let Some(best) = &self.best else { return Ok(()) };
+        let graph = best.experiment.graph.clone().without_locations();
+        let reproducer = Experiment { graph, inputs: best.experiment.inputs.clone() };
+        let attempt = lab.run_afresh(&reproducer, "the reproducer again")?;
+        let is_refusal = matches!(best.symptom, Symptom::Refused(_));
+        if best.shown_by(&reproducer, &attempt, &lab.options)?.is_some() {
+            if is_refusal {
+                reproducer.check_valid(&lab.options.clone().with_executor(Reference))?;
+            }
+            return Ok(());
+        }
+        // Wrong outputs were wrong, even if only once. A crash that comes and goes misleads a search.
+        self.diagnosis.fault = self.findings().fault.filter(|_| best.symptom == Symptom::Wrong);
+        self.best = None;
+        if self.diagnosis.evidence == Some(Evidence::Estimate) {
+            (self.diagnosis.verdict, self.diagnosis.evidence) = (Conclusion::Inconclusive, None);
+        }
+        let note = "There is no reproducer: the fault did not show when it was run again.";
+        self.diagnosis.notes.push(note.into());
+        Ok(())
+    }
+
+    /// Notes why the work stops here, or gives `error` back if it leaves us with nothing to report.
+    fn end_early(&mut self, error: Error, lab: &Lab) -> Result<()> {
+        let is_proven = self.diagnosis.verdict == Conclusion::Fail;
+        let was_asked_for = lab.is_spent || matches!(error, Error::Interrupted);
+        if !(was_asked_for || (is_proven && is_our_trouble(&error))) {
+            return Err(error);
+        }
+        let note = format!("The diagnosis ended early: {error}.");
+        if !self.diagnosis.notes.contains(&note) {
+            self.diagnosis.notes.push(note);
+        }
+        Ok(())
+    }
+
+    fn report_progress(&self, lab: &Lab) {
+        (self.on_progress)(Diagnosis { smallest: None, backend_runs: lab.runs, ..self.findings() });
+    }
+
+    fn findings(&self) -> Diagnosis {
+        let (survey, mut diagnosis) = (&self.survey, self.diagnosis.clone());
+        if let Some(Sighting { experiment, output, .. }) = self.best.clone() {
+            let place = || Place::of(self.subject, &experiment, self.blames_first, output);
+            diagnosis.fault = diagnosis.fault.or_else(place);
             diagnosis.smallest = Some(experiment);
         }
         if survey.hides_unusual_types {
@@ -322,6 +389,6 @@ impl<'a> Inquiry<'a> {
         if survey.too_many_nodes.is_some() {
             diagnosis.notes.push("The implementation cannot expose every tensor at once, so the graph was run in parts.".into());
         }
-        Diagnosis { tensors: survey.judged, ..diagnosis }
+        Diagnosis { tensors: survey.judged.clone(), ..diagnosis }
     }
 }

@@ -15,11 +15,15 @@ const MOST_REMEMBERED_BYTES: usize = 64 << 20;
 
 pub(crate) struct Lab<'a> {
     implementation: Implementation,
-    /// For the reference. Its `interrupt` stops the implementation too.
+    /// For the judge. Its `interrupt` stops the implementation too.
     pub(super) options: Options,
     max_runs: usize,
     deadline: Option<Instant>,
     pub(super) runs: usize,
+    /// How many of the runs are being kept for later.
+    pub(super) reserved: usize,
+    /// Whether a run was refused for lack of runs or time.
+    pub(super) is_spent: bool,
     remembered: HashMap<u64, Attempt>,
     on_run: &'a dyn Fn(usize, &str),
 }
@@ -39,6 +43,8 @@ impl<'a> Lab<'a> {
             max_runs,
             deadline,
             runs: 0,
+            reserved: 0,
+            is_spent: false,
             remembered: HashMap::new(),
             on_run,
         }
@@ -70,15 +76,18 @@ impl<'a> Lab<'a> {
         Experiment { graph, inputs }: &Experiment,
         purpose: &str,
     ) -> Result<Attempt> {
-        if self.runs >= self.max_runs {
-            return Err(Error::Limit(format!("the budget of {} runs is spent", self.max_runs)));
-        }
-        if self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
-            return Err(Error::Limit("the budget of time is spent".into()));
+        self.options.check_interrupt()?;
+        let is_late = self.deadline.is_some_and(|deadline| Instant::now() > deadline);
+        if is_late || self.runs + self.reserved >= self.max_runs {
+            self.is_spent = true;
+            let budget = if is_late { "time".into() } else { format!("{} runs", self.max_runs) };
+            return Err(Error::Limit(format!("the budget of {budget} is spent")));
         }
         self.runs += 1;
         (self.on_run)(self.runs, purpose);
-        self.implementation.try_graph(graph, inputs, &self.options)
+        let attempt = self.implementation.try_graph(graph, inputs, &self.options);
+        // The signal that interrupts us may also have killed the back end.
+        self.options.check_interrupt().and(attempt)
     }
 
     /// Whether the implementation can run any graph at all.

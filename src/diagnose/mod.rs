@@ -5,6 +5,7 @@
 //! is then made smaller by [`shrink`]. Every run of the implementation goes through the [`lab`].
 
 mod axes;
+mod complaint;
 mod experiment;
 mod findings;
 mod inquiry;
@@ -23,13 +24,14 @@ pub(crate) use inquiry::{inquire, judge_dump};
 pub(crate) use lab::Lab;
 
 use crate::error::Result;
-use crate::exec::{Executor, Options};
+use crate::exec::{Executor, Options, Reference};
 use crate::graph::Graph;
-use crate::suite::Implementation;
+use crate::suite::{Implementation, Judge};
 use crate::tensor::Tensor;
 
 /// Judges `executor` on a whole graph and, if it is wrong, finds where and makes a reproducer, in
-/// at most `max_runs` runs. `options` are those of the reference that judges it.
+/// at most `max_runs` runs. `options` are those of the judge. [`Reference`] confirms every failure,
+/// and judges in place of a `cpu` executor that would judge `cpu`.
 ///
 /// # Errors
 /// [`Error::Fault`](crate::Error::Fault) if the graph is illegal, or unpredictable on these inputs,
@@ -42,8 +44,8 @@ pub fn diagnose(
     options: &Options,
 ) -> Result<Diagnosis> {
     let subject = Experiment::new(graph.clone(), inputs.to_vec(), options)?;
-    inquire(
-        &subject,
-        Lab::new(Implementation::Executor(executor), options.clone(), max_runs, None, &|_, _| ()),
-    )
+    let (implementation, options) = (Implementation::Executor(executor), options.clone());
+    let is_own_judge = implementation.is_cpu() && options.executor.name() == Judge::Cpu.name();
+    let options = if is_own_judge { options.with_executor(Reference) } else { options };
+    inquire(&subject, Lab::new(implementation, options, max_runs, None, &|_, _| ()), &|_| ())
 }

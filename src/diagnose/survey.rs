@@ -9,8 +9,9 @@ use crate::backend::Answer;
 use crate::error::Result;
 use crate::exec::Options;
 use crate::graph::Value;
+use crate::suite::confirmed;
 use crate::tensor::{DType, Tensor};
-use crate::verify::{OutputJudgement, Verdict, judge};
+use crate::verify::{Judgement, OutputJudgement, Verdict, judge};
 
 /// The types that an implementation may compute with, and yet be unable to write.
 fn is_unusual(value: &Value) -> bool {
@@ -136,7 +137,11 @@ impl Survey {
         outputs: &[Tensor],
         options: &Options,
     ) -> Result<()> {
-        let judgement = judge(&exposed.graph, &exposed.inputs, outputs, None, options)?;
+        let judgement = confirmed(
+            options,
+            |judgement: &Judgement| judgement.verdict == Verdict::Fail,
+            |options| judge(&exposed.graph, &exposed.inputs, outputs, None, options),
+        )?;
         if judgement.verdict == Verdict::Fail {
             self.failed_run.get_or_insert_with(|| exposed.clone());
         }

@@ -1,10 +1,14 @@
 //! How a fault shows, so that it can be recognised in another graph.
 
+use std::rc::Rc;
+
+use super::complaint::Complaint;
 use super::{Experiment, Lab};
 use crate::backend::Answer;
 use crate::error::{Error, Result};
 use crate::exec::Options;
 use crate::ops::Mode;
+use crate::suite::{Attempt, confirmed};
 use crate::tensor::Tensor;
 use crate::verify::{Judgement, OutputJudgement, Verdict, judge};
 
@@ -17,8 +21,8 @@ pub(super) enum Symptom {
     Wrong,
     /// An output that no rule covers lies far from the fp64 result.
     Far,
-    /// The implementation gives this answer in place of outputs.
-    Refused(Answer),
+    /// The implementation fails in this way, and gives no outputs.
+    Refused(Rc<Complaint>),
 }
 
 /// An experiment that shows a fault.
@@ -36,6 +40,17 @@ impl Sighting {
     /// The fault in these outputs, if they show one. `usual` are the outputs of a run that is known
     /// to be right node by node, where there has been one.
     pub fn in_outputs(
+        experiment: &Experiment,
+        outputs: &[Tensor],
+        usual: &dyn Fn(&str) -> Option<Tensor>,
+        options: &Options,
+    ) -> Result<Option<Self>> {
+        confirmed(options, Option::is_some, |options| {
+            Self::judged_with(experiment, outputs, usual, options)
+        })
+    }
+
+    fn judged_with(
         experiment: &Experiment,
         outputs: &[Tensor],
         usual: &dyn Fn(&str) -> Option<Tensor>,
@@ -76,10 +91,10 @@ impl Sighting {
             .and_then(|(output, ratio)| sighting(Symptom::Far, output, ratio)))
     }
 
-    pub fn refusal(experiment: &Experiment, answer: Answer) -> Self {
+    pub fn refusal(experiment: &Experiment, complaint: Rc<Complaint>) -> Self {
         Self {
             experiment: experiment.clone(),
-            symptom: Symptom::Refused(answer),
+            symptom: Symptom::Refused(complaint),
             output: None,
             ratio: f64::INFINITY,
         }
@@ -99,12 +114,23 @@ impl Sighting {
             _ => return Ok(None),
         }
         let attempt = lab.run(candidate, purpose)?;
-        Ok(match (&self.symptom, attempt.answer) {
-            (Symptom::Refused(known), answer) => {
-                is_alike(known, &answer).then(|| Self::refusal(candidate, answer))
+        self.shown_by(candidate, &attempt, &lab.options)
+    }
+
+    /// The same fault in what the implementation made of `candidate`, if it shows there.
+    pub fn shown_by(
+        &self,
+        candidate: &Experiment,
+        attempt: &Attempt,
+        options: &Options,
+    ) -> Result<Option<Self>> {
+        Ok(match (&self.symptom, &attempt.answer) {
+            // The complaint stays the first one, so that it cannot drift a step at a time.
+            (Symptom::Refused(complaint), _) => {
+                complaint.matches(attempt).then(|| Self::refusal(candidate, Rc::clone(complaint)))
             }
             (_, Answer::Valid) => {
-                match Self::in_outputs(candidate, &attempt.outputs, &|_| None, &lab.options) {
+                match Self::in_outputs(candidate, &attempt.outputs, &|_| None, options) {
                     Err(Error::Fault(_)) => None,
                     seen => seen?.filter(|seen| {
                         seen.symptom == Symptom::Wrong || self.symptom == Symptom::Far
@@ -113,16 +139,6 @@ impl Sighting {
             }
             _ => None,
         })
-    }
-}
-
-/// Whether two answers are the same but for the details that follow a colon, such as a file's name.
-fn is_alike(a: &Answer, b: &Answer) -> bool {
-    match (a, b) {
-        (Answer::Misbehaved(a), Answer::Misbehaved(b)) => {
-            a.split(':').next() == b.split(':').next()
-        }
-        _ => a == b,
     }
 }
 

@@ -1,5 +1,6 @@
 //! Choosing tests, and writing them as a suite.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -10,7 +11,7 @@ use super::coverage::{Coverage, Fate};
 use super::write::{serialize, write};
 use crate::error::{Error, FaultKind, Result};
 use crate::exec::Options;
-use crate::format::output::Transaction;
+use crate::format::output::{Staging, Transaction, remove_if_there};
 use crate::format::write_json;
 use crate::ops::{Feature, Op, Version};
 
@@ -62,7 +63,7 @@ impl Request {
     ///
     /// # Errors
     /// [`Error::Input`] if no test is chosen or a file is in the way, [`Error::Io`], or
-    /// [`Error::Interrupted`]. The tests that were finished stay, and the manifest comes last.
+    /// [`Error::Interrupted`]. The tests that were finished stay, but only a whole suite has a manifest.
     pub fn write(
         &self,
         folder: &Path,
@@ -72,6 +73,9 @@ impl Request {
         self.check_free(folder, [MANIFEST, COVERAGE].into_iter())?;
         let cases = self.cases(options)?;
         self.check_free(folder, cases.iter().map(|case| &*case.name))?;
+        let parents: BTreeSet<_> =
+            cases.iter().filter_map(|case| Path::new(&case.name).parent()).collect();
+        parents.iter().for_each(|parent| Staging::sweep(&folder.join(parent)));
         let finish =
             |case| self.write_case(case, folder, options).inspect(|_| on_progress(cases.len()));
         let fates: Vec<Fate> =
@@ -86,7 +90,7 @@ impl Request {
         let coverage = Coverage::of(cases.iter().zip(fates));
         let mut report = json!(coverage);
         report["format_version"] = json!(FORMAT_VERSION);
-        let mut files = Transaction::default();
+        let mut files = Transaction::protecting([]);
         files.stage(&folder.join(COVERAGE), |file| write_json(file, &report))?;
         files.stage(&folder.join(MANIFEST), |file| write_json(file, &self.manifest(tests)))?;
         files.commit()?;
@@ -170,6 +174,10 @@ impl Request {
         let Some(graph) = serialize(&test, options)? else { return Ok(Fate::Unwritable) };
         if !self.admits(&test) {
             return Ok(Fate::Filtered);
+        }
+        if self.overwrites {
+            // An earlier suite's reports stop being true with the first test that is replaced.
+            [MANIFEST, COVERAGE].iter().try_for_each(|file| remove_if_there(&folder.join(file)))?;
         }
         write(case, &test, &graph, &folder.join(&case.name), self.with_expected)?;
         Ok(Fate::Written)

@@ -11,7 +11,7 @@ use super::case::{Case, Subject, Test};
 use super::sketch::Loaded;
 use crate::error::{Error, FaultKind, Result};
 use crate::exec::Options;
-use crate::format::output::Transaction;
+use crate::format::output::{Staging, Transaction};
 use crate::format::{DESCRIPTOR, Descriptor, write_json};
 use crate::graph::{self, Graph};
 use crate::ops::{Feature, Features};
@@ -78,37 +78,36 @@ pub(super) fn write(
     folder: &Path,
     with_expected: bool,
 ) -> Result<()> {
-    let partial = folder
-        .with_file_name(format!(".{}.partial", folder.file_name().unwrap_or_default().display()));
-    let stage = || {
-        let mut files = Transaction::default();
-        let mut descriptor = describe(case, test)?;
-        files.stage(&partial.join(GRAPH_FILE), |file| file.write_all(graph))?;
-        let inputs = test.loaded.graph.inputs().zip(&test.loaded.inputs);
-        for (file, (value, input)) in descriptor.ifm_file.iter().zip(inputs) {
-            if is_stored(value, input) {
-                files.stage_npy(&partial.join(file), input)?;
-            }
-        }
-        if let Some(outputs) = test.outputs.as_ref().filter(|_| with_expected) {
-            let names: Vec<_> =
-                descriptor.ofm_file.iter().map(|file| format!("expected-{file}")).collect();
-            for (file, output) in names.iter().zip(outputs) {
-                files.stage_npy(&partial.join(file), output)?;
-            }
-            descriptor.other.insert("expected_result_file".into(), json!(names));
-        }
-        files.stage(&partial.join(DESCRIPTOR), |file| write_json(file, &descriptor))?;
-        files.commit()?;
-        remove(folder)?;
-        fs::rename(&partial, folder).map_err(Error::io(folder))
-    };
-    remove(&partial)?;
-    stage().inspect_err(|_| drop(remove(&partial)))
-}
+    let parent = folder.parent().unwrap_or(folder);
+    fs::create_dir_all(parent).map_err(Error::io(parent))?;
+    let staging = Staging::new(parent)?;
+    let partial = staging.path().join("test");
+    fs::create_dir(&partial).map_err(Error::io(folder))?;
 
-fn remove(folder: &Path) -> Result<()> {
-    if folder.exists() { fs::remove_dir_all(folder).map_err(Error::io(folder)) } else { Ok(()) }
+    let mut files = Transaction::direct();
+    let mut descriptor = describe(case, test)?;
+    files.stage(&partial.join(GRAPH_FILE), |file| file.write_all(graph))?;
+    let inputs = test.loaded.graph.inputs().zip(&test.loaded.inputs);
+    for (file, (value, input)) in descriptor.ifm_file.iter().zip(inputs) {
+        if is_stored(value, input) {
+            files.stage_npy(&partial.join(file), input)?;
+        }
+    }
+    if let Some(outputs) = test.outputs.as_ref().filter(|_| with_expected) {
+        let names: Vec<_> =
+            descriptor.ofm_file.iter().map(|file| format!("expected-{file}")).collect();
+        for (file, output) in names.iter().zip(outputs) {
+            files.stage_npy(&partial.join(file), output)?;
+        }
+        descriptor.other.insert("expected_result_file".into(), json!(names));
+    }
+    files.stage(&partial.join(DESCRIPTOR), |file| write_json(file, &descriptor))?;
+
+    // An earlier test is moved away whole, and removed with the staging folder.
+    if folder.symlink_metadata().is_ok() {
+        fs::rename(folder, staging.path().join("replaced")).map_err(Error::io(folder))?;
+    }
+    fs::rename(&partial, folder).map_err(Error::io(folder))
 }
 
 fn describe(case: &Case, test: &Test) -> Result<Descriptor> {

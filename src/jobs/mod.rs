@@ -4,11 +4,13 @@
 //! crate can reach it, and may change in any release.
 
 mod diagnose;
+pub(crate) mod exposed;
 mod generate;
 mod graphs;
 mod names;
 mod rig;
 mod test;
+mod verify;
 
 pub use diagnose::{DiagnoseJob, Findings};
 pub use generate::{GenerateJob, Generated};
@@ -18,6 +20,9 @@ pub use names::{
     Choice, parse_extension_or_none, parse_level, parse_op, parse_profile, parse_version,
 };
 pub use rig::{Backend, Rig};
+pub(crate) use test::Plan;
 pub use test::{ReportFiles, SuiteReport, TestJob};
+pub use verify::verify;
 
 pub use crate::backend::{Function, Returned};
+pub use crate::suite::Judge;

@@ -1,13 +1,13 @@
-//! What `test` and `diagnose` try, and the reference that judges it.
+//! What `test` and `diagnose` try, and the executor that judges it.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::Function;
 use crate::error::Result;
-use crate::exec::{Cpu, Options};
+use crate::exec::Options;
 use crate::ops::{Level, Mode};
-use crate::suite::Implementation;
+use crate::suite::{Implementation, Judge};
 
 /// Someone else's implementation.
 pub enum Backend {
@@ -28,16 +28,19 @@ impl Backend {
 /// An implementation, ready to be tried.
 pub struct Rig {
     pub(crate) implementation: Implementation,
-    /// For the reference. Its `interrupt` ends the job.
+    pub(crate) judge: Judge,
+    /// For the judge. Its `interrupt` ends the job.
     pub(crate) options: Options,
     pub(crate) timeout: Duration,
 }
 
 impl Rig {
-    /// Tries `backend`, or else the executor of `options`. The reference has `threads` threads,
-    /// and the rest of `options`. `timeout` is for one run; a function cannot be held to it.
+    /// Tries `backend`, or else the executor of `options`. The judge has `threads` threads, and the
+    /// rest of `options`. It is `cpu` by default, but never for the `cpu` executor. `timeout` is for
+    /// one run; a function cannot be held to it.
     pub fn new(
         backend: Option<Backend>,
+        judge: Option<Judge>,
         options: Options,
         threads: usize,
         timeout: Duration,
@@ -49,8 +52,12 @@ impl Rig {
             Some(Backend::Function(function)) => Implementation::Function(function),
             None => Implementation::Executor(Arc::clone(&options.executor)),
         };
-        let options = options.with_executor(Cpu::new(threads)).with_mode(Mode::Native);
-        Ok(Self { implementation, options, timeout })
+        let judge = match judge {
+            _ if implementation.is_cpu() => Judge::Reference,
+            chosen => chosen.unwrap_or(Judge::Cpu),
+        };
+        let options = Options { executor: judge.executor(threads), mode: Mode::Native, ..options };
+        Ok(Self { implementation, judge, options, timeout })
     }
 
     /// A shell command that runs the test at `path` on this implementation, if one can.
@@ -67,6 +74,9 @@ impl Rig {
         words.extend(["--timeout", &timeout]);
         if self.options.level != Level::default() {
             words.extend(["--level", &level]);
+        }
+        if self.judge == Judge::Reference && !self.implementation.is_cpu() {
+            words.extend(["--judge", self.judge.name()]);
         }
         words.extend(self.options.strict.then_some("--strict"));
         shlex::try_join(words).ok()

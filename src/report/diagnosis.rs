@@ -16,6 +16,8 @@ pub(crate) struct DiagnosisReport {
     format_version: u64,
     #[serde(flatten)]
     pub diagnosis: Diagnosis,
+    /// False while the diagnosis goes on, and so for good if it is killed.
+    pub finished: bool,
     pub test: String,
     pub implementation: String,
     /// The test folder of the smallest graph that shows the fault.
@@ -29,6 +31,7 @@ impl DiagnosisReport {
         Self {
             format_version: FORMAT_VERSION,
             diagnosis,
+            finished: true,
             test,
             implementation,
             reproducer: None,

@@ -22,11 +22,31 @@ impl Report {
         {
             self.write_details(out, status)?;
         }
+        self.write_not_run(out)?;
         writeln!(out, "</html>")
     }
 
+    /// The class and the words of the verdict on some of the tests.
+    fn verdict(&self, tally: Tally) -> (&'static str, &'static str) {
+        let least = if self.interrupted { Status::Inconclusive } else { Status::Passed };
+        (tally.worst().max(least).name(), self.conformance(tally))
+    }
+
+    fn write_not_run(&self, out: &mut impl Write) -> Result<()> {
+        let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for test in &self.not_run {
+            by_reason.entry(&test.reason).or_default().push(&test.id.name);
+        }
+        if !by_reason.is_empty() {
+            writeln!(out, "<h2>{} not run</h2>", self.not_run.len())?;
+        }
+        by_reason.iter().try_for_each(|(reason, names)| {
+            writeln!(out, "<p>{}</p>\n<pre>{}</pre>", Escaped(reason), Escaped(&names.join("\n")))
+        })
+    }
+
     fn write_heading(&self, out: &mut impl Write) -> Result<()> {
-        let (class, verdict) = (self.tally.worst().name(), self.tally.conformance());
+        let (class, verdict) = self.verdict(self.tally);
         writeln!(
             out,
             r#"<h1>TOSA conformance report <span class="badge {class}">{verdict}</span></h1>"#
@@ -55,7 +75,7 @@ impl Report {
         for (name, tally) in Tally::by_feature(&self.tests) {
             let counts =
                 Status::ALL.map(|status| format!("<td>{}</td>", tally.count(status))).concat();
-            let (name, class, verdict) = (Escaped(name), tally.worst().name(), tally.conformance());
+            let (name, (class, verdict)) = (Escaped(name), self.verdict(tally));
             writeln!(
                 out,
                 r#"<tr><th>{name}</th><td class="word {class}">{verdict}</td>{counts}</tr>"#
@@ -106,7 +126,7 @@ impl Report {
             writeln!(
                 out,
                 r#"<details{open}><summary><code>{}</code></summary>"#,
-                Escaped(&test.name)
+                Escaped(&test.id.name)
             )?;
             writeln!(out, r#"<pre id="test-{position}">{}</pre>"#, Escaped(&test.outcome.reason))?;
             for (title, text) in [

@@ -5,9 +5,11 @@ mod diagnosis_html;
 mod html;
 mod junit;
 mod markup;
+mod merge;
 mod stored;
 mod tally;
 pub(crate) mod terminal;
 
 pub(crate) use diagnosis::DiagnosisReport;
-pub(crate) use stored::Report;
+pub(crate) use merge::TestSet;
+pub(crate) use stored::{Part, Report, Settings};

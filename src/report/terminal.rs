@@ -3,18 +3,25 @@
 use super::Report;
 use super::tally::Tally;
 use crate::error::Printable;
-use crate::suite::Record;
+use crate::suite::{NotRun, Record};
 
 /// How many of the last lines that a back end printed are shown. The stored reports have more.
 const OUTPUT_LINES: usize = 5;
+/// How many of the tests that were not run the summary names.
+const NOT_RUN_NAMED: usize = 5;
 
 /// What is to be said of a test that did not pass.
-pub(crate) fn details(Record { name, outcome, repeat, .. }: &Record) -> String {
-    let mut lines = vec![format!("{} {}", outcome.status.name().to_uppercase(), Printable(name))];
+pub(crate) fn details(Record { id, outcome, repeat, .. }: &Record) -> String {
+    let mut lines =
+        vec![format!("{} {}", outcome.status.name().to_uppercase(), Printable(&id.name))];
     lines.extend(outcome.reason.lines().map(|line| format!("  {}", Printable(line))));
     lines.extend(last_lines(&outcome.backend_output));
     lines.extend(repeat.iter().map(|command| format!("  repeat: {}", Printable(command))));
     lines.join("\n")
+}
+
+pub(crate) fn not_run(NotRun { id, reason }: &NotRun) -> String {
+    format!("NOT RUN {}: {}", Printable(&id.name), Printable(reason))
 }
 
 /// The end of what a back end printed.
@@ -23,11 +30,11 @@ pub(super) fn last_lines(output: &str) -> impl Iterator<Item = String> {
     lines.map(|line| format!("  | {:.200}", Printable(line).to_string()))
 }
 
-/// A line for each profile and extension, and one for the whole.
+/// The first tests that were not run, a line for each profile and extension, and one for the whole.
 pub(crate) fn summary(report: &Report) -> String {
     let features = Tally::by_feature(&report.tests).into_iter().map(|(name, tally)| {
         let name = Printable(name).to_string();
-        let (verdict, passed, total) = (tally.conformance(), tally.passed, tally.total());
+        let (verdict, passed, total) = (report.conformance(tally), tally.passed, tally.total());
         let open = match tally.unpredictable {
             0 => String::new(),
             count => format!("; {count} may give any result"),
@@ -40,9 +47,12 @@ pub(crate) fn summary(report: &Report) -> String {
         0 => String::new(),
         count => format!("; {count} left nodes to the CPU, which the JSON report names"),
     };
+    let named = report.not_run.iter().take(NOT_RUN_NAMED).map(|test| not_run(test) + "\n");
+    let unnamed = report.not_run.len().checked_sub(NOT_RUN_NAMED).filter(|&count| count > 0);
+    let unnamed = unnamed.map(|count| format!("NOT RUN {count} more, which the reports name\n"));
     format!(
         "{}{} in {:.1} s{gap}{on_cpu}",
-        features.collect::<String>(),
+        named.chain(unnamed).chain(features).collect::<String>(),
         report.tally,
         report.seconds
     )

@@ -6,10 +6,11 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::TestCase;
 use super::subject::Subject;
+use super::{TestCase, TestId};
 use crate::error::{Error, Result};
 use crate::format::DESCRIPTOR;
+use crate::format::output::Staging;
 use crate::graph::Graph;
 use crate::ops::{Feature, Op};
 
@@ -19,6 +20,27 @@ pub(crate) struct Found {
     /// Its folder's path below the one that was searched, which is the same wherever the suite lies.
     pub name: String,
     pub descriptor: PathBuf,
+    /// That of its files, once they have been read.
+    pub digest: Option<String>,
+}
+
+impl Found {
+    pub fn new(name: String, descriptor: PathBuf) -> Self {
+        Self { name, descriptor, digest: None }
+    }
+
+    pub fn id(&self) -> TestId {
+        let path = self.descriptor.to_string_lossy().into_owned();
+        TestId { name: self.name.clone(), path, digest: self.digest.clone() }
+    }
+
+    /// Every file that the test reads.
+    pub fn files(&self) -> Vec<PathBuf> {
+        match TestCase::from_descriptor(&self.descriptor) {
+            Ok(case) => case.source_files().collect(),
+            Err(_) => vec![self.descriptor.clone()],
+        }
+    }
 }
 
 /// Every `desc.json` at or below `roots`, in order of name.
@@ -34,7 +56,7 @@ pub(crate) fn find(roots: &[PathBuf]) -> Result<Vec<Found>> {
         }
         if !resolved.is_dir() {
             if visited.insert(resolved) {
-                tests.push(Found { name: label, descriptor: root.clone() });
+                tests.push(Found::new(label, root.clone()));
             }
             continue;
         }
@@ -48,7 +70,7 @@ pub(crate) fn find(roots: &[PathBuf]) -> Result<Vec<Found>> {
                 below if roots.len() == 1 => below.into_owned(),
                 below => format!("{label}/{below}"),
             };
-            tests.push(Found { name, descriptor });
+            tests.push(Found::new(name, descriptor));
         }
     }
     tests.sort_by(|a, b| a.name.cmp(&b.name));
@@ -67,7 +89,10 @@ fn descriptors(root: &Path, visited: &mut HashSet<PathBuf>) -> Result<Vec<PathBu
             let entry = entry.map_err(Error::io(&folder))?;
             if entry.file_name() == DESCRIPTOR {
                 found.push(entry.path());
-            } else if !entry.file_type().is_ok_and(|kind| kind.is_file()) && entry.path().is_dir() {
+            } else if !entry.file_type().is_ok_and(|kind| kind.is_file())
+                && !Staging::has_name(&entry.file_name())
+                && entry.path().is_dir()
+            {
                 below.push(entry.path());
             }
         }
@@ -87,7 +112,7 @@ pub(crate) struct Shard {
 
 impl Shard {
     /// A test's shard follows from its name alone, so other tests never move it.
-    fn contains(self, name: &str) -> bool {
+    pub fn contains(self, name: &str) -> bool {
         // FNV-1a, whose high bits mix best.
         let hash = name.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
             (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
@@ -117,7 +142,6 @@ pub(crate) struct Filter {
     pub names: Vec<String>,
     /// Whole names, such as those that failed before.
     pub only: Option<HashSet<String>>,
-    pub shard: Option<Shard>,
     pub ops: Vec<Op>,
     pub profiles: Vec<Feature>,
     /// A test must need one of these and no other; `None` stands for needing no extension.
@@ -128,7 +152,6 @@ impl Filter {
     pub fn admits(&self, test: &Found) -> bool {
         (self.names.is_empty() || self.names.iter().any(|part| test.name.contains(part)))
             && self.only.as_ref().is_none_or(|names| names.contains(&test.name))
-            && self.shard.is_none_or(|shard| shard.contains(&test.name))
             && self.admits_contents(&test.descriptor)
     }
 
@@ -148,12 +171,18 @@ impl Filter {
             [] => self.extensions.contains(&None),
             needed => needed.iter().all(is_listed),
         };
+        let is_chosen = |name| self.profiles.iter().any(|profile| is(name, profile));
+        // A descriptor lists both profiles if either will do, but also if the graph needs both.
+        let needs_both = || {
+            let graph = Graph::read(case.graph_path());
+            graph.is_ok_and(|graph| graph.requirements().profiles.iter().count() > 1)
+        };
+        let has_profiles = || {
+            subject.profiles.iter().any(is_chosen)
+                && (subject.profiles.iter().all(is_chosen) || !needs_both())
+        };
         (self.ops.is_empty() || self.ops.iter().any(|op| op.name() == subject.operator))
-            && (self.profiles.is_empty()
-                || subject
-                    .profiles
-                    .iter()
-                    .any(|name| self.profiles.iter().any(|profile| is(name, profile))))
             && (self.extensions.is_empty() || has_extensions)
+            && (self.profiles.is_empty() || has_profiles())
     }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::TestCase;
-use super::scratch::Scratch;
+use super::scratch::{Scratch, is_our_trouble};
+use super::{Judge, TestCase};
 use crate::backend::{Answer, Backend, Function, Returned};
 use crate::error::{Error, FaultKind, Result};
 use crate::exec::{Executor, Options, Session};
@@ -36,6 +36,11 @@ impl Implementation {
             Self::Backend(backend) => backend.command.clone(),
             Self::Function(function) => function.name().to_owned(),
         }
+    }
+
+    /// Whether this is our `cpu` executor, which must not be its own judge.
+    pub fn is_cpu(&self) -> bool {
+        matches!(self, Self::Executor(executor) if executor.name() == Judge::Cpu.name())
     }
 
     /// Tries a valid graph that is in memory. `options.interrupt` stops the implementation.
@@ -103,8 +108,7 @@ impl Attempt {
         graph: Option<&Graph>,
         options: &Options,
     ) -> Result<Self> {
-        let reply =
-            backend.run(&scratch.descriptor(), &options.interrupt.clone().unwrap_or_default());
+        let reply = backend.run(scratch.folder(), &options.interrupt.clone().unwrap_or_default());
         let reply = reply.map_err(|error| match error {
             Error::Io { .. } => Error::Executor(format!("the back end cannot be started: {error}")),
             other => other,
@@ -113,6 +117,7 @@ impl Attempt {
         if let (Answer::Valid, Some(graph)) = (&attempt.answer, graph) {
             match TestCase::read_outputs(graph, &scratch.outputs, scratch.folder()) {
                 Ok(outputs) => attempt.outputs = outputs,
+                Err(error) if is_our_trouble(&error) => return Err(error),
                 Err(error) => {
                     attempt.answer = Answer::Misbehaved(format!(
                         "the back end exited with 0, but {}",
@@ -120,6 +125,14 @@ impl Attempt {
                     ))
                 }
             }
+        }
+        let has_failed = match attempt.answer {
+            Answer::Valid | Answer::Unsupported => false,
+            Answer::Illegal => graph.is_some(),
+            Answer::Unpredictable | Answer::Misbehaved(_) => true,
+        };
+        if has_failed {
+            scratch.check_room(graph, &attempt.message)?;
         }
         Ok(attempt)
     }

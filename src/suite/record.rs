@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::TestId;
 use super::subject::Subject;
 use crate::verify::Judgement;
 
@@ -36,9 +37,8 @@ impl Status {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Record {
-    pub name: String,
-    /// The descriptor.
-    pub path: String,
+    #[serde(flatten)]
+    pub id: TestId,
     #[serde(flatten)]
     pub subject: Subject,
     /// Whether the test expects a refusal, not outputs.
@@ -49,6 +49,23 @@ pub(crate) struct Record {
     /// For a test that did not pass, the command that runs it again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeat: Option<String>,
+}
+
+/// A test that was chosen, and has no result.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct NotRun {
+    #[serde(flatten)]
+    pub id: TestId,
+    pub reason: String,
+}
+
+impl NotRun {
+    /// The reason of a test whose turn did not come.
+    pub const INTERRUPTED: &str = "the run was interrupted";
+
+    pub fn new(id: TestId, reason: impl ToString) -> Self {
+        Self { id, reason: reason.to_string() }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

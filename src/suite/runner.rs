@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::budget::Budget;
 use super::find::Found;
 use super::record::{Outcome, Record, Status};
-use super::scratch::Scratch;
+use super::scratch::{Scratch, is_our_trouble};
 use super::subject::Subject;
 use super::trial::Trial;
 use super::{Implementation, TestCase, probes};
@@ -21,13 +21,22 @@ const TICK: Duration = Duration::from_millis(20);
 
 pub(crate) struct Runner {
     pub implementation: Implementation,
-    /// For the reference. Its `interrupt` ends the whole run.
+    /// For the judge. Its `interrupt` ends the whole run.
     pub options: Options,
     pub jobs: usize,
-    /// For one test on an executor, which notices between nodes. A back end has its own.
+    /// For one test on an executor. A back end has its own.
     pub timeout: Duration,
     /// The bytes that the tests that run at one time should keep within.
     pub memory: u64,
+}
+
+/// Is told how a run goes, on any of its threads.
+pub(crate) trait Observer: Sync {
+    /// The test at this position has a result, or we lack the memory or the disk to get one.
+    fn on_result(&self, position: usize, result: Result<Record>);
+
+    /// A moment has passed.
+    fn on_tick(&self);
 }
 
 /// How one worker's implementation is stopped.
@@ -53,55 +62,58 @@ impl Alarm {
 }
 
 impl Runner {
-    /// The records of the tests that ended before any interrupt, in order of name. `on_record`
-    /// sees each as it ends.
+    /// Runs the tests, or as many as end before an interrupt.
     ///
     /// # Errors
-    /// [`Error::Executor`] if the back end cannot be started.
-    pub fn run(
-        &self,
-        tests: &[Found],
-        mut on_record: impl FnMut(&mut Record),
-    ) -> Result<Vec<Record>> {
+    /// [`Error::Executor`] if the back end cannot be started, and [`Error::Limit`] if no thread can.
+    pub fn run(&self, tests: &[Found], observer: &dyn Observer) -> Result<()> {
         let (budget, next) = (Budget::new(self.memory), AtomicUsize::new(0));
         let alarms: Vec<Alarm> =
             (0..self.jobs.min(tests.len())).map(|_| Alarm::default()).collect();
-        let (mut records, mut failure) = (Vec::with_capacity(tests.len()), None);
+        let work = |alarm: &Alarm| loop {
+            let position = next.fetch_add(1, Relaxed);
+            let Some(test) = tests.get(position).filter(|_| !self.is_interrupted()) else {
+                return Ok(());
+            };
+            match self.run_test(test, &budget, alarm) {
+                // The signal that interrupts us may also have killed the back end.
+                _ if self.is_interrupted() => {}
+                Err(Error::Interrupted) => {}
+                Err(error @ Error::Executor(_)) => {
+                    next.store(tests.len(), Relaxed);
+                    return Err(error);
+                }
+                result => observer.on_result(position, result),
+            }
+        };
         std::thread::scope(|scope| {
             let (sender, receiver) = mpsc::channel();
-            for alarm in &alarms {
-                let (sender, budget, next) = (sender.clone(), &budget, &next);
-                scope.spawn(move || {
-                    while let Some(test) =
-                        tests.get(next.fetch_add(1, Relaxed)).filter(|_| !self.is_interrupted())
-                    {
-                        let _ = sender.send(self.run_test(test, budget, alarm));
+            for (started, alarm) in alarms.iter().enumerate() {
+                let (sender, work) = (sender.clone(), &work);
+                let worker = move || drop(sender.send(work(alarm)));
+                match std::thread::Builder::new().spawn_scoped(scope, worker) {
+                    Ok(_) => {}
+                    Err(_) if started > 0 => break,
+                    Err(error) => {
+                        return Err(Error::Limit(format!("no thread can be started: {error}")));
                     }
-                });
+                }
             }
             drop(sender);
+            let mut ending = Ok(());
             loop {
                 match receiver.recv_timeout(TICK) {
-                    Ok(Ok(mut record)) => {
-                        on_record(&mut record);
-                        records.push(record);
-                    }
-                    Ok(Err(Error::Interrupted)) | Err(RecvTimeoutError::Timeout) => {}
-                    Ok(Err(error)) => {
-                        next.store(tests.len(), Relaxed);
-                        failure = Some(error);
-                    }
-                    Err(RecvTimeoutError::Disconnected) => break,
+                    Ok(ended) => ending = ending.and(ended),
+                    Err(RecvTimeoutError::Timeout) => observer.on_tick(),
+                    Err(RecvTimeoutError::Disconnected) => return ending,
                 }
                 alarms.iter().for_each(|alarm| alarm.tick(self.is_interrupted()));
             }
-        });
-        records.sort_by(|a, b| a.name.cmp(&b.name));
-        failure.map_or(Ok(records), Err)
+        })
     }
 
-    pub fn is_interrupted(&self) -> bool {
-        self.options.interrupt.as_ref().is_some_and(|flag| flag.load(Relaxed))
+    fn is_interrupted(&self) -> bool {
+        self.options.check_interrupt().is_err()
     }
 
     fn run_test(&self, test: &Found, budget: &Budget, alarm: &Alarm) -> Result<Record> {
@@ -118,82 +130,52 @@ impl Runner {
         });
         let outcome = match result {
             Ok(outcome) => outcome,
-            Err(Error::Interrupted) if !self.is_interrupted() => Outcome::new(
-                Status::Failed,
-                format!("the executor timed out after {:?}", self.timeout),
-            ),
+            Err(Error::Interrupted)
+                if matches!(self.implementation, Implementation::Executor(_)) =>
+            {
+                Outcome::new(
+                    Status::Failed,
+                    format!("the executor timed out after {:?}", self.timeout),
+                )
+            }
             Err(error @ (Error::Interrupted | Error::Executor(_))) => return Err(error),
-            Err(error @ (Error::Limit(_) | Error::Unsupported(_))) => Outcome::new(
+            Err(error) if is_our_trouble(&error) => return Err(error),
+            Err(error @ Error::Unsupported(_)) => Outcome::new(
                 Status::Inconclusive,
                 format!("the reference cannot run the test: {error}"),
             ),
             Err(error) => Outcome::new(Status::Failed, format!("broken test: {error}")),
         };
-        let (name, path) = (test.name.clone(), test.descriptor.to_string_lossy().into_owned());
-        Ok(Record {
-            name,
-            path,
-            subject,
-            negative,
-            seconds: start.elapsed().as_secs_f64(),
-            outcome,
-            repeat: None,
-        })
+        let seconds = start.elapsed().as_secs_f64();
+        Ok(Record { id: test.id(), subject, negative, seconds, outcome, repeat: None })
     }
 
     fn trial<'a>(&'a self, case: &'a TestCase, stop: Arc<AtomicBool>) -> Trial<'a> {
         Trial { case, implementation: &self.implementation, options: &self.options, stop }
     }
 
-    /// Takes back the passes on negative tests if the back end cannot run a valid graph: a broken
-    /// adapter also exits with 1 or 2. `on_record` sees each record that changes.
-    pub fn confirm_refusals(
-        &self,
-        records: &mut [Record],
-        mut on_record: impl FnMut(&mut Record),
-    ) -> Result<()> {
-        let has_passed = |negative| {
-            records.iter().any(|r| r.negative == negative && r.outcome.status == Status::Passed)
-        };
-        if matches!(self.implementation, Implementation::Executor(_))
-            || !has_passed(true)
-            || has_passed(false)
-        {
-            return Ok(());
+    /// Tries tiny valid graphs, since a broken adapter also passes negative tests by exiting with 1
+    /// or 2. If it passes none, this gives the outcome that those tests have instead.
+    pub fn objection_to_refusals(&self) -> Result<Option<Outcome>> {
+        if matches!(self.implementation, Implementation::Executor(_)) {
+            return Ok(None);
         }
-        let outcome = match self.probe() {
-            Ok(Outcome { status: Status::Passed, .. }) => return Ok(()),
-            Ok(probed) => {
-                let reason = format!(
-                    "the refusal proves nothing, since the back end ran no valid graph: {}",
-                    probed.reason
-                );
-                Outcome { status: Status::Failed, reason, ..probed }
-            }
-            Err(Error::Interrupted) => {
-                Outcome::new(Status::Inconclusive, "the back end had not yet run a valid graph")
-            }
-            Err(error) => return Err(error),
-        };
-        for record in records.iter_mut().filter(|record| record.outcome.status == Status::Passed) {
-            record.outcome = outcome.clone();
-            on_record(record);
-        }
-        Ok(())
-    }
-
-    /// The outcome of the first probe that passes, or else of the last.
-    fn probe(&self) -> Result<Outcome> {
-        let mut outcome = Outcome::new(Status::Skipped, "");
+        let mut probed = Outcome::new(Status::Skipped, "");
         for (graph, inputs) in probes() {
+            self.options.check_interrupt()?;
             let scratch = Scratch::of_graph(&graph, &inputs)?;
-            let case = TestCase::from_descriptor(&scratch.descriptor())?;
+            let case = TestCase::open(scratch.folder())?;
             let stop = self.options.interrupt.clone().unwrap_or_default();
-            outcome = self.trial(&case, stop).run(Ok(graph), || ())?;
-            if outcome.status == Status::Passed {
-                break;
+            probed = self.trial(&case, stop).run(Ok(graph), || ())?;
+            if probed.status == Status::Passed {
+                return Ok(None);
             }
         }
-        Ok(outcome)
+        self.options.check_interrupt()?;
+        let reason = format!(
+            "the refusal proves nothing, since the back end ran no valid graph: {}",
+            probed.reason
+        );
+        Ok(Some(Outcome { status: Status::Failed, reason, ..probed }))
     }
 }

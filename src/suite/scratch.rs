@@ -1,7 +1,7 @@
 //! The private copy of a test that a back end is given.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::io::{self, Read, Write};
+use std::path::Path;
 
 use tempfile::TempDir;
 
@@ -9,13 +9,13 @@ use super::TestCase;
 use crate::error::{Error, Result};
 use crate::exec::Options;
 use crate::format::npy::scale_path;
-use crate::format::output::{FileNames, Transaction, write_atomically};
+use crate::format::output::{FileNames, Transaction};
 use crate::format::{DESCRIPTOR, Descriptor, json_tensor, write_json};
 use crate::generate::data;
-use crate::graph::Graph;
-use crate::tensor::{DType, Shape, Tensor};
+use crate::graph::{Graph, Value};
+use crate::tensor::{DType, Shape, Tensor, element_count};
 
-const GRAPH_FILE: &str = "test.tosa";
+pub(crate) const GRAPH_FILE: &str = "test.tosa";
 
 /// A folder with a binary graph, a `.npy` file for each input, and a descriptor that names no file
 /// outside it. It is removed when this is dropped.
@@ -35,7 +35,6 @@ impl Scratch {
         tensor_of: impl Fn(&str) -> Option<&'a Tensor>,
         options: &Options,
     ) -> Result<Self> {
-        let folder = private_folder()?;
         let mut names = FileNames::default();
         let mut rename = |file: &String| {
             names.for_tensor(&Path::new(file).file_stem().unwrap_or_default().to_string_lossy())
@@ -49,46 +48,93 @@ impl Scratch {
             variable_file: original.variable_file.iter().map(&mut rename).collect(),
             ..original.clone()
         };
-        for ((name, source), file) in
-            original.ifm_name.iter().zip(&original.ifm_file).zip(&descriptor.ifm_file)
-        {
-            let file = folder.path().join(file);
-            match tensor_of(name) {
-                Some(tensor) => tensor.write_npy(&file)?,
-                None => pass_on(case, name, &case.folder.join(source), &file, options)?,
+        Self::filled(|files, folder| {
+            for ((name, source), file) in
+                original.ifm_name.iter().zip(&original.ifm_file).zip(&descriptor.ifm_file)
+            {
+                let file = folder.join(file);
+                match tensor_of(name) {
+                    Some(tensor) => files.stage_npy(&file, tensor)?,
+                    None => pass_on(case, name, &case.folder.join(source), &file, options)?,
+                }
             }
-        }
-        write_atomically(&folder.path().join(GRAPH_FILE), |writer| writer.write_all(graph))?;
-        descriptor.write(&folder.path().join(DESCRIPTOR))?;
-        Ok(Self {
-            folder,
-            outputs: descriptor.ofm_name.into_iter().zip(descriptor.ofm_file).collect(),
+            files.stage(&folder.join(GRAPH_FILE), |writer| writer.write_all(graph))?;
+            descriptor.write(&folder.join(DESCRIPTOR))?;
+            Ok(descriptor)
         })
     }
 
-    pub fn descriptor(&self) -> PathBuf {
-        self.folder.path().join(DESCRIPTOR)
+    /// The test of a graph that is in memory.
+    pub fn of_graph(graph: &Graph, inputs: &[Tensor]) -> Result<Self> {
+        Self::filled(|files, folder| TestCase::stage(files, folder, graph, inputs))
+    }
+
+    /// A new folder, into which `fill` writes the test of the descriptor that it gives.
+    fn filled(fill: impl FnOnce(&mut Transaction, &Path) -> Result<Descriptor>) -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("tosa-oracle-").tempdir().map_err(trouble)?;
+        match fill(&mut Transaction::direct(), folder.path()) {
+            Ok(Descriptor { ofm_name, ofm_file, .. }) => {
+                Ok(Self { folder, outputs: ofm_name.into_iter().zip(ofm_file).collect() })
+            }
+            Err(Error::Io { path, cause }) if path.starts_with(folder.path()) => {
+                Err(trouble(cause))
+            }
+            Err(error) => Err(error),
+        }
     }
 
     pub fn folder(&self) -> &Path {
         self.folder.path()
     }
 
-    /// The test of a graph that is in memory.
-    pub fn of_graph(graph: &Graph, inputs: &[Tensor]) -> Result<Self> {
-        let (folder, mut files) = (private_folder()?, Transaction::default());
-        let descriptor = TestCase::stage(&mut files, folder.path(), graph, inputs)?;
-        files.commit()?;
-        Ok(Self {
-            folder,
-            outputs: descriptor.ofm_name.into_iter().zip(descriptor.ofm_file).collect(),
-        })
+    /// Checks that a back end that failed, and printed `message`, had room for the outputs of `graph`.
+    pub fn check_room(&self, graph: Option<&Graph>, message: &str) -> Result<()> {
+        // Other tests may have given the room back by now, or its own files may have needed more.
+        for (words, code) in
+            [("No space left on device", libc::ENOSPC), ("Disk quota exceeded", libc::EDQUOT)]
+        {
+            if message.contains(words) {
+                return Err(trouble(io::Error::from_raw_os_error(code)));
+            }
+        }
+        const HEADER: usize = 128;
+        let size = |value: &Value| {
+            HEADER + value.shape.as_static().map_or(0, element_count) * value.dtype.width()
+        };
+        // The files are kept until the last is written, since they need room together.
+        let folder = tempfile::tempdir().map_err(trouble)?;
+        let sizes = graph.into_iter().flat_map(Graph::outputs).map(size).chain([HEADER]);
+        for (position, size) in sizes.enumerate() {
+            let fill = |mut file| io::copy(&mut io::repeat(0).take(size as u64), &mut file);
+            let path = folder.path().join(position.to_string());
+            std::fs::File::create(path).and_then(fill).map_err(trouble)?;
+        }
+        Ok(())
     }
 }
 
-fn private_folder() -> Result<TempDir> {
-    let folder = tempfile::Builder::new().prefix("tosa-oracle-").tempdir();
-    folder.map_err(Error::io(&std::env::temp_dir()))
+/// The error for anything that goes wrong with a scratch folder.
+fn trouble(cause: io::Error) -> Error {
+    let why = format!("the scratch folder cannot be used: {cause} (TMPDIR chooses another)");
+    Error::Io { path: std::env::temp_dir(), cause: io::Error::new(cause.kind(), why) }
+}
+
+/// Whether `error` is for lack of memory, disk or the like here, and so says nothing about a test or
+/// an implementation.
+pub(crate) fn is_our_trouble(error: &Error) -> bool {
+    use libc::{EDQUOT, EFBIG, EIO, EMFILE, ENFILE, ENOSPC};
+    match error {
+        Error::Limit(_) => true,
+        Error::Io { path, cause } => {
+            *path == std::env::temp_dir()
+                || cause.kind() == io::ErrorKind::OutOfMemory
+                || matches!(
+                    cause.raw_os_error(),
+                    Some(ENOSPC | EDQUOT | EFBIG | EMFILE | ENFILE | EIO)
+                )
+        }
+        _ => false,
+    }
 }
 
 /// The file of an output, by its position, in a test that [`TestCase::stage`] wrote.
@@ -119,6 +165,18 @@ impl TestCase {
         files.stage(&folder.join(GRAPH_FILE), |writer| writer.write_all(&bytes))?;
         files.stage(&folder.join(DESCRIPTOR), |writer| write_json(writer, &descriptor))?;
         Ok(descriptor)
+    }
+
+    /// Has `files` remove what [`stage`](Self::stage) wrote in `folder` before, and that test's outputs.
+    pub(crate) fn unstage(files: &mut Transaction, folder: &Path) -> Result<()> {
+        let is_ours = |name: &str| {
+            let tensor = name.strip_prefix("input-").or(name.strip_prefix("output-"));
+            let rest = tensor.map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
+            [GRAPH_FILE, DESCRIPTOR].contains(&name) || matches!(rest, Some(".npy" | "_scale.npy"))
+        };
+        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+        let mut ours = entries.filter(|entry| entry.file_name().to_str().is_some_and(is_ours));
+        ours.try_for_each(|entry| files.remove(&entry.path()))
     }
 }
 

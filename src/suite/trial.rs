@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use super::TestCase;
+use super::illegal::unpredictable_fault;
 use super::implementation::{Attempt, Implementation};
 use super::record::{Outcome, Status};
 use super::scratch::Scratch;
+use super::{TestCase, confirmed};
 use crate::backend::{Answer, Backend, Function};
-use crate::error::{FaultKind, Result};
-use crate::exec::{Options, Session};
+use crate::error::{Fault, FaultKind, Result};
+use crate::exec::{Options, Reference, Session};
 use crate::format::graph::read_as_binary;
 use crate::graph::Graph;
 use crate::ops::Mode;
@@ -25,9 +26,9 @@ struct Loaded {
 pub(super) struct Trial<'a> {
     pub case: &'a TestCase,
     pub implementation: &'a Implementation,
-    /// For the reference, whose results the implementation's are judged against.
+    /// For the judge, whose results the implementation's are compared with.
     pub options: &'a Options,
-    /// Ends a run of the implementation, but not of the reference.
+    /// Ends a run of the implementation, but not of the judge.
     pub stop: Arc<AtomicBool>,
 }
 
@@ -144,29 +145,50 @@ impl Trial<'_> {
         if attempt.answer == Answer::Unsupported {
             return Ok(Outcome::new(Status::Skipped, "not supported"));
         }
-        let error = match loaded.and_then(|loaded| self.assess_valid(&loaded, attempt)) {
-            Ok(_) if expected.is_some() => {
-                return Ok(Outcome::new(
-                    Status::Failed,
-                    "broken test: it expects a fault, but the graph is valid",
-                ));
-            }
-            Ok(outcome) => return Ok(outcome),
-            Err(error) => error,
-        };
-        let Some(fault) = error.fault() else { return Err(error) };
-        Ok(match (fault.kind, expected, &attempt.answer) {
-            (FaultKind::Illegal, Some(FaultKind::Illegal), Answer::Illegal)
-            | (FaultKind::Unpredictable, Some(FaultKind::Unpredictable), Answer::Unpredictable) => {
-                Outcome::new(Status::Passed, "")
-            }
-            (FaultKind::Illegal, Some(FaultKind::Illegal), answer) => {
+        let assessed = loaded.and_then(|loaded| {
+            let is_failure =
+                |outcome: &Outcome| outcome.status == Status::Failed || expected.is_some();
+            confirmed(self.options, is_failure, |options| {
+                self.assess_valid(&loaded, attempt, options)
+            })
+        });
+        match assessed {
+            Ok(_) if expected.is_some() => Ok(Outcome::new(
+                Status::Failed,
+                "broken test: it expects a fault, but the graph is valid",
+            )),
+            Err(error) => match error.fault() {
+                Some(fault) => self.assess_faulty(fault, &attempt.answer),
+                None => Err(error),
+            },
+            outcome => outcome,
+        }
+    }
+
+    /// The outcome for a graph that breaks a rule.
+    fn assess_faulty(&self, fault: &Fault, answer: &Answer) -> Result<Outcome> {
+        let expected = self.case.descriptor.expected_fault();
+        let is_expected_refusal = matches!(
+            (expected, answer),
+            (Some(FaultKind::Illegal), Answer::Illegal)
+                | (Some(FaultKind::Unpredictable), Answer::Unpredictable)
+        );
+        if is_expected_refusal && expected == Some(fault.kind) {
+            return Ok(Outcome::new(Status::Passed, ""));
+        }
+        if fault.kind == FaultKind::Unpredictable {
+            return Ok(Outcome::new(Status::Unpredictable, fault));
+        }
+        let other = unpredictable_fault(self.case, &self.options.clone().with_executor(Reference))?;
+        Ok(match (other, expected) {
+            (Some(_), _) if is_expected_refusal => Outcome::new(Status::Passed, ""),
+            (Some(other), _) => Outcome::new(Status::Unpredictable, other),
+            (None, Some(FaultKind::Illegal)) => {
                 Outcome::new(Status::Failed, format!("{answer}, on an illegal graph\n{fault}"))
             }
-            (FaultKind::Illegal, ..) => {
+            (None, _) => {
                 Outcome::new(Status::Failed, format!("broken test: it does not expect an {fault}"))
             }
-            (FaultKind::Unpredictable, ..) => Outcome::new(Status::Unpredictable, fault),
         })
     }
 
@@ -175,8 +197,9 @@ impl Trial<'_> {
         &self,
         Loaded { graph, inputs }: &Loaded,
         attempt: &Attempt,
+        options: &Options,
     ) -> Result<Outcome> {
-        let reference = || Session::new(graph.clone(), self.options.clone())?.run(inputs);
+        let reference = || Session::new(graph.clone(), options.clone())?.run(inputs);
         if attempt.answer != Answer::Valid {
             reference()?;
             return Ok(Outcome::new(
@@ -184,13 +207,8 @@ impl Trial<'_> {
                 format!("{}, on a valid graph", attempt.answer),
             ));
         }
-        let mut judgement = judge(
-            graph,
-            inputs,
-            &attempt.outputs,
-            self.case.descriptor.compliance(),
-            self.options,
-        )?;
+        let mut judgement =
+            judge(graph, inputs, &attempt.outputs, self.case.descriptor.compliance(), options)?;
         let status = match judgement.verdict {
             Verdict::Pass if self.case.descriptor.expected_fault().is_none() => {
                 return Ok(Outcome::new(Status::Passed, ""));

@@ -18,9 +18,9 @@ use crate::common::{floats, ints, single, zero};
 type Tamper = dyn Fn(&Block, &GraphNode, &[&Tensor], Tensor) -> Result<Tensor> + Send + Sync;
 
 #[derive(Clone)]
-struct Faulty(Arc<Tamper>);
+pub struct Faulty(Arc<Tamper>);
 
-fn faulty(
+pub fn faulty(
     tamper: impl Fn(&Block, &GraphNode, &[&Tensor], Tensor) -> Result<Tensor> + Send + Sync + 'static,
 ) -> Faulty {
     Faulty(Arc::new(tamper))
@@ -63,7 +63,7 @@ fn pattern(dtype: DType, shape: &[usize], seed: usize) -> Tensor {
 }
 
 /// Six layers of CONV2D `conv<i>`, RESCALE for integers, and CLAMP `relu<i>`. Only layer 3 has a stride.
-fn network(dtype: DType) -> (Graph, Vec<Tensor>) {
+pub fn network(dtype: DType) -> (Graph, Vec<Tensor>) {
     let (weight_type, acc_type) = match dtype {
         Int8 => (Int8, Int32),
         Int16 => (Int8, Int48),
@@ -119,7 +119,7 @@ fn network(dtype: DType) -> (Graph, Vec<Tensor>) {
 }
 
 /// The tensor with `amount` added to the elements whose channel is chosen.
-fn nudged(tensor: &Tensor, amount: f64, is_chosen: impl Fn(usize) -> bool) -> Tensor {
+pub fn nudged(tensor: &Tensor, amount: f64, is_chosen: impl Fn(usize) -> bool) -> Tensor {
     let channels = *tensor.shape().last().unwrap();
     let values = tensor
         .to_f64()
@@ -382,7 +382,7 @@ fn a_spent_budget_keeps_the_best_so_far() {
     assert!(found.reproducer().is_some() && found.notes[0].contains("budget of 2 runs"));
 }
 
-fn with_network() -> Sandbox {
+pub fn with_network() -> Sandbox {
     let (sandbox, (graph, inputs)) = (Sandbox::new(), network(Int8));
     sandbox.test("net", &graph, &inputs, Value::Null);
     sandbox

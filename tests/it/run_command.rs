@@ -20,12 +20,12 @@ fn two_steps(dtype: DType, name: &str) -> Graph {
     builder.build().unwrap()
 }
 
-fn pair(first: i64, second: i64) -> Tensor {
+pub fn pair(first: i64, second: i64) -> Tensor {
     ints(Int32, &[2], &[first, second])
 }
 
 /// A sandbox with the test `t`, whose result is `[19, 38]`.
-fn with_test(more: Value) -> Sandbox {
+pub fn with_test(more: Value) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.test("t", &two_steps(Int32, "y"), &[pair(10, 20), pair(1, 2)], more);
     sandbox

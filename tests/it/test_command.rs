@@ -10,19 +10,19 @@ use tosa_oracle::{Attributes, Op, Tensor};
 use crate::command::{DROP_IN, ORACLE, Ran, Sandbox};
 use crate::common::{floats, ints, single};
 
-fn add_test(sandbox: &Sandbox, folder: &str, op: Op, x: Tensor, more: Value) {
+pub fn add_test(sandbox: &Sandbox, folder: &str, op: Op, x: Tensor, more: Value) {
     let graph = single(op, Attributes::new(), std::slice::from_ref(&x), x.dtype());
     sandbox.test(&format!("suite/{folder}"), &graph, &[x], more);
 }
 
 /// A suite of one valid test, whose result is `[1, 2]`.
-fn one_test() -> Sandbox {
+pub fn one_test() -> Sandbox {
     let sandbox = Sandbox::new();
     add_test(&sandbox, "int/abs", Op::Abs, ints(Int32, &[2], &[-1, 2]), Value::Null);
     sandbox
 }
 
-fn add_negative_test(sandbox: &Sandbox) {
+pub fn add_negative_test(sandbox: &Sandbox) {
     add_test(
         sandbox,
         "negative",
@@ -33,7 +33,7 @@ fn add_negative_test(sandbox: &Sandbox) {
 }
 
 /// Three valid tests and a negative one.
-fn four_tests() -> Sandbox {
+pub fn four_tests() -> Sandbox {
     let sandbox = one_test();
     add_test(&sandbox, "fp/exp", Op::Exp, floats(Fp32, &[2], &[0.5, 3.0]), Value::Null);
     add_test(&sandbox, "fp/exp_bf16", Op::Exp, floats(Bf16, &[2], &[0.5, 3.0]), Value::Null);
@@ -43,35 +43,35 @@ fn four_tests() -> Sandbox {
 
 /// The arguments for a back end that is this shell script, in which `$dir` is the scratch folder
 /// and `model` runs the test rightly.
-fn backend(sandbox: &Sandbox, script: &str) -> &'static str {
+pub fn backend(sandbox: &Sandbox, script: &str) -> &'static str {
     let preamble =
         format!("desc=$1; dir=${{1%/*}}; model() {{ '{DROP_IN}' --test_desc \"$desc\"; }}");
     sandbox.write("backend.sh", format!("{preamble}\n{script}\n"));
     "--backend 'sh backend.sh {desc}'"
 }
 
-fn test_with(sandbox: &Sandbox, script: &str, more: &str) -> Ran {
+pub fn test_with(sandbox: &Sandbox, script: &str, more: &str) -> Ran {
     sandbox.oracle(&format!("test suite --json {} {more}", backend(sandbox, script)))
 }
 
 /// Passed, failed, skipped, unpredictable and inconclusive.
-fn counts(report: &Value) -> [u64; 5] {
+pub fn counts(report: &Value) -> [u64; 5] {
     ["passed", "failed", "skipped", "unpredictable", "inconclusive"]
         .map(|key| report[key].as_u64().unwrap())
 }
 
-fn names(report: &Value) -> Vec<&str> {
+pub fn names(report: &Value) -> Vec<&str> {
     report["tests"].as_array().unwrap().iter().map(|test| test["name"].as_str().unwrap()).collect()
 }
 
 /// Waits for something that another process does.
 #[track_caller]
-fn eventually(holds: impl Fn() -> bool) {
+pub fn eventually(holds: impl Fn() -> bool) {
     let polls = std::iter::repeat_with(|| std::thread::sleep(Duration::from_millis(10)));
     assert!(polls.take(6000).any(|()| holds()));
 }
 
-fn has_ended(pid: &str) -> bool {
+pub fn has_ended(pid: &str) -> bool {
     let stat = std::fs::read_to_string(format!("/proc/{}/stat", pid.trim()));
     stat.ok().is_none_or(|stat| stat.contains(") Z "))
 }

@@ -10,11 +10,11 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::args::{ExecutorArgs, RuleArgs, TestArgs};
-use super::outcome::{Exit, note, print, print_json};
+use super::outcome::{Exit, catch_interrupts, note, print, print_json};
 use super::results;
 use crate::error::Printable;
-use crate::exec::Session;
-use crate::format::output::{FileNames, Transaction, inside};
+use crate::exec::{Options, Session};
+use crate::format::output::{FileNames, Marker, Transaction, inside};
 use crate::graph::Graph;
 use crate::jobs::tensor_names;
 use crate::ops::Mode;
@@ -66,7 +66,8 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     let files = case.output_files(&graph, &args.tensors);
     let dumped = if args.dump.is_some() { tensor_names(&graph) } else { Vec::new() };
     let names = files.iter().map(|(name, _)| name).chain(&dumped);
-    let session = results::session(graph, names, options.with_mode(mode))?;
+    let interrupt = args.input_sets.is_some().then(catch_interrupts).transpose()?;
+    let session = results::session(graph, names, Options { interrupt, ..options.with_mode(mode) })?;
     let folder = args.output.as_ref().unwrap_or(&case.folder);
     if let Some(sets) = &args.input_sets {
         return input_sets::run(&case, &session, &files, sets, folder, json);
@@ -79,6 +80,7 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
         .as_ref()
         .map(|folder| state_files(&case, session.graph(), folder))
         .transpose()?;
+    state.iter().flatten().try_for_each(|(_, file)| Marker::check_absent(file))?;
     results::load_variables(&session, state.iter().flatten().filter(|(_, file)| file.exists()))?;
     let (outputs, steps) = if args.timings {
         session.run_timed(&inputs)?

@@ -1,0 +1,150 @@
+//! Diagnosing a device that is elsewhere: the exposed test that goes to it, and the outputs that
+//! come back.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use crate::diagnose::{Conclusion, Diagnosis, Experiment, judge_dump};
+use crate::error::{Error, Quoted, Result};
+use crate::exec::Options;
+use crate::format::DESCRIPTOR;
+use crate::format::output::{Marker, Transaction};
+use crate::graph::Graph;
+use crate::suite::{TestCase, output_file};
+
+/// How much older than the descriptor beside it an output may be. Copying a whole folder back from a
+/// device stamps its files in any order.
+const COPYING_TIME: Duration = Duration::from_secs(600);
+
+/// Writes the test of `subject` with every tensor an output, and gives their number. The outputs of
+/// an earlier test in `folder` are removed.
+pub(crate) fn expose(subject: &Experiment, folder: &Path, mut files: Transaction) -> Result<usize> {
+    let Experiment { graph, inputs } = subject.exposed(|_| true)?;
+    TestCase::unstage(&mut files, folder)?;
+    TestCase::stage(&mut files, folder, &graph, &inputs)?;
+    files.commit()?;
+    Ok(graph.outputs().len())
+}
+
+/// The outputs of an exposed test.
+pub(crate) struct Dump<'a> {
+    /// Where the outputs are.
+    pub outputs: &'a Path,
+    /// Where [`expose`] would have written the test, unless it has moved to the outputs.
+    pub exposed: PathBuf,
+}
+
+impl Dump<'_> {
+    /// Judges the outputs for `graph`, the valid graph of `case`. The inputs are those that the
+    /// exposed test carries and, only if that cannot be found, those of `case`.
+    pub fn judge(&self, case: &TestCase, graph: Graph, options: &Options) -> Result<Diagnosis> {
+        let places = [self.outputs, &self.exposed].into_iter();
+        let tests: Vec<&Path> = places.filter(|folder| folder.join(DESCRIPTOR).exists()).collect();
+        let mut matching = Vec::new();
+        for &folder in &tests {
+            Marker::check_absent(&folder.join(DESCRIPTOR))?;
+            matching.extend(subject_of(folder, &graph, options)?.map(|subject| (folder, subject)));
+        }
+        let exposed_at = matching.iter().filter_map(|(folder, _)| self.earliest_time(folder)).max();
+        let (subject, note) = match (matching.into_iter().next(), tests.last()) {
+            (Some((folder, subject)), _) => (
+                subject,
+                format!("The inputs are those of the exposed test in {}.", folder.display()),
+            ),
+            (None, Some(folder)) => {
+                let folder = folder.display();
+                return Err(Error::Input(format!(
+                    "the test in {folder} was not exposed from this graph: give --expose again"
+                )));
+            }
+            (None, None) => {
+                let inputs = case.inputs(&graph, options)?;
+                let note = format!(
+                    "There is no exposed test in {}, so the outputs are taken to be for the inputs that were given now.",
+                    self.exposed.display()
+                );
+                (Experiment::new(graph, inputs, options)?, note)
+            }
+        };
+        let mut diagnosis = self.judge_files(&subject, exposed_at, options)?;
+        diagnosis.notes.push(note);
+        Ok(diagnosis)
+    }
+
+    /// The earliest time at which an output of the exposed test in `folder` can have been written.
+    fn earliest_time(&self, folder: &Path) -> Option<SystemTime> {
+        let written = modified(&folder.join(DESCRIPTOR))?;
+        let is_beside = folder.canonicalize().ok() == self.outputs.canonicalize().ok();
+        written.checked_sub(if is_beside { COPYING_TIME } else { Duration::ZERO })
+    }
+
+    /// Judges those outputs that are there, and are no older than `exposed_at`.
+    fn judge_files(
+        &self,
+        subject: &Experiment,
+        exposed_at: Option<SystemTime>,
+        options: &Options,
+    ) -> Result<Diagnosis> {
+        let (mut exposed, folder) = (subject.exposed(|_| true)?, self.outputs.display());
+        let names = exposed.graph.outputs().map(|value| value.name.clone());
+        let mut files: Vec<_> = names.zip((0..).map(output_file)).collect();
+        files.iter().try_for_each(|(_, file)| Marker::check_absent(&self.outputs.join(file)))?;
+        let all = files.len();
+        files.retain(|(_, file)| self.outputs.join(file).exists());
+        let present = files.len();
+        files.retain(|(_, file)| modified(&self.outputs.join(file)) >= exposed_at);
+        let old = match present - files.len() {
+            0 => None,
+            count => Some(format!(
+                "{count} of the outputs in {folder} are older than the exposed test, and do not count."
+            )),
+        };
+
+        let is_missing = |name: &String| files.iter().all(|(present, _)| present != name);
+        if let Some(value) = subject.graph.outputs().find(|value| is_missing(&value.name)) {
+            let lack = match files.len() {
+                0 => format!(
+                    "{folder} has none of the exposed test's outputs, such as {}",
+                    output_file(0)
+                ),
+                _ => format!(
+                    "{folder} lacks the file of the graph's own output {}",
+                    Quoted(&value.name)
+                ),
+            };
+            let was_not_run = files.is_empty() && self.outputs.join(DESCRIPTOR).exists();
+            let why = old.or(was_not_run.then(|| format!("{lack}."))).ok_or(Error::Input(lack))?;
+            let summary = format!("{why} Run the exposed test, and bring back its outputs.");
+            return Ok(Diagnosis::new(Conclusion::Inconclusive, summary));
+        }
+        exposed.graph.set_outputs(files.iter().map(|(name, _)| name))?;
+        let outputs = TestCase::read_outputs(&exposed.graph, &files, self.outputs)?;
+        let mut diagnosis = judge_dump(subject, &exposed, &outputs, options)?;
+        if present < all {
+            diagnosis
+                .notes
+                .push(format!("Only {present} of the {all} tensors were in the folder."));
+        }
+        diagnosis.notes.extend(old);
+        Ok(diagnosis)
+    }
+}
+
+/// `graph` with the inputs of the test in `folder`, if that test is its exposed form.
+fn subject_of(folder: &Path, graph: &Graph, options: &Options) -> Result<Option<Experiment>> {
+    let case = TestCase::open(folder)?;
+    let stored = case.graph(options)?;
+    let inputs = case.inputs(&stored, options)?;
+    let subject = match Experiment::new(graph.clone(), inputs, options) {
+        Err(Error::Input(_)) => return Ok(None),
+        subject => subject?,
+    };
+    // Reading may put tensors in another order, so both graphs are compared as they are read back.
+    let expected = Graph::from_bytes(subject.exposed(|_| true)?.graph.to_bytes()?)?;
+    Ok((expected.without_locations().to_bytes()? == stored.without_locations().to_bytes()?)
+        .then_some(subject))
+}
+
+fn modified(file: &Path) -> Option<SystemTime> {
+    file.metadata().and_then(|metadata| metadata.modified()).ok()
+}
