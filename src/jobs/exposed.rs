@@ -12,8 +12,8 @@ use crate::format::output::{Marker, Transaction};
 use crate::graph::Graph;
 use crate::suite::{TestCase, output_file};
 
-/// How much older than the descriptor beside it an output may be. Copying a whole folder back from a
-/// device stamps its files in any order.
+/// How much older an output may be than a copy of the exposed test that came back with it. Copying
+/// a folder stamps its files in any order.
 const COPYING_TIME: Duration = Duration::from_secs(600);
 
 /// Writes the test of `subject` with every tensor an output, and gives their number. The outputs of
@@ -74,8 +74,7 @@ impl Dump<'_> {
     /// The earliest time at which an output of the exposed test in `folder` can have been written.
     fn earliest_time(&self, folder: &Path) -> Option<SystemTime> {
         let written = modified(&folder.join(DESCRIPTOR))?;
-        let is_beside = folder.canonicalize().ok() == self.outputs.canonicalize().ok();
-        written.checked_sub(if is_beside { COPYING_TIME } else { Duration::ZERO })
+        written.checked_sub(if folder == self.exposed { Duration::ZERO } else { COPYING_TIME })
     }
 
     /// Judges those outputs that are there, and are no older than `exposed_at`.

@@ -8,6 +8,7 @@ use tosa_oracle::Graph;
 
 use crate::command::Sandbox;
 use crate::common::ints;
+use crate::test_command::backend;
 
 /// A sandbox that starts as a copy of `tests/data/stored`.
 fn stored() -> Sandbox {
@@ -19,7 +20,7 @@ fn stored() -> Sandbox {
     sandbox
 }
 
-fn read(sandbox: &Sandbox, file: &str) -> Value {
+pub fn read(sandbox: &Sandbox, file: &str) -> Value {
     serde_json::from_str(&sandbox.text(file)).unwrap()
 }
 
@@ -129,4 +130,36 @@ fn a_test_report_and_its_junit_form() {
 
     sandbox.write("later.json", json!({"format_version": 2}).to_string());
     sandbox.oracle("merge later.json").exits(3).says("needs a newer tosa-oracle");
+}
+
+#[test]
+fn an_interrupted_report_that_does_not_list_its_tests() {
+    let sandbox = stored();
+    let test = format!("test suite exposed --json {}", backend(&sandbox, "echo >> runs; model"));
+    sandbox.oracle("merge interrupted.json").exits(3).says("interrupted");
+    sandbox.oracle(&format!("{test} --rerun interrupted.json --report again.json")).exits(0);
+    let merged = sandbox.oracle("merge interrupted.json again.json --json").exits(0).json();
+    let resumed = sandbox.oracle(&format!("{test} --resume interrupted.json")).exits(0).json();
+    assert_eq!((&merged["passed"], &resumed["passed"]), (&json!(3), &json!(3)));
+    assert_eq!(sandbox.text("runs").lines().count(), 3 + 2);
+}
+
+#[test]
+fn the_reports_of_killed_runs() {
+    let sandbox = stored();
+    let flags = "--report new/unfinished/killed.json --junit new/killed.xml";
+    sandbox.oracle(&format!("merge unfinished/killed.json {flags}")).exits(3);
+    assert_rewritten(&sandbox, "unfinished/killed.json", &["seconds"]);
+    assert_eq!(sandbox.text("new/killed.xml"), sandbox.text("unfinished/killed.xml"));
+
+    // The stored digests are still those of the files: the test that had passed is not run again.
+    let flag = backend(&sandbox, "echo >> runs; model");
+    sandbox.oracle(&format!("test suite exposed --resume unfinished/killed.json {flag}")).exits(0);
+    assert_eq!(sandbox.text("runs").lines().count(), 2);
+    let parts = |file| read(&sandbox, file)["parts"].clone();
+    assert_eq!(parts("unfinished/killed.json"), parts("new/unfinished/killed.json"));
+
+    sandbox.oracle(&format!("diagnose exposed -o new {}", backend(&sandbox, "kill -KILL $PPID")));
+    let [old, new] = ["unfinished/diagnosis.json", "new/report.json"].map(|f| read(&sandbox, f));
+    assert_keeps(&old, &new, &["summary", "notes"]);
 }

@@ -104,6 +104,8 @@ fn outputs_from_before_the_exposure_do_not_count() {
         let ran = sandbox.oracle(&format!("diagnose net -o out --outputs {folder} --json"));
         assert_eq!(ran.exits(4).json()["verdict"], "inconclusive");
     }
+    sandbox.run("sh", "-c 'mv dump/* out/exposed'").exits(0);
+    sandbox.oracle("diagnose net -o out --outputs out/exposed").exits(4);
 }
 
 #[test]

@@ -15,6 +15,7 @@ use tosa_oracle::Op;
 
 use crate::command::{ORACLE, Ran, Sandbox};
 use crate::common::ints;
+use crate::stored::read;
 use crate::test_command::add_test;
 
 /// A suite of the valid tests `t0` to `t5`.
@@ -24,10 +25,6 @@ fn six_tests() -> Sandbox {
         add_test(&sandbox, &format!("t{i}"), Op::Abs, ints(Int32, &[1], &[-i]), Value::Null);
     }
     sandbox
-}
-
-fn read(sandbox: &Sandbox, file: &str) -> Value {
-    serde_json::from_str(&sandbox.text(file)).unwrap()
 }
 
 fn not_run(report: &Value) -> Vec<&str> {

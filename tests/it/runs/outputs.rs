@@ -66,7 +66,9 @@ fn a_signal_before_the_first_rename_leaves_the_old_files_and_no_others() {
 fn a_signal_after_the_first_rename_lets_the_rest_follow() {
     let sandbox = many_outputs();
     let run = start(&sandbox, "run t -i 2.npy -o out");
-    while sandbox.tensor("out/output-0.npy", Int32).to_i64().sum() == 1 {}
+    // With no pause, since the renames take only milliseconds.
+    let is_renamed = |_| sandbox.tensor("out/output-0.npy", Int32).to_i64().sum() == 2;
+    assert!((0..10_000_000).any(is_renamed));
     stop(run, Signal::INT).exits(0);
     assert_eq!((values(&sandbox), sandbox.files("out").len()), (vec![2], OUTPUTS));
 }
