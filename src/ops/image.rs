@@ -163,6 +163,15 @@ pub(crate) fn samples(node: &Operands, mode: Mode, axis: usize) -> Checked<Vec<S
     Ok((0..node.output_shape(0)?[axis + 1]).map(sample).collect())
 }
 
+/// Whether NEAREST picks another pixel with more precise positions. In bf16, 256/513 is 0.5.
+pub(crate) fn depends_on_precision(node: &Operands) -> Checked<bool> {
+    let picks = |mode| -> Checked<Vec<usize>> {
+        let both_axes = [samples(node, mode, 0)?, samples(node, mode, 1)?].concat();
+        Ok(both_axes.iter().map(Sample::nearest).collect())
+    };
+    Ok(is_nearest(node) && picks(Mode::Native)? != picks(Mode::Precise)?)
+}
+
 /// Each output pixel in row-major order, as its batch and its samples in y and x.
 fn pixels(call: &Call) -> Checked<impl Iterator<Item = (usize, Sample, Sample)>> {
     let (rows, columns) = (samples(call, call.mode, 0)?, samples(call, call.mode, 1)?);

@@ -70,6 +70,23 @@ impl Allowed {
         Self::around(format, reference, inward * ulp, outward * ulp)
     }
 
+    /// A CAST between floats: rounded to the nearest or towards zero, with the sign kept. It
+    /// overflows if the rounded value is out of range, so either way of rounding decides.
+    #[inline]
+    pub fn narrowed(format: &FloatFormat, reference: f64) -> Self {
+        let (magnitude, max) = (reference.abs(), format.normal_max);
+        if magnitude.is_nan() || magnitude >= max + format.ulp(max) {
+            return Self::within(format, reference, 0.0);
+        }
+        let ulp = reference_ulp(format, reference);
+        let (low, high) = ((magnitude - ulp).max(0.0), (magnitude + ulp / 2.0).min(max));
+        let zero = may_flush(format) && low <= format.normal_min() - format.ulp(0.0);
+        let may_overflow = magnitude >= max + ulp / 2.0;
+        let (low, high) = if reference < 0.0 { (-high, -low) } else { (low, high) };
+        let (infinity, nan) = (may_overflow, may_overflow && !format.has_infinity());
+        Self { reference, low, high, zero, nan, infinity }
+    }
+
     /// `tosa_reference_check_from_block`.
     pub fn from_block(format: &FloatFormat, reference: f64, scale: f64) -> Self {
         let ulp = reference_ulp(format, reference / scale);
@@ -86,15 +103,6 @@ impl Allowed {
             _ => Self::between(reference, 0.0, f64::MAX),
         };
         Self { nan: class.nan || bound.is_nan(), ..class }
-    }
-
-    /// These values, less those whose sign is not the reference's.
-    pub fn with_same_sign(self) -> Self {
-        match self.reference {
-            reference if reference > 0.0 => Self { low: self.low.max(0.0), ..self },
-            reference if reference < 0.0 => Self { high: self.high.min(0.0), ..self },
-            _ => self,
-        }
     }
 
     #[inline]

@@ -1,8 +1,7 @@
 //! Applying a rule to every element of a tensor.
 
 use super::criterion::{Criterion, DotProduct};
-use super::judgement::Marks;
-use super::judgement::Rounded;
+use super::judgement::{Marks, Rounded};
 use super::{Deviation, Number, OutputJudgement, Verdict};
 use crate::numeric::FloatFormat;
 use crate::tensor::{DType, Tensor, Wide, element_count, index_of};
@@ -35,8 +34,8 @@ impl Evidence<'_> {
 }
 
 /// The elements seen so far.
-#[derive(Default)]
-struct Tally {
+struct Tally<'a> {
+    excused: &'a Marks,
     outside: usize,
     marks: Marks,
     worst: Option<(usize, Deviation)>,
@@ -44,11 +43,18 @@ struct Tally {
     most: (f64, f64),
 }
 
-impl Tally {
+impl<'a> Tally<'a> {
+    fn new(excused: &'a Marks) -> Self {
+        Self { excused, outside: 0, marks: Marks::default(), worst: None, most: (0.0, 0.0) }
+    }
+
     /// Counts an element. `values` gives its actual, reference, least and greatest values.
     #[inline]
     fn add(&mut self, offset: usize, error: f64, share: f64, values: impl Fn() -> [Number; 4]) {
         if share > 1.0 {
+            if self.excused.contains(offset) {
+                return;
+            }
             self.outside += 1;
             self.marks.set(offset);
         }
@@ -62,15 +68,20 @@ impl Tally {
     }
 }
 
-/// Judges a tensor. For a block-scaled one, that is its scales and then its values.
-pub(super) fn check(criterion: &Criterion, evidence: Evidence) -> OutputJudgement {
+/// Judges a tensor, but for the elements that are `excused`. For a block-scaled one, that is all
+/// its scales and then all its values.
+pub(super) fn check(criterion: &Criterion, evidence: Evidence, excused: &Marks) -> OutputJudgement {
     let Evidence { actual, reference, .. } = evidence;
     if let Some(parts) = actual.values_and_scales().zip(reference.values_and_scales()) {
         return check_blocks(criterion, parts.0, parts.1);
     }
-    let (tally, reason) = match actual.dtype().float_format() {
-        Some(format) => check_floats(criterion, format, evidence),
-        None => (check_integers(criterion, evidence), None),
+    let mut tally = Tally::new(excused);
+    let reason = match actual.dtype().float_format() {
+        Some(format) => check_floats(criterion, format, evidence, &mut tally),
+        None => {
+            check_integers(criterion, evidence, &mut tally);
+            None
+        }
     };
     let verdict = if tally.outside > 0 || reason.is_some() { Verdict::Fail } else { Verdict::Pass };
     let locate = |(offset, worst)| Deviation { index: index_of(actual.shape(), offset), ..worst };
@@ -83,6 +94,15 @@ pub(super) fn check(criterion: &Criterion, evidence: Evidence) -> OutputJudgemen
     }
 }
 
+/// The verdict by a rule that needs no bounds.
+pub(super) fn compare(
+    criterion: Criterion,
+    actual: &Tensor,
+    reference: &Tensor,
+) -> OutputJudgement {
+    check(&criterion, Evidence { actual, reference, bounds: None }, &Marks::default())
+}
+
 fn check_blocks(
     criterion: &Criterion,
     (values, scales): (Tensor, Tensor),
@@ -90,15 +110,14 @@ fn check_blocks(
 ) -> OutputJudgement {
     let is_rescaled = criterion.needs_scales();
     let of_scales = if is_rescaled { &Criterion::BlockScales { ulps: 1.0 } } else { criterion };
-    let judged =
-        check(of_scales, Evidence { actual: &scales, reference: &reference_scales, bounds: None });
+    let judged = compare(*of_scales, &scales, &reference_scales);
     if judged.verdict == Verdict::Fail {
         return OutputJudgement { reason: Some("these are the blocks' scales".into()), ..judged };
     }
     let ratios =
         is_rescaled.then(|| scale_ratios(values.shape(), &scales, &reference_scales)).flatten();
     let (actual, reference) = (&values, &reference_values);
-    check(criterion, Evidence { actual, reference, bounds: ratios.as_ref() })
+    check(criterion, Evidence { actual, reference, bounds: ratios.as_ref() }, &Marks::default())
 }
 
 /// The bounds for [`Criterion::BlockValues`] on values of this shape, if they make whole blocks.
@@ -111,14 +130,13 @@ pub(super) fn scale_ratios(shape: &[usize], actual: &Tensor, reference: &Tensor)
     Some(Tensor::from_vec(DType::Fp64, shape, ratios.collect()))
 }
 
-fn check_integers(criterion: &Criterion, evidence: Evidence) -> Tally {
+fn check_integers(criterion: &Criterion, evidence: Evidence, tally: &mut Tally) {
     let (is_range, is_unsigned) = match *criterion {
         Criterion::RescaleInexact { is_unsigned } => (true, is_unsigned),
         _ => (false, false),
     };
-    let mut tally = Tally::default();
     if evidence.actual == evidence.reference && !is_range {
-        return tally;
+        return;
     }
     let dtype = evidence.actual.dtype();
     evidence.for_each(|offset, values: [i64; 3]| {
@@ -136,7 +154,6 @@ fn check_integers(criterion: &Criterion, evidence: Evidence) -> Tally {
         let values = || [actual, low.midpoint(high), low, high].map(Number::Int);
         tally.add(offset, twice_error / 2.0, share, values);
     });
-    tally
 }
 
 /// Also tells which statistical test fails, if every element passes by itself.
@@ -144,8 +161,8 @@ fn check_floats(
     criterion: &Criterion,
     format: &FloatFormat,
     evidence: Evidence,
-) -> (Tally, Option<String>) {
-    let mut tally = Tally::default();
+    tally: &mut Tally,
+) -> Option<String> {
     let mut statistics = Statistics::of(criterion);
     evidence.for_each(|offset, [actual, reference, bound]: [f64; 3]| {
         let allowed = criterion.allowed(format, reference, bound);
@@ -157,7 +174,7 @@ fn check_floats(
         }
     });
     let statistics = statistics.filter(|_| tally.outside == 0);
-    (tally, statistics.and_then(|statistics| statistics.failure(evidence.actual.len())))
+    statistics.and_then(|statistics| statistics.failure(evidence.actual.len()))
 }
 
 /// The sums behind a dot product's bias and variance tests.

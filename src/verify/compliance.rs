@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::Claim;
+use super::claim::Claim;
 use super::criterion::{Criterion, DotProduct};
 use crate::error::{Error, Quoted, Result};
 use crate::format::spelling;
@@ -88,7 +88,7 @@ impl Compliance {
     }
 
     /// A claim for each of the graph's outputs that has an entry.
-    pub fn claims<'a>(&self, graph: &Graph, outputs: &'a [Tensor]) -> Result<Vec<Claim<'a>>> {
+    pub fn claims<'a>(&self, graph: &'a Graph, outputs: &'a [Tensor]) -> Result<Vec<Claim<'a>>> {
         let mut claims = Vec::new();
         for (output, (value, actual)) in graph.outputs().zip(outputs).enumerate() {
             if let Some(entry) = self.tensors.get(&value.name) {
@@ -99,7 +99,7 @@ impl Compliance {
                 let scale_name = entry.scale_tensor_name.as_ref();
                 let scales = graph.outputs().position(|other| Some(&other.name) == scale_name);
                 let scales = scales.map(|position| (position, &outputs[position]));
-                claims.push(Claim { output, actual, criterion, scales, argument: None });
+                claims.push(Claim { output, name: &value.name, actual, criterion, scales });
             }
         }
         Ok(claims)

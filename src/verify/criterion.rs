@@ -19,7 +19,7 @@ pub(super) enum Criterion {
         inward: f64,
         outward: f64,
     },
-    /// Rounded to the nearest or towards zero, with the sign kept.
+    /// [`Allowed::narrowed`].
     Narrowing,
     /// `calcAbsErrorBound`, or no error where the bound is a NaN. The specification
     /// `truncates` the quotient of the fraction's bits and `normal_divisor`; Arm's tools do not.
@@ -139,7 +139,7 @@ impl Criterion {
             Self::Exact | Self::RescaleInexact { .. } => within(0.0),
             Self::Equal => Allowed::only(reference),
             Self::Ulp { inward, outward } => Allowed::ulps(format, reference, inward, outward),
-            Self::Narrowing => Allowed::ulps(format, reference, 1.0, 0.5).with_same_sign(),
+            Self::Narrowing => Allowed::narrowed(format, reference),
             Self::AbsError { .. } if bound.is_nan() => within(0.0),
             Self::AbsError { rule, truncates } => {
                 within(abs_error(&rule, truncates, format, reference, bound))

@@ -3,8 +3,10 @@
 use serde_json::{Map, Value, json};
 
 use super::criterion::Criterion;
+use super::held::Held;
 use super::node::Node;
 use crate::error::Result;
+use crate::exec::{Options, Reference};
 use crate::graph::{Graph, ValueId};
 use crate::ops::spec::{AbsError, Accuracy};
 use crate::ops::{Level, Mode};
@@ -19,6 +21,7 @@ pub(crate) fn compliance_of(
 ) -> Result<Map<String, Value>> {
     let graph = graph.clone().resolved_for(inputs, Mode::Native, Level::None)?;
     let (main, producers) = (graph.main(), graph.main().producers());
+    let options = Options::default().with_executor(Reference).with_level(Level::None);
     let mut tensors = Map::new();
     for &id in &main.outputs {
         let Some(node) = producers[id.index()].map(|position| &main.nodes[position]) else {
@@ -31,8 +34,9 @@ pub(crate) fn compliance_of(
                 .map(|i| &inputs[i])
                 .or(main[*id].data.as_ref())
         };
-        let operands: Vec<Tensor> = node.inputs.iter().filter_map(operand).cloned().collect();
-        let subject = Node::new(&graph, main, node, &operands, Level::None);
+        let operands: Vec<Held> =
+            node.inputs.iter().filter_map(operand).cloned().map(Held::exact).collect();
+        let subject = Node::new(&graph, main, node, &operands, &options);
         let position = node.outputs.iter().position(|&output| output == id).unwrap_or(0);
         let (name, dtype, shape) =
             (&main[id].name, main[id].dtype, main[id].shape.as_static().unwrap_or(&[]));

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::check::{Evidence, check, scale_ratios};
 use super::compliance::Compliance;
 use super::criterion::Criterion;
+use super::judgement::Marks;
 use super::{Judgement, OutputJudgement, Verdict};
 use crate::error::{Error, Quoted, Result};
 use crate::tensor::{DType, Shape, Tensor};
@@ -71,7 +72,11 @@ fn compare(
                 "the rule '{criterion}' needs bounds or scales that fit"
             )));
         }
-        let judged = check(&criterion, Evidence { actual, reference, bounds: bounds.as_ref() });
+        let judged = check(
+            &criterion,
+            Evidence { actual, reference, bounds: bounds.as_ref() },
+            &Marks::default(),
+        );
         Ok(OutputJudgement { name: name.into(), ..judged })
     };
     names.iter().zip(&tensors).map(judge).collect()

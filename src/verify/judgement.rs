@@ -13,7 +13,7 @@ use crate::error::{Printable, Quoted};
 pub enum Verdict {
     /// It is allowed.
     Pass,
-    /// It differs from the reference's, and the specification has no rule that could decide.
+    /// It can be shown neither to be allowed nor to be forbidden.
     Inconclusive,
     /// It is not allowed.
     Fail,
@@ -68,8 +68,16 @@ impl Marks {
         self.0[offset / 64] |= 1 << (offset % 64);
     }
 
+    pub fn contains(&self, offset: usize) -> bool {
+        self.0.get(offset / 64).is_some_and(|word| word >> (offset % 64) & 1 == 1)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn offsets(&self) -> impl Iterator<Item = usize> {
-        (0..64 * self.0.len()).filter(|offset| self.0[offset / 64] >> (offset % 64) & 1 == 1)
+        (0..64 * self.0.len()).filter(|&offset| self.contains(offset))
     }
 }
 
@@ -160,6 +168,16 @@ impl OutputJudgement {
             reason,
             needs_unrounded: false,
             marks: Marks::default(),
+        }
+    }
+
+    /// Makes a failure inconclusive, for this reason.
+    pub(super) fn with_doubt(self, reason: &str) -> Self {
+        match self.verdict {
+            Verdict::Fail => {
+                Self { verdict: Verdict::Inconclusive, reason: Some(reason.into()), ..self }
+            }
+            _ => self,
         }
     }
 

@@ -1,19 +1,42 @@
 //! Judging another implementation's outputs by the specification's accuracy rules.
+//!
+//! # The model
+//!
+//! For each element of each tensor, there is a set of values that a conforming implementation may
+//! hold there, given what it wrote. A set is made of [spans](span). A span is *sure* if some
+//! conforming implementation has its values, and otherwise it merely cannot be ruled out.
+//!
+//! 1. [`held`] gives a tensor's sets. An input has one value. An inexact node that was written
+//!    may have handed on any value that rounds to that. An exact node that was not written has
+//!    whatever it can reach. Of an inexact node that was not written, nothing is known.
+//! 2. A [`reading`] is what an implementation chooses once for a node: which operands it flushes.
+//! 3. [`reach`] gives the precise results that a node has for the values in its operands' sets.
+//! 4. The node's [`criterion`], or its table of special values, says what each of those allows.
+//!
+//! A node's [`outputs`] pass if, in one reading, a sure span allows each element. They fail if, in
+//! every reading, no span allows some element. Anything else is inconclusive. [`walk`] takes a
+//! graph's nodes through these steps in order.
 
 mod allowed;
-mod case;
 mod check;
+mod claim;
 mod compliance;
 mod criterion;
 mod describe;
 mod files;
+mod held;
+mod hidden;
 mod judgement;
 mod node;
+mod outputs;
 mod product;
-mod unrounded;
+mod reach;
+mod reading;
+mod rule;
+mod span;
 mod walk;
+mod whole_graph;
 
-use case::{Case, Claim};
 use compliance::Compliance;
 pub(crate) use describe::compliance_of;
 pub(crate) use files::{ResultFiles, judge_files};
@@ -76,19 +99,26 @@ pub fn judge(
     let graph = graph.resolved_for(inputs, Mode::Native, options.level)?;
     let claims = compliance.claims(&graph, outputs)?;
 
-    let mut judged: Vec<Option<OutputJudgement>> = vec![None; needed];
-    if claims.is_empty() || claims.len() < needed {
-        let inputs: Vec<_> = inputs.iter().map(|input| (input, walk::Origin::EXACT)).collect();
-        judged =
-            walk::judge_nodes(&graph, &inputs, outputs, options)?.into_iter().map(Some).collect();
-    }
-    if !claims.is_empty() {
-        let case = Case { graph, inputs: inputs.to_vec(), unrounded: Vec::new() };
-        for (claim, output) in claims.iter().zip(case.judge(&claims, options)?) {
-            judged[claim.output] = Some(output);
+    let inputs_held: Vec<_> = inputs.iter().cloned().map(held::Held::exact).collect();
+    let by_node = |claims| walk::judge_nodes(&graph, &inputs_held, outputs, claims, options);
+    let mut judged = if claims.is_empty() || walk::can_apply(&graph, &claims, options) {
+        by_node(&claims)?
+    } else {
+        let described = whole_graph::judge(&graph, inputs, &claims, options)?;
+        if claims.len() == needed {
+            described
+        } else {
+            let mut judged = by_node(&[])?;
+            claims.iter().zip(described).for_each(|(claim, output)| judged[claim.output] = output);
+            judged
         }
+    };
+    let (main, producers) = (graph.main(), graph.main().producers());
+    for (output, id) in judged.iter_mut().zip(&main.outputs) {
+        output.name.clone_from(&main[*id].name);
+        output.op = producers[id.index()].map(|node| main.nodes[node].op.to_string());
     }
-    Ok(Judgement::of(judged.into_iter().flatten().collect()))
+    Ok(Judgement::of(judged))
 }
 
 /// Judges the node at position `node` of the main block by itself, by the rule of its operator.

@@ -1,186 +1,166 @@
-//! Judging one node on known inputs, by the rule of its operator.
+//! One node with its operands, and how to run it by itself.
 
-use super::case::{Case, Claim};
-use super::check::{Evidence, check};
-use super::criterion::{Criterion, DotProduct};
-use super::judgement::worst_verdict;
-use super::{OutputJudgement, Verdict};
-use crate::error::Result;
-use crate::exec::Options;
-use crate::graph::{Block, Graph, GraphNode};
-use crate::ops::spec::{Accuracy, Operands};
-use crate::ops::{Level, Mode, Version};
-use crate::tensor::{DType, Tensor};
+use super::claim::Expected;
+use super::held::Held;
+use super::reading::Reading;
+use crate::error::{Error, Result};
+use crate::exec::{Options, Session};
+use crate::graph::{Block, Graph, GraphNode, Value, ValueId};
+use crate::ops::image::depends_on_precision;
+use crate::ops::spec::{Accuracy, Call, Context, Operands};
+use crate::ops::{Mode, Op};
+use crate::tensor::{DType, Shape, Tensor};
 
-/// A node with the value of each of its inputs.
+/// A node that calls no block, with what the implementation may hold in each operand.
 pub(super) struct Node<'a> {
-    operands: Operands<'a>,
+    /// The node's operator, or IDENTITY for one that reads or writes a variable.
+    pub op: Op,
+    pub inputs: &'a [ValueId],
+    /// The operands as the operator sees them, with their plain values.
+    pub operands: Operands<'a>,
+    pub held: &'a [Held],
     pub accuracy: Accuracy,
+    /// Whether its outputs' rules come from a descriptor.
+    pub is_described: bool,
+    pub options: &'a Options,
+    block: &'a Block,
 }
 
 impl<'a> Node<'a> {
-    /// Without `inputs`, only the values of constants are known.
+    /// Without `held`, only the values of constants are known.
     pub fn new(
         graph: &Graph,
         block: &'a Block,
         node: &'a GraphNode,
-        inputs: &'a [Tensor],
-        level: Level,
+        held: &'a [Held],
+        options: &'a Options,
     ) -> Self {
-        let mut operands = node.operands(block, graph.version(), level);
-        operands.inputs.iter_mut().zip(inputs).for_each(|(operand, x)| operand.value = Some(x));
-        let accuracy = node.op.accuracy(&operands).unwrap_or(Accuracy::Unspecified);
-        Self { operands, accuracy }
+        let is_access = matches!(node.op, Op::VariableRead | Op::VariableWrite);
+        let op = if is_access { Op::Identity } else { node.op };
+        let mut operands = node.operands(block, graph.version(), options.level);
+        operands
+            .inputs
+            .iter_mut()
+            .zip(held)
+            .for_each(|(operand, x)| operand.value = Some(&x.plain));
+        let accuracy = op.accuracy(&operands).unwrap_or(Accuracy::Unspecified);
+        Self {
+            op,
+            inputs: &node.inputs,
+            operands,
+            held,
+            accuracy,
+            is_described: false,
+            options,
+            block,
+        }
     }
 
-    /// Judges what an implementation gave for some of the outputs of `case`, which is this node
-    /// alone. Each tensor comes with its position among them.
-    pub fn judge(
+    /// Whether the operator's rule allows one result for given operands, but for a zero's sign
+    /// and a flushed subnormal.
+    pub fn has_exact_rule(&self) -> bool {
+        matches!(self.accuracy, Accuracy::Exact | Accuracy::ExactUnlessFlushed | Accuracy::Extremum)
+    }
+
+    pub fn output_shape(&self, output: usize) -> &'a [usize] {
+        self.operands.output_shape(output).expect("the node was run, so it has its shapes")
+    }
+
+    /// The modes in which the node has a result that is right. A NEAREST RESIZE may work out its
+    /// positions in its own type, as the pseudocode does, or more precisely.
+    pub fn modes(&self) -> &'static [Mode] {
+        let has_two =
+            self.op == Op::Resize && depends_on_precision(&self.operands).unwrap_or(false);
+        if has_two { &[Mode::Native, Mode::Compliance] } else { &[Mode::Compliance] }
+    }
+
+    pub fn readings(&self) -> impl Iterator<Item = Reading> {
+        Reading::all(self.held, self.inputs, self.modes())
+    }
+
+    /// The precise results for the plain operands of a reading.
+    pub fn expected(&self, reading: &Reading, needs_bounds: bool) -> Result<Expected> {
+        let operands = reading.tensors();
+        let references = self.run(&operands, reading.mode)?;
+        if !needs_bounds || self.op.operator().bounds.is_none() {
+            return Ok(Expected { bounds: vec![None; references.len()], references });
+        }
+        let mut bounds = self.run(&operands, Mode::Bounds)?;
+        if let Accuracy::AbsError(_) = self.accuracy {
+            let pairs = bounds[0].to_vec::<f64>().into_iter().zip(operands[0].to_vec());
+            let values = pairs.map(|(bound, x)| if is_in_table(x) { f64::NAN } else { bound });
+            bounds[0] = Tensor::from_vec(DType::Fp64, operands[0].shape(), values.collect());
+        }
+        Ok(Expected { references, bounds: bounds.into_iter().map(Some).collect() })
+    }
+
+    /// The outputs for these operands, which in a precise mode may be fp64.
+    pub fn run(&self, operands: &[Tensor], mode: Mode) -> Result<Vec<Tensor>> {
+        let (mut block, mut inputs) =
+            (Block { name: "main".into(), ..Block::default() }, Vec::new());
+        let mut node = GraphNode::new(self.op, self.operands.attributes.clone(), &[], &[]);
+        for (position, (&id, tensor)) in self.inputs.iter().zip(operands).enumerate() {
+            let source = &self.block[id];
+            let mut value =
+                Value::new(format!("input{position}"), source.dtype, tensor.shape().into());
+            let is_constant = source.constant().is_some() && source.dtype == tensor.dtype();
+            value.data = is_constant.then(|| tensor.clone());
+            let id = block.add(value);
+            node.inputs.push(id);
+            if is_constant {
+                block.nodes.push(GraphNode::constant(source.dtype, id));
+            } else {
+                block.inputs.push(id);
+                inputs.push(tensor.clone());
+            }
+        }
+        for (position, output) in self.operands.outputs.iter().enumerate() {
+            let value = Value::new(format!("output{position}"), output.dtype, output.shape.clone());
+            node.outputs.push(block.add(value));
+        }
+        block.outputs.clone_from(&node.outputs);
+        block.nodes.push(node);
+        let graph = Graph::link(self.operands.version, vec![block])?;
+        Session::new(graph, self.options.clone().with_mode(mode))?.run(&inputs)
+    }
+
+    /// The operator's own `eval`, on operands whose shapes and types need not be the node's. The
+    /// output has `shape`, if that is given. It is `None` if the operands break a rule.
+    pub fn eval_unchecked(
         &self,
-        case: &Case,
-        given: &[(usize, &Tensor)],
-        options: &Options,
-    ) -> Result<Vec<OutputJudgement>> {
-        let scales = given.iter().find(|(output, _)| *output == 1).copied();
-        let scales = scales.filter(|_| self.accuracy == Accuracy::ToBlock);
-        let has_table = matches!(self.accuracy, Accuracy::AbsError(_));
-        let argument = self.operands.inputs.first().and_then(|x| x.value).filter(|_| has_table);
-        let claim = |&(output, actual)| Claim {
-            output,
-            actual,
-            criterion: self.criterion(output),
-            scales,
-            argument,
-        };
-        let claims: Vec<Claim> = given.iter().map(claim).collect();
-        let judged = case.judge(&claims, options)?;
-        let accumulates =
-            matches!(self.accuracy, Accuracy::DotProduct { .. } | Accuracy::ReduceProduct { .. });
-        if accumulates && worst_verdict(&judged) == Verdict::Fail {
-            return unless_out_of_range(case, &claims, judged, options);
+        tensors: &[Tensor],
+        shape: Option<&[usize]>,
+        mode: Mode,
+    ) -> Option<Vec<Tensor>> {
+        let shapes: Vec<Shape> = tensors.iter().map(|tensor| tensor.shape().into()).collect();
+        let output_shape = shape.map(Shape::from);
+        let (mut inputs, mut outputs) =
+            (self.operands.inputs.clone(), self.operands.outputs.clone());
+        for ((input, tensor), shape) in inputs.iter_mut().zip(tensors).zip(&shapes) {
+            (input.value, input.shape) = (Some(tensor), shape);
         }
-        Ok(judged)
-    }
-
-    /// Whether the rule can be applied to these of the node's outputs.
-    pub fn can_judge(&self, given: &[(usize, &Tensor)]) -> bool {
-        match self.accuracy {
-            Accuracy::Unspecified => false,
-            // Values mean nothing without the scales that were chosen for them.
-            Accuracy::ToBlock => {
-                given.iter().any(|(output, _)| output + 1 == self.operands.outputs.len())
-            }
-            _ => true,
+        match &output_shape {
+            Some(shape) => outputs[0].shape = shape,
+            // Elements that are only moved keep the type that they were given.
+            None => outputs.iter_mut().for_each(|output| output.dtype = tensors[0].dtype()),
         }
-    }
-
-    pub fn criterion(&self, output: usize) -> Criterion {
-        let out_type = self.operands.outputs[output].dtype;
-        match self.accuracy {
-            Accuracy::Exact | Accuracy::ExactUnlessFlushed | Accuracy::Extremum => Criterion::Exact,
-            Accuracy::Unspecified => Criterion::Equal,
-            Accuracy::Ulp(ulps) => Criterion::Ulp { inward: ulps, outward: ulps },
-            Accuracy::Narrowing => Criterion::Narrowing,
-            Accuracy::AbsError(rule) => Criterion::AbsError { rule, truncates: true },
-            Accuracy::Precomputed => Criterion::Precomputed,
-            Accuracy::DotProduct { acc_type, .. } => {
-                let abs_bound = self.abs_bound(self.ksb_and_variance().0, acc_type);
-                Criterion::DotProduct(DotProduct {
-                    abs_bound,
-                    variance_bound: None,
-                    is_unbiased: false,
-                })
-            }
-            Accuracy::ReduceProduct { n } if self.is_draft() => {
-                Criterion::PartialProducts { n: n as f64, widens: true }
-            }
-            Accuracy::ReduceProduct { n } => Criterion::ReduceProduct { n: n as f64 },
-            Accuracy::MaxRelative { scale, ulp_bound } => {
-                let input = self.operands.inputs[0].value.iter().flat_map(|x| x.to_vec::<f64>());
-                let max = input.fold(0.0, |max, x| x.abs().max(max));
-                Criterion::MaxRelative { max, scale, ulp_bound, fp8_from_fp32: false }
-            }
-            Accuracy::RescaleInexact => {
-                Criterion::RescaleInexact { is_unsigned: self.operands.attributes.output_unsigned }
-            }
-            Accuracy::ToBlock if output == 1 => Criterion::BlockScales { ulps: 1.0 },
-            Accuracy::ToBlock => {
-                let is_e4m3 = out_type.block_values().unwrap_or(out_type) == DType::Fp8E4M3;
-                Criterion::BlockValues { ulps: if is_e4m3 { 2.0 } else { 1.0 } }
-            }
-            Accuracy::FromBlock => Criterion::FromBlock,
-        }
-    }
-
-    fn is_draft(&self) -> bool {
-        self.operands.version.includes(Version::V1_1)
-    }
-
-    /// A dot product's `ksb` and `VARIANCE_ERROR_BOUND`; zeros for any other operator.
-    pub fn ksb_and_variance(&self) -> (f64, f64) {
-        let Accuracy::DotProduct { ks, acc_type, has_bias } = self.accuracy else {
-            return (0.0, 0.0);
-        };
-        let surplus = frac_bits(acc_type) - frac_bits(self.operands.outputs[0].dtype);
-        let ksb = (ks as f64 / pxfm::f_exp2(surplus / 2.0)).ceil() + f64::from(has_bias);
-        let is_relaxed = self.operands.dtype(0).bits() <= 8 && acc_type == DType::Fp32;
-        (ksb, 4.0 * 0.4 * if is_relaxed { ksb.max(ksb.min(64.0) * 1024.0 * 1024.0) } else { ksb })
-    }
-
-    /// `ABS_BOUND`. The draft lets narrow types be summed with less precision, and fp32 in pieces.
-    fn abs_bound(&self, ksb: f64, acc_type: DType) -> f64 {
-        match self.operands.dtype(0) {
-            DType::Fp32 if self.is_draft() => 3.0 * 2.0 * ksb,
-            in_type if in_type.bits() <= 8 && acc_type == DType::Fp32 => {
-                2.0 * ksb.max(ksb.min(64.0) * 1024.0)
-            }
-            _ => 2.0 * ksb,
-        }
+        let operands = Operands { inputs, outputs, blocks: Vec::new(), ..self.operands };
+        let (operator, mut call) =
+            (self.op.operator(), Call { operands, mode, context: &mut NoBlocks });
+        operator.bounds.filter(|_| mode == Mode::Bounds).unwrap_or(operator.eval)(&mut call).ok()
     }
 }
 
-fn frac_bits(dtype: DType) -> f64 {
-    Mode::Native.format(dtype).frac_bits.into()
+/// Whether the table of EXP, LOG, SIN, COS, SIGMOID or TANH fixes the result for this argument.
+/// Its bound is then a NaN, which allows no error.
+pub(super) fn is_in_table(x: f64) -> bool {
+    x == 0.0 || x.is_infinite()
 }
 
-/// The bounds of sums and products assume that no step leaves the accumulator's range. Where one
-/// does, the pseudocode's own result breaks them, so they can condemn no other.
-fn unless_out_of_range(
-    case: &Case,
-    claims: &[Claim],
-    judged: Vec<OutputJudgement>,
-    options: &Options,
-) -> Result<Vec<OutputJudgement>> {
-    let natives = case.session(Mode::Native, options)?.run(&case.inputs)?;
-    let ours: Vec<Claim> =
-        claims.iter().map(|claim| Claim { actual: &natives[claim.output], ..*claim }).collect();
-    if worst_verdict(&case.judge(&ours, options)?) == Verdict::Pass {
-        return Ok(judged);
-    }
-    let reason = "the reference's own result breaks the rule, as when a partial result overflows";
-    let reconsider = |(claim, judged): (&Claim, OutputJudgement)| match judged.verdict {
-        Verdict::Fail if judged.elements > 0 => OutputJudgement {
-            name: judged.name,
-            op: judged.op,
-            ..equal_or_inconclusive(claim.actual, &natives[claim.output], reason)
-        },
-        _ => judged,
-    };
-    Ok(claims.iter().zip(judged).map(reconsider).collect())
-}
+struct NoBlocks;
 
-/// The verdict where, for this reason, no rule applies.
-pub(super) fn equal_or_inconclusive(
-    actual: &Tensor,
-    reference: &Tensor,
-    reason: &str,
-) -> OutputJudgement {
-    match check(&Criterion::Equal, Evidence { actual, reference, bounds: None }) {
-        judged if judged.verdict == Verdict::Pass => judged,
-        judged => OutputJudgement {
-            verdict: Verdict::Inconclusive,
-            reason: Some(reason.into()),
-            ..judged
-        },
+impl Context for NoBlocks {
+    fn run_block(&mut self, name: &str, _: Vec<Tensor>) -> Result<Vec<Tensor>> {
+        Err(Error::Unsupported(format!("block {name} cannot be run for one node")))
     }
 }

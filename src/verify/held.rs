@@ -1,0 +1,201 @@
+//! What an implementation may hold in a tensor: a set of values for each element.
+
+use std::rc::Rc;
+
+use super::allowed::may_flush;
+use super::span::{Span, rounding_to};
+use crate::tensor::{DType, Tensor, scale_shape};
+
+/// A span of integers is listed value by value if it has at most this many.
+const MOST_INTEGERS: f64 = 16.0;
+/// An element that may have more spans than this may have any value, as far as we know.
+const MOST_SPANS: usize = 32;
+
+/// The set of each element is its value in `plain`, what `origin` adds to that, and its `others`.
+#[derive(Clone)]
+pub(super) struct Held {
+    /// What the implementation wrote or, if it wrote nothing, what the reference computes.
+    pub plain: Tensor,
+    origin: Origin,
+    /// Offsets in ascending order, each with one more span.
+    others: Rc<[(usize, Span)]>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    /// These are the implementation's own bits.
+    Exact,
+    /// An exact node that was not written. No rule fixes the sign of its zeros, and its subnormals
+    /// may have been flushed.
+    Hidden,
+    /// An inexact node, which may have handed on any value that rounds to what it wrote.
+    Rounded,
+    /// The same, for a reader that flushes subnormals.
+    RoundedAndFlushed,
+}
+
+impl Held {
+    pub fn exact(plain: Tensor) -> Self {
+        Self { plain, origin: Origin::Exact, others: Rc::default() }
+    }
+
+    /// A tensor that was written, perhaps from more precise values. `precise` is its node's result
+    /// in fp64, which shows the subnormals that were flushed only as they were written.
+    pub fn rounded(plain: Tensor, precise: Option<&Tensor>) -> Self {
+        if !plain.dtype().is_float() || plain.dtype() == DType::Fp8UE8M0 {
+            return Self::exact(plain);
+        }
+        let least = least_normal(plain.dtype());
+        let precise = precise.iter().flat_map(|precise| precise.to_vec::<f64>()).enumerate();
+        let was_flushed = |&(offset, x): &(usize, f64)| {
+            x != 0.0 && x.abs() < least && Span::point(plain.at(offset)).is_only(x * 0.0)
+        };
+        let others = precise.filter(was_flushed).map(|(offset, x)| (offset, Span::point(x)));
+        Self { others: others.collect(), origin: Origin::Rounded, plain }
+    }
+
+    /// The result of an exact node that was not written, and the spans that its elements can
+    /// reach besides, in any order.
+    pub fn hidden(plain: Tensor, mut reached: Vec<(usize, Span)>) -> Self {
+        reached.sort_by_key(|&(offset, _)| offset);
+        let (dtype, mut others) = (plain.dtype(), Vec::new());
+        for element in reached.chunk_by(|a, b| a.0 == b.0) {
+            let offset = element[0].0;
+            let spans = tidied(dtype, element.iter().map(|&(_, span)| span), plain.at(offset));
+            others.extend(spans.into_iter().map(|span| (offset, span)));
+        }
+        let origin = if dtype.is_float() { Origin::Hidden } else { Origin::Exact };
+        Self { plain, origin, others: others.into() }
+    }
+
+    /// The tensor as a reader sees it that flushes subnormals.
+    pub fn flushed(&self) -> Self {
+        let (dtype, mut values) = (self.plain.dtype(), self.plain.to_vec::<f64>());
+        values.iter_mut().filter(|x| x.abs() < least_normal(dtype)).for_each(|x| *x *= 0.0);
+        let plain = Tensor::narrowed(dtype, self.plain.shape(), &values);
+        match self.origin {
+            Origin::Rounded => Self { origin: Origin::RoundedAndFlushed, ..Self::exact(plain) },
+            _ => Self { plain, ..self.clone() },
+        }
+    }
+
+    /// Whether an element may differ from `plain`, other than by flushing or a zero's sign.
+    pub fn is_uncertain(&self) -> bool {
+        matches!(self.origin, Origin::Rounded | Origin::RoundedAndFlushed)
+            || !self.others.is_empty()
+    }
+
+    /// Whether an element may differ from `plain`, other than by a zero's sign.
+    pub fn may_differ(&self) -> bool {
+        self.is_uncertain() || self.origin == Origin::Hidden && has_subnormals(&self.plain)
+    }
+
+    /// Replaces `spans` by the set of one element. Each is a point, a span of integers, or finite
+    /// and of one sign.
+    pub fn spans(&self, offset: usize, spans: &mut Vec<Span>) {
+        let (dtype, plain) = (self.plain.dtype(), self.plain.at::<f64>(offset));
+        let least = least_normal(dtype);
+        spans.clear();
+        match self.origin {
+            Origin::Exact | Origin::Hidden => spans.push(Span::point(plain)),
+            Origin::RoundedAndFlushed if plain == 0.0 => spans.push(Span::point(plain)),
+            Origin::Rounded | Origin::RoundedAndFlushed => self.rounding_to(offset, spans),
+        }
+        let first = self.others.partition_point(|&(other, _)| other < offset);
+        let others = self.others[first..].iter().take_while(|&&(other, _)| other == offset);
+        spans.extend(others.map(|&(_, span)| span));
+
+        let may_be_zero = |span: &Span| span.nearest(0.0) == 0.0 || span.nearest(0.0).abs() < least;
+        let doubtful = |a, b| Span::between(a, b).sure_if(false);
+        match self.origin {
+            Origin::Hidden if spans.iter().any(may_be_zero) => {
+                spans.extend([doubtful(0.0, 0.0), doubtful(-0.0, -0.0)]);
+            }
+            // A subnormal may have been handed on, and flushed only as it was written.
+            Origin::Rounded if plain == 0.0 => spans.push(doubtful(plain, least.copysign(plain))),
+            // A subnormal may have been rounded up as it was written.
+            Origin::Rounded | Origin::RoundedAndFlushed if plain.abs() == least => {
+                spans.push(doubtful(plain * 0.0, plain * 0.0));
+            }
+            _ => {}
+        }
+    }
+
+    fn rounding_to(&self, offset: usize, spans: &mut Vec<Span>) {
+        let dtype = self.plain.dtype();
+        let format = dtype.block_values().unwrap_or(dtype).float_format();
+        let format = format.expect("only floats are rounded");
+        if dtype.block_values().is_none() {
+            return rounding_to(format, self.plain.at(offset), spans);
+        }
+        // An element of a block is stored as its value's code, and then its scale's.
+        let codes = &self.plain.bytes()[2 * offset..];
+        let scale = crate::numeric::FloatFormat::FP8UE8M0.decode(codes[1].into());
+        rounding_to(format, format.decode(codes[0].into()), spans);
+        for span in spans {
+            (span.low, span.high) = (span.low * scale, span.high * scale);
+        }
+    }
+
+    /// A tensor that can take this one's place in a precise mode.
+    pub fn with_values(&self, values: &[f64]) -> Tensor {
+        let (dtype, shape) = (self.plain.dtype(), self.plain.shape());
+        if dtype.block_values().is_none() {
+            return Tensor::narrowed(dtype.precise(), shape, values);
+        }
+        let scale_shape = scale_shape(shape).expect("the tensor has whole blocks");
+        let ones = Tensor::narrowed(DType::Fp64, &vec![1; shape.len()], &[1.0]);
+        let values = Tensor::narrowed(DType::Fp64, shape, values);
+        Tensor::block_scaled(&values, &ones.broadcast(&scale_shape)).expect("the shapes fit")
+    }
+}
+
+/// The spans of one element in the form that [`Held::spans`] promises, with overlaps joined and
+/// without the `plain` value.
+fn tidied(dtype: DType, reached: impl Iterator<Item = Span>, plain: f64) -> Vec<Span> {
+    let mut pieces = Vec::new();
+    for span in reached {
+        if dtype.is_float() {
+            span.split_floats(&mut pieces)
+        } else {
+            split_integers(dtype, span, &mut pieces)
+        }
+    }
+    pieces.sort_by(|a, b| a.is_sure.cmp(&b.is_sure).then(a.low.total_cmp(&b.low)));
+    pieces.dedup_by(|next, kept| {
+        let overlaps = next.low.total_cmp(&kept.high).is_le() && next.is_sure == kept.is_sure;
+        if overlaps {
+            kept.high = std::cmp::max_by(kept.high, next.high, f64::total_cmp);
+        }
+        overlaps
+    });
+    pieces.retain(|span| !span.is_only(plain));
+    if pieces.len() > MOST_SPANS {
+        tidied(dtype, Span::ANYTHING.into_iter(), plain)
+    } else {
+        pieces
+    }
+}
+
+fn split_integers(dtype: DType, span: Span, spans: &mut Vec<Span>) {
+    let (least, greatest) =
+        if dtype == DType::Bool { (0, 1) } else { dtype.int_range().into_inner() };
+    let [low, high] = [span.low, span.high].map(|end| end.clamp(least as f64, greatest as f64));
+    if high - low < MOST_INTEGERS {
+        let values = low as i64..=high as i64;
+        spans.extend(values.map(|value| Span::point(value as f64).sure_if(span.is_sure)));
+    } else if !span.is_nan() {
+        spans.push(Span { low, high, ..span });
+    }
+}
+
+/// The magnitude below which a value of this type may be flushed to zero.
+fn least_normal(dtype: DType) -> f64 {
+    dtype.float_format().filter(|format| may_flush(format)).map_or(0.0, |f| f.normal_min())
+}
+
+/// Whether flushing would change the tensor.
+pub(super) fn has_subnormals(tensor: &Tensor) -> bool {
+    let least = least_normal(tensor.dtype());
+    least > 0.0 && tensor.to_vec::<f64>().iter().any(|&x| x != 0.0 && x.abs() < least)
+}

@@ -1,0 +1,220 @@
+//! The verdict on the outputs of one node.
+//!
+//! An element is allowed if the rule allows it for some precise result that the node can reach.
+//! The outputs have the best verdict that any one reading of the operands gives them all.
+
+use super::claim::{Claim, Expected, FLUSHED, UNDEFINED_IF_FLUSHED};
+use super::criterion::Criterion;
+use super::judgement::{Marks, worst_verdict};
+use super::node::Node;
+use super::reach::{Dependence, Reach};
+use super::reading::Reading;
+use super::span::Span;
+use super::{OutputJudgement, Verdict};
+use crate::error::{Error, Result};
+use crate::numeric::{exp2, ilog2};
+use crate::ops::spec::Accuracy;
+use crate::ops::{Mode, Op};
+use crate::tensor::Tensor;
+
+const UNROUNDED: &str = "for operands that are more precise than they were written";
+const UNCERTAIN: &str = "it may be right for operands that the outputs neither show nor rule out; \
+    `tosa-oracle diagnose` judges each node by itself";
+const OUT_OF_RANGE: &str =
+    "the reference's own result breaks the rule, as when a partial result overflows";
+
+/// The verdicts under one reading, and what they were compared with.
+pub(super) struct Judged {
+    pub outputs: Vec<OutputJudgement>,
+    pub expected: Expected,
+}
+
+/// The elements that the rule does not allow for the plain operands, and yet are not wrong.
+#[derive(Default)]
+struct Excused {
+    /// Those that some conforming implementation gives.
+    sure: Marks,
+    /// Those, and the ones that cannot be ruled out.
+    possible: Marks,
+}
+
+impl Excused {
+    fn add(&mut self, offset: usize, is_sure: bool) {
+        self.possible.set(offset);
+        if is_sure {
+            self.sure.set(offset);
+        }
+    }
+}
+
+impl Node<'_> {
+    /// A verdict on each claim.
+    pub fn judge(&self, claims: &[Claim]) -> Result<Judged> {
+        // The plain operands cost one run of the node, and nearly always settle it.
+        let mut failed: Vec<(Reading, Option<Judged>)> = Vec::new();
+        for reading in self.readings() {
+            let judged = match self.judge_plain(&reading, claims) {
+                Err(Error::Fault(_)) if reading.is_flushed => None,
+                judged => Some(judged?),
+            };
+            match judged {
+                Some(judged) if worst_verdict(&judged.outputs) == Verdict::Pass => {
+                    return Ok(judged);
+                }
+                judged => failed.push((reading, judged)),
+            }
+        }
+        let mut best: Option<Judged> = None;
+        for (reading, plain) in &failed {
+            // Where flushing leaves an element undefined, the others are as without it.
+            let is_defined = plain.is_some();
+            let plain = plain.as_ref().or(failed[0].1.as_ref()).expect("the first is not flushed");
+            let pairs = claims.iter().zip(&plain.outputs);
+            let outputs = pairs.map(|(claim, judged)| {
+                self.judge_sets(reading, is_defined, claim, &plain.expected, judged)
+            });
+            let outputs = outputs.collect::<Result<Vec<_>>>()?;
+            if best.as_ref().is_none_or(|best| badness(&outputs) < badness(&best.outputs)) {
+                best = Some(Judged { outputs, expected: plain.expected.clone() });
+            }
+            if best.as_ref().is_some_and(|best| worst_verdict(&best.outputs) == Verdict::Pass) {
+                break;
+            }
+        }
+        Ok(best.expect("there is a first reading"))
+    }
+
+    fn judge_plain(&self, reading: &Reading, claims: &[Claim]) -> Result<Judged> {
+        let needs_bounds = claims.iter().any(|claim| claim.criterion.needs_bounds());
+        let expected = self.expected(reading, needs_bounds)?;
+        let mut outputs = Vec::new();
+        for claim in claims {
+            let mut judged = claim.compare(&expected, &Marks::default())?;
+            if reading.is_flushed && judged.verdict == Verdict::Pass {
+                judged.reason = Some(FLUSHED.into());
+            }
+            outputs.push(judged);
+        }
+        Ok(Judged { outputs, expected })
+    }
+
+    /// The verdict for all the values that the operands may have, given that for the `plain` ones.
+    fn judge_sets(
+        &self,
+        reading: &Reading,
+        is_defined: bool,
+        claim: &Claim,
+        expected: &Expected,
+        plain: &OutputJudgement,
+    ) -> Result<OutputJudgement> {
+        let offsets: Vec<usize> = plain.marks.offsets().collect();
+        if offsets.is_empty() {
+            return Ok(plain.clone());
+        }
+        let mut excused = Excused::default();
+        let mut doubt = if is_defined { UNCERTAIN } else { UNDEFINED_IF_FLUSHED };
+        let may_differ = reading.operands.iter().any(|held| held.may_differ());
+        match Reach::new(self, reading) {
+            // Rounding a block and moving it give the same in either order.
+            Some(reach) if claim.actual.dtype().block_values().is_some() => {
+                debug_assert!(reach.dependence == Dependence::Copy);
+            }
+            Some(reach) => {
+                let criterion = self.criterion_for_sets(claim, reading);
+                reach.visit(claim.output, &offsets, &mut |offset, span, bound| {
+                    if self.allows(&criterion, claim.actual, offset, span, bound) {
+                        excused.add(offset, span.is_sure && is_defined);
+                    }
+                })?;
+            }
+            None if may_differ || !is_defined => return Ok(plain.clone().with_doubt(doubt)),
+            None => {}
+        }
+        let needs_unrounded = !excused.sure.is_empty();
+        if self.excuse_overflows(reading, claim, expected, &offsets, &mut excused)? {
+            doubt = OUT_OF_RANGE;
+        }
+        if excused.possible.is_empty() {
+            return Ok(plain.clone());
+        }
+        let wrong = claim.compare(expected, &excused.possible)?;
+        if wrong.verdict == Verdict::Fail {
+            return Ok(wrong);
+        }
+        Ok(match claim.compare(expected, &excused.sure)? {
+            right if right.verdict == Verdict::Pass => OutputJudgement {
+                reason: Some(if needs_unrounded { UNROUNDED } else { OUT_OF_RANGE }.into()),
+                needs_unrounded,
+                ..right
+            },
+            undecided => undecided.with_doubt(doubt),
+        })
+    }
+
+    /// A bound that is relative to the largest input grows with what that input may be.
+    fn criterion_for_sets(&self, claim: &Claim, reading: &Reading) -> Criterion {
+        let (mut criterion, held, mut spans) = (claim.criterion, &reading.operands[0], Vec::new());
+        if let Criterion::MaxRelative { max, .. } = &mut criterion {
+            for offset in 0..held.plain.len() {
+                held.spans(offset, &mut spans);
+                let sure = spans.iter().filter(|span| span.is_sure && !span.is_point());
+                *max = sure.fold(*max, |max, span| max.max(-span.low).max(span.high));
+            }
+        }
+        criterion
+    }
+
+    /// Whether the rule allows an element for some precise result in `span`.
+    fn allows(
+        &self,
+        criterion: &Criterion,
+        actual: &Tensor,
+        offset: usize,
+        span: Span,
+        bound: f64,
+    ) -> bool {
+        let value: f64 = actual.at(offset);
+        let nearest = span.nearest(value);
+        let Some(format) = actual.dtype().float_format() else { return nearest == value };
+        // The ulp doubles at the next power of two, so from there the rule may reach further back.
+        let power = span.nearest((2.0 * exp2(ilog2(nearest).min(1023))).copysign(nearest));
+        let is_whole = matches!(self.op, Op::Floor | Op::Ceil);
+        [nearest, power].into_iter().any(|result| {
+            let result = if is_whole { result.round() } else { result };
+            criterion.measure(&criterion.allowed(format, result, bound), value).1 <= 1.0
+        })
+    }
+
+    /// The bounds of sums and products assume that no step leaves the accumulator's range. Where
+    /// the pseudocode's own result breaks them, that result is right and no other can be condemned.
+    /// Tells whether there is such an element.
+    fn excuse_overflows(
+        &self,
+        reading: &Reading,
+        claim: &Claim,
+        expected: &Expected,
+        offsets: &[usize],
+        excused: &mut Excused,
+    ) -> Result<bool> {
+        let accumulates =
+            matches!(self.accuracy, Accuracy::DotProduct { .. } | Accuracy::ReduceProduct { .. });
+        if !accumulates || self.is_described || offsets.iter().all(|&i| excused.sure.contains(i)) {
+            return Ok(false);
+        }
+        let native = self.run(&reading.tensors(), Mode::Native)?.swap_remove(claim.output);
+        let broken =
+            Claim { actual: &native, ..*claim }.compare(expected, &Marks::default())?.marks;
+        let mut has_any = false;
+        for &offset in offsets.iter().filter(|&&offset| broken.contains(offset)) {
+            let (ours, theirs): (f64, f64) = (native.at(offset), claim.actual.at(offset));
+            excused.add(offset, ours == theirs || ours.is_nan() && theirs.is_nan());
+            has_any = true;
+        }
+        Ok(has_any)
+    }
+}
+
+/// Orders verdicts from the best, and those that are alike by how many elements they reject.
+fn badness(outputs: &[OutputJudgement]) -> (Verdict, usize) {
+    (worst_verdict(outputs), outputs.iter().map(|output| output.outside).sum())
+}

@@ -1,0 +1,162 @@
+//! What the operators can reach whose results each depend on many elements.
+//!
+//! Each element's set is replaced by one span, and the node is run on the ends of those. That is
+//! done twice: for spans of values that are sure, and for spans that hold the whole sets.
+
+use super::{Dependence, Reach, Sink, anything, corners_and_between};
+use crate::error::{Error, Result};
+use crate::ops::{Mode, Op};
+use crate::tensor::Tensor;
+use crate::verify::held::Held;
+use crate::verify::span::Span;
+
+/// For each operand that is data, a span for each element.
+type Spans = Vec<Vec<Span>>;
+
+impl Reach<'_> {
+    pub(super) fn whole_tensor(
+        &self,
+        output: usize,
+        offsets: &[usize],
+        sink: &mut Sink,
+    ) -> Result<()> {
+        let spans_by = |choose: &dyn Fn(&[Span], f64) -> Option<Span>| -> Option<Spans> {
+            self.data.iter().map(|&i| one_span_each(&self.reading.operands[i], choose)).collect()
+        };
+        let sure = spans_by(&|set, _| widest_sure(set));
+        let whole = spans_by(&|set, plain| hull(set, plain).filter(|span| self.can_follow(span)));
+        let is_all_sure = whole.iter().flatten().flatten().all(|span| span.is_sure);
+        let mut is_complete = whole.is_some();
+        for (spans, is_sure) in [(sure, true), (whole.filter(|_| !is_all_sure), false)] {
+            let Some(spans) = spans else { continue };
+            let visited = match self.dependence {
+                Dependence::Sum => self.sums(&spans, is_sure, output, offsets, sink),
+                _ => self.extremes(&spans, is_sure, offsets, sink),
+            };
+            match visited {
+                Err(Error::Fault(_)) => is_complete = false,
+                other => other?,
+            }
+        }
+        offsets.iter().filter(|_| !is_complete).for_each(|&offset| anything(offset, sink));
+        Ok(())
+    }
+
+    /// A factor that may have either sign leaves the sign of a product open.
+    fn can_follow(&self, span: &Span) -> bool {
+        self.dependence != Dependence::Product || !(span.low < 0.0 && span.high > 0.0)
+    }
+
+    /// The node's outputs, with `choose` of its span for each element of the data.
+    fn run_at(
+        &self,
+        spans: &Spans,
+        mode: Mode,
+        choose: impl Fn(&Span) -> f64,
+    ) -> Result<Vec<Tensor>> {
+        let mut operands = self.reading.tensors();
+        for (&position, spans) in self.data.iter().zip(spans) {
+            let values: Vec<f64> = spans.iter().map(&choose).collect();
+            operands[position] = self.reading.operands[position].with_values(&values);
+        }
+        self.node.run(&operands, mode)
+    }
+
+    /// The results lie between those for the least and the greatest operands.
+    fn extremes(
+        &self,
+        spans: &Spans,
+        is_sure: bool,
+        offsets: &[usize],
+        sink: &mut Sink,
+    ) -> Result<()> {
+        let ends = |span: &Span| match self.dependence {
+            Dependence::Product if span.low < 0.0 => [span.high, span.low],
+            _ => [span.low, span.high],
+        };
+        let least = self.run_at(spans, Mode::Compliance, |span| ends(span)[0])?.remove(0);
+        let greatest = self.run_at(spans, Mode::Compliance, |span| ends(span)[1])?.remove(0);
+        let bounds = match self.node.criterion(0).needs_bounds() {
+            true => Some(self.node.run(&self.reading.tensors(), Mode::Bounds)?.remove(0)),
+            false => None,
+        };
+        for &offset in offsets {
+            let bound = bounds.as_ref().map_or(0.0, |bounds| bounds.at(offset));
+            let corners = [&least, &greatest].map(|results| (results.at::<f64>(offset), bound));
+            // Integers go in steps, so a result between two others need not be reached.
+            let is_between_sure = is_sure && least.dtype().is_float();
+            corners_and_between(offset, &corners, [is_sure, is_between_sure], sink);
+            if corners[0].0.is_nan() != corners[1].0.is_nan() {
+                anything(offset, sink);
+            }
+        }
+        Ok(())
+    }
+
+    /// Each term can go its own way, so a sum moves as far as the sum of its terms' magnitudes does.
+    fn sums(
+        &self,
+        spans: &Spans,
+        is_sure: bool,
+        output: usize,
+        offsets: &[usize],
+        sink: &mut Sink,
+    ) -> Result<()> {
+        let middle = |span: &Span| span.low.midpoint(span.high);
+        let largest = |span: &Span| span.low.abs().max(span.high.abs());
+        let run = |mode, choose: &dyn Fn(&Span) -> f64| {
+            Ok::<_, Error>(self.run_at(spans, mode, choose)?.swap_remove(output))
+        };
+        let (sums, bounds) = (run(Mode::Compliance, &middle)?, run(Mode::Bounds, &largest)?);
+        let (far, near) = if matches!(self.node.op, Op::Fft2d | Op::Rfft2d) {
+            // Only the bounds take the magnitudes of a transform's coefficients.
+            (run(Mode::Bounds, &|span| largest(span) - middle(span).abs())?, None)
+        } else {
+            let near = run(Mode::Compliance, &|span| middle(span).abs())?;
+            (run(Mode::Compliance, &largest)?, Some(near))
+        };
+        for &offset in offsets {
+            let (sum, bound): (f64, f64) = (sums.at(offset), bounds.at(offset));
+            let reach = far.at::<f64>(offset) - near.as_ref().map_or(0.0, |near| near.at(offset));
+            if reach.is_finite() {
+                sink(offset, Span::between(sum - reach, sum + reach).sure_if(is_sure), bound);
+            } else {
+                sink(offset, Span::point(sum).sure_if(is_sure), bound);
+            }
+            // Where fp64 itself overflows, its NaN says nothing of the operands nearer to zero.
+            if bound.is_infinite() {
+                anything(offset, sink);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `choose` of each element's set and plain value, if it gives a span for them all.
+fn one_span_each(held: &Held, choose: &dyn Fn(&[Span], f64) -> Option<Span>) -> Option<Vec<Span>> {
+    let mut set = Vec::new();
+    let span = |(offset, plain)| {
+        held.spans(offset, &mut set);
+        choose(&set, plain)
+    };
+    held.plain.to_vec().into_iter().enumerate().map(span).collect()
+}
+
+fn widest_sure(set: &[Span]) -> Option<Span> {
+    let width = |span: &Span| if span.is_point() { 0.0 } else { span.high - span.low };
+    // Of equally wide ones this takes the first, which has the plain value.
+    set.iter().filter(|span| span.is_sure).min_by(|a, b| width(b).total_cmp(&width(a))).copied()
+}
+
+/// A span that holds the whole set, with the largest finite values for the infinities. It is sure
+/// if it is the set's only span. There is none for a set of both NaNs and numbers, or with an
+/// infinity that the plain operands do not try: that can make a NaN.
+fn hull(set: &[Span], plain: f64) -> Option<Span> {
+    if set.len() == 1 || set.iter().all(Span::is_nan) {
+        return Some(Span { is_sure: true, ..set[0] });
+    }
+    let is_new = |span: &Span| span.is_nan() || span.low.is_infinite() && span.low != plain;
+    let low = set.iter().map(|span| span.low).fold(f64::MAX, f64::min).max(f64::MIN);
+    let high = set.iter().map(|span| span.high).fold(f64::MIN, f64::max).min(f64::MAX);
+    (!set.iter().any(is_new)).then_some(Span { low, high, is_sure: false })
+}

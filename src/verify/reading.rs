@@ -1,0 +1,56 @@
+//! The choices that an implementation makes once for a whole node.
+
+use std::iter::{once, once_with};
+
+use super::held::{Held, has_subnormals};
+use crate::graph::ValueId;
+use crate::ops::Mode;
+use crate::tensor::Tensor;
+
+/// With more tensors that hold subnormals than any operator has, they are flushed all or none.
+const MOST_FLUSHED_APART: usize = 3;
+
+/// One way to read a node's operands. In each operand, the subnormals are all flushed or all kept.
+pub(super) struct Reading {
+    pub operands: Vec<Held>,
+    pub is_flushed: bool,
+    /// The mode whose result the outputs are compared with.
+    pub mode: Mode,
+}
+
+impl Reading {
+    /// Every reading of the operands with these `ids`, in each of the `modes`. The first flushes
+    /// nothing. It is usually enough, so the others are not made until they are asked for.
+    pub fn all<'a>(
+        operands: &'a [Held],
+        ids: &'a [ValueId],
+        modes: &'a [Mode],
+    ) -> impl Iterator<Item = Self> + 'a {
+        let choices = once(Vec::new()).chain(once_with(|| flushable(operands, ids)).flatten());
+        choices.flat_map(move |flushed| {
+            let read = |(held, id): (&Held, _)| {
+                if flushed.contains(id) { held.flushed() } else { held.clone() }
+            };
+            let operands: Vec<Held> = operands.iter().zip(ids).map(read).collect();
+            let is_flushed = !flushed.is_empty();
+            modes.iter().map(move |&mode| Self { operands: operands.clone(), is_flushed, mode })
+        })
+    }
+
+    pub fn tensors(&self) -> Vec<Tensor> {
+        self.operands.iter().map(|held| held.plain.clone()).collect()
+    }
+}
+
+/// Each set of operands that an implementation may flush, but for the empty one.
+fn flushable(operands: &[Held], ids: &[ValueId]) -> Vec<Vec<ValueId>> {
+    let with_subnormals = operands.iter().zip(ids).filter(|(held, _)| has_subnormals(&held.plain));
+    let mut all: Vec<ValueId> = with_subnormals.map(|(_, &id)| id).collect();
+    all.sort();
+    all.dedup();
+    if all.len() > MOST_FLUSHED_APART {
+        return vec![all];
+    }
+    let set = |bits: usize| (0..all.len()).filter(|i| bits >> i & 1 == 1).map(|i| all[i]).collect();
+    (1..1 << all.len()).rev().map(set).collect()
+}

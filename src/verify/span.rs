@@ -1,0 +1,112 @@
+//! The pieces from which a set of values is made.
+
+use crate::numeric::FloatFormat;
+
+/// The largest value that an overflow is certain to stand for: one of fp32, which is the widest
+/// type that operators have, or a product that a fused addition can bring back into its range.
+const LARGEST_OVERFLOW: f64 = 2.0 * f32::MAX as f64;
+
+/// Every value from `low` to `high`. If those are NaN, it is any NaN.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Span {
+    pub low: f64,
+    pub high: f64,
+    /// Whether some conforming implementation has each of these values. If not, they merely
+    /// cannot be ruled out, and a verdict that rests on them is inconclusive.
+    pub is_sure: bool,
+}
+
+impl Span {
+    /// What is left where nothing can be ruled out.
+    pub const ANYTHING: [Self; 2] = [
+        Self { low: f64::NEG_INFINITY, high: f64::INFINITY, is_sure: false },
+        Self { low: f64::NAN, high: f64::NAN, is_sure: false },
+    ];
+
+    pub fn point(value: f64) -> Self {
+        Self { low: value, high: value, is_sure: true }
+    }
+
+    /// From one number to the other, in either order. -0 lies below +0.
+    pub fn between(a: f64, b: f64) -> Self {
+        let (low, high) = if a.total_cmp(&b).is_le() { (a, b) } else { (b, a) };
+        Self { low, high, is_sure: true }
+    }
+
+    pub fn sure_if(self, condition: bool) -> Self {
+        Self { is_sure: self.is_sure && condition, ..self }
+    }
+
+    pub fn is_nan(&self) -> bool {
+        self.low.is_nan()
+    }
+
+    pub fn is_point(&self) -> bool {
+        self.is_nan() || self.low == self.high
+    }
+
+    /// Whether this is `value` and nothing else. The two zeros differ.
+    pub fn is_only(&self, value: f64) -> bool {
+        self.is_nan() && value.is_nan()
+            || [self.low, self.high].map(f64::to_bits) == [value.to_bits(); 2]
+    }
+
+    /// The value in the span that is nearest to `value`.
+    pub fn nearest(&self, value: f64) -> f64 {
+        // `max` and `min` turn a NaN into the other operand.
+        if self.is_nan() { f64::NAN } else { value.max(self.low).min(self.high) }
+    }
+
+    /// Appends the same values as spans that are each a point, or finite and of one sign. Nearly
+    /// every operator is monotonic on such a span.
+    pub fn split_floats(self, spans: &mut Vec<Self>) {
+        if self.is_nan() {
+            return spans.push(self);
+        }
+        let pieces = [
+            (f64::NEG_INFINITY, f64::NEG_INFINITY),
+            (f64::MIN, -0.0),
+            (0.0, f64::MAX),
+            (f64::INFINITY, f64::INFINITY),
+        ];
+        for (start, end) in pieces {
+            let low = std::cmp::max_by(self.low, start, f64::total_cmp);
+            let high = std::cmp::min_by(self.high, end, f64::total_cmp);
+            if low.total_cmp(&high).is_le() {
+                spans.push(Self { low, high, ..self });
+            }
+        }
+    }
+}
+
+/// Appends the values that round to `written`, which is a value of `format`.
+pub(super) fn rounding_to(format: &FloatFormat, written: f64, spans: &mut Vec<Span>) {
+    if written.is_finite() {
+        let [least, greatest] = magnitudes_rounding_to(format, written.abs());
+        spans.push(Span::between(least.copysign(written), greatest.copysign(written)));
+    } else if written.is_infinite() {
+        overflowing(format, written, spans);
+    } else {
+        spans.push(Span::point(written));
+        // fp8e4m3 writes an overflow of either sign as a NaN.
+        if !format.has_infinity() {
+            overflowing(format, f64::INFINITY, spans);
+            overflowing(format, f64::NEG_INFINITY, spans);
+        }
+    }
+}
+
+fn overflowing(format: &FloatFormat, infinity: f64, spans: &mut Vec<Span>) {
+    let least = magnitudes_rounding_to(format, format.normal_max)[1].next_up().copysign(infinity);
+    let up_to = |greatest: f64| Span::between(least, greatest.copysign(infinity));
+    spans.extend([up_to(LARGEST_OVERFLOW), up_to(f64::MAX).sure_if(false), Span::point(infinity)]);
+}
+
+/// The least and the greatest. A tie goes to the even neighbour.
+fn magnitudes_rounding_to(format: &FloatFormat, magnitude: f64) -> [f64; 2] {
+    // Below a power of two, the values lie twice as close.
+    let below = magnitude - format.ulp(magnitude.next_down()) / 2.0;
+    let above = magnitude + format.ulp(magnitude) / 2.0;
+    let is_even = magnitude / format.ulp(magnitude) % 2.0 == 0.0;
+    if is_even { [below.max(0.0), above] } else { [below.next_up(), above.next_down()] }
+}

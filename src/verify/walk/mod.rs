@@ -1,0 +1,346 @@
+//! Judging a graph node by node.
+//!
+//! The walk follows what the implementation may hold in each tensor. That is known for the graph's
+//! inputs and constants, for the outputs that it gave, and for what exact nodes make of those. An
+//! error bound belongs to one operator, and is never carried to the next.
+
+mod control_flow;
+mod undecided;
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use super::check::compare;
+use super::claim::{Claim, misfit};
+use super::criterion::Criterion;
+use super::held::Held;
+use super::node::Node;
+use super::{OutputJudgement, Verdict};
+use crate::error::{Error, Quoted, Result};
+use crate::exec::Options;
+use crate::graph::{Graph, GraphNode, ValueId};
+use crate::ops::spec::Accuracy;
+use crate::ops::{Attributes, Op};
+use crate::tensor::Tensor;
+
+/// Why nothing is known of a tensor.
+#[derive(Clone)]
+struct Unknown {
+    /// The position of the node that is the cause. Of several causes, the last is reported.
+    position: usize,
+    reason: Rc<str>,
+}
+
+type Known = Result<Held, Unknown>;
+
+/// An output of a node that the implementation gave.
+#[derive(Clone, Copy)]
+struct Given {
+    /// The position among the node's outputs.
+    output: usize,
+    /// The position among the graph's.
+    position: usize,
+}
+
+struct Walk<'a> {
+    graph: &'a Graph,
+    options: &'a Options,
+    outputs: &'a [Tensor],
+    /// The rules that a descriptor gives.
+    described: &'a [Claim<'a>],
+    /// Where each value is among the graph's outputs.
+    positions: HashMap<ValueId, Vec<usize>>,
+    /// The values that some node reads.
+    read: HashSet<ValueId>,
+    /// The values that are written and still needed, other than constants and variables.
+    values: HashMap<ValueId, Known>,
+    /// The variables that have a value, by name.
+    variables: HashMap<String, Known>,
+    /// For each output that has been reached, its verdict or why no rule applies.
+    judged: Vec<Option<Result<OutputJudgement, Unknown>>>,
+    /// Whether a node was not run, so that it may hide a broken `REQUIRE`.
+    has_skipped: bool,
+}
+
+/// A verdict on each output of a graph whose shapes are all known.
+pub(super) fn judge_nodes(
+    graph: &Graph,
+    inputs: &[Held],
+    outputs: &[Tensor],
+    described: &[Claim],
+    options: &Options,
+) -> Result<Vec<OutputJudgement>> {
+    let main = graph.main();
+    let mut walk = Walk::new(graph, inputs, outputs, described, options);
+    let nodes: Vec<_> = main.computed_nodes().collect();
+    let touched = nodes.iter().map(|(_, node)| node.inputs.iter().chain(&node.outputs).copied());
+    for (&(position, node), freed) in nodes.iter().zip(main.last_uses(touched)) {
+        walk.visit(position, node)?;
+        freed.iter().for_each(|id| drop(walk.values.remove(id)));
+    }
+    let judged = (0..outputs.len()).map(|output| walk.finish(output)).collect::<Result<_>>()?;
+    let inputs: Vec<Tensor> = inputs.iter().map(|held| held.plain.clone()).collect();
+    walk.conclude(judged, &inputs)
+}
+
+/// Whether a descriptor's rules, which are for the whole graph's result, are also rules for single
+/// nodes. They are if a node writes each such output, and only hidden exact nodes come before it.
+pub(super) fn can_apply(graph: &Graph, described: &[Claim], options: &Options) -> bool {
+    let (main, read) = (graph.main(), read_values(graph));
+    let is_computed =
+        |id: ValueId| main.computed_nodes().any(|(_, node)| node.outputs.contains(&id));
+    let mut claimed = described.iter().map(|claim| main.outputs[claim.output]);
+    let changes_nothing = |node: &GraphNode| {
+        let node_alone = Node::new(graph, main, node, &[], options);
+        matches!(node_alone.op, Op::Identity | Op::Reshape)
+            && !node.outputs.iter().any(|id| main.outputs.contains(id))
+    };
+    let is_last = |node: &GraphNode| !node.outputs.iter().any(|id| read.contains(id));
+    graph.blocks().len() == 1
+        && claimed.all(|id| is_computed(id) && main[id].variable.is_none())
+        && main.computed_nodes().all(|(_, node)| is_last(node) || changes_nothing(node))
+}
+
+fn read_values(graph: &Graph) -> HashSet<ValueId> {
+    graph.main().computed_nodes().flat_map(|(_, node)| node.inputs.iter().copied()).collect()
+}
+
+impl<'a> Walk<'a> {
+    fn new(
+        graph: &'a Graph,
+        inputs: &[Held],
+        outputs: &'a [Tensor],
+        described: &'a [Claim<'a>],
+        options: &'a Options,
+    ) -> Self {
+        let main = graph.main();
+        let judged: Vec<_> =
+            graph.outputs().zip(outputs).map(|(value, x)| misfit(value, x).map(Ok)).collect();
+        let mut positions: HashMap<_, Vec<_>> = HashMap::new();
+        for (position, &id) in main.outputs.iter().enumerate() {
+            // A variable's output is its last value, and not what each node writes to it.
+            if judged[position].is_none() && main[id].variable.is_none() {
+                positions.entry(id).or_default().push(position);
+            }
+        }
+        // Reversed, so that of several declarations with data the first one counts.
+        let declared = graph.blocks().iter().rev().flat_map(|block| &block.values);
+        let variables = declared.filter(|value| value.variable.is_some());
+        let variables =
+            variables.filter_map(|v| Some((v.name.clone(), Ok(Held::exact(v.data.clone()?)))));
+        let mut walk = Self {
+            graph,
+            options,
+            outputs,
+            described,
+            positions,
+            read: read_values(graph),
+            values: HashMap::new(),
+            variables: variables.collect(),
+            judged,
+            has_skipped: false,
+        };
+        main.inputs.iter().zip(inputs).for_each(|(&id, held)| walk.write(id, Ok(held.clone())));
+        walk
+    }
+
+    fn known(&self, id: ValueId) -> Known {
+        let value = &self.graph.main()[id];
+        let known = match value.constant() {
+            Some(constant) => return Ok(Held::exact(constant.clone())),
+            None if value.variable.is_some() => self.variables.get(&value.name),
+            None => self.values.get(&id),
+        };
+        known.cloned().unwrap_or_else(|| {
+            Err(Unknown {
+                position: 0,
+                reason: format!("{} has no value", Quoted(&value.name)).into(),
+            })
+        })
+    }
+
+    fn write(&mut self, id: ValueId, known: Known) {
+        let value = &self.graph.main()[id];
+        if value.variable.is_some() {
+            self.variables.insert(value.name.clone(), known);
+        } else {
+            self.values.insert(id, known);
+        }
+    }
+
+    /// The node at `position` as the reason why a tensor is unknown. `what` follows its name.
+    fn unknown(&self, position: usize, what: &str) -> Unknown {
+        let main = self.graph.main();
+        let node = main.nodes[position].describe(main);
+        let reason = format!(
+            "it depends on {node}, {what}; `tosa-oracle diagnose` judges each node by itself"
+        );
+        Unknown { position, reason: reason.into() }
+    }
+
+    fn visit(&mut self, position: usize, node: &GraphNode) -> Result<()> {
+        let given = node.outputs.iter().enumerate().flat_map(|(output, id)| {
+            self.positions
+                .get(id)
+                .into_iter()
+                .flatten()
+                .map(move |&position| Given { output, position })
+        });
+        let given: Vec<Given> = given.collect();
+        let operands: Vec<Known> = node.inputs.iter().map(|&id| self.known(id)).collect();
+        let unknown = operands.iter().filter_map(|known| known.as_ref().err());
+        let unknown = unknown.max_by_key(|unknown| unknown.position).cloned();
+        let operands: Vec<Held> = operands.into_iter().flatten().collect();
+
+        let results = match unknown {
+            Some(unknown) => Ok(Err(unknown)),
+            None if node.called_blocks().is_empty() => self.follow(position, &operands, &given),
+            None => self.follow_blocks(position, &operands, &given),
+        };
+        let results = match results {
+            // Whether the graph is to blame, or a wrong tensor, is for the reference's run to say.
+            Err(Error::Fault(fault)) => {
+                let what = format!("which breaks {} on the implementation's tensors", fault.rule);
+                Err(self.unknown(position, &what))
+            }
+            other => other?,
+        };
+        match results {
+            Ok(results) => {
+                node.outputs.iter().zip(results).for_each(|(&id, held)| self.write(id, Ok(held)))
+            }
+            Err(unknown) => self.lose(position, &given, unknown)?,
+        }
+        Ok(())
+    }
+
+    /// Records that nothing is known of a node's outputs, but what the implementation gave.
+    fn lose(&mut self, position: usize, given: &[Given], unknown: Unknown) -> Result<()> {
+        let (main, node) = (self.graph.main(), &self.graph.main().nodes[position]);
+        self.has_skipped |= given.iter().all(|given| self.judged[given.position].is_none());
+        // The nearest inexact node is a surer cause than a far one, whose error may have vanished.
+        let alone = Node::new(self.graph, main, node, &[], self.options);
+        let is_inexact = !alone.has_exact_rule()
+            && alone.accuracy != Accuracy::Unspecified
+            && node.op != Op::Cast;
+        let hidden = if is_inexact { self.unknown(position, INEXACT) } else { unknown.clone() };
+        node.outputs.iter().for_each(|&id| self.write(id, Err(hidden.clone())));
+        for name in self.shared_variables(position)? {
+            self.variables.insert(name, Err(unknown.clone()));
+        }
+        for given in given {
+            self.judged[given.position].get_or_insert_with(|| Err(unknown.clone()));
+            let held = Held::rounded(self.outputs[given.position].clone(), None);
+            self.write(node.outputs[given.output], Ok(held));
+        }
+        Ok(())
+    }
+
+    /// Judges the `given` outputs of a node that calls no block, and tells what each output holds.
+    fn follow(
+        &mut self,
+        position: usize,
+        operands: &[Held],
+        given: &[Given],
+    ) -> Result<Result<Vec<Held>, Unknown>> {
+        let (main, node) = (self.graph.main(), &self.graph.main().nodes[position]);
+        let mut subject = Node::new(self.graph, main, node, operands, self.options);
+        subject.is_described = given.iter().any(|given| self.described_rule(given).is_some());
+        let mut results = vec![None; node.outputs.len()];
+        if let Some(claims) = self.claims(&subject, node, given) {
+            let judged = subject.judge(&claims)?;
+            for (given, output) in given.iter().zip(judged.outputs) {
+                let actual = self.outputs[given.position].clone();
+                let is_read = self.read.contains(&node.outputs[given.output]);
+                let may_have_flushed = output.verdict == Verdict::Pass && output.worst.is_some();
+                let is_certain = !may_have_flushed && !operands.iter().any(Held::is_uncertain);
+                results[given.output] =
+                    Some(match !is_read || is_certain && subject.is_exact()? {
+                        true => Held::exact(actual),
+                        false => {
+                            Held::rounded(actual, Some(&judged.expected.references[given.output]))
+                        }
+                    });
+                self.judged[given.position] = Some(Ok(output));
+            }
+        }
+        if !results.is_empty() && results.iter().all(Option::is_some) {
+            return Ok(Ok(results.into_iter().flatten().collect()));
+        }
+        if !subject.is_exact()? {
+            let has_rule = subject.accuracy != Accuracy::Unspecified;
+            return Ok(Err(self.unknown(position, if has_rule { INEXACT } else { NO_RULE })));
+        }
+        let Some(hidden) = subject.hidden_outputs()? else {
+            return Ok(Err(self.unknown(position, UNCERTAIN)));
+        };
+        Ok(Ok(results
+            .into_iter()
+            .zip(hidden)
+            .map(|(given, hidden)| given.unwrap_or(hidden))
+            .collect()))
+    }
+
+    fn described_rule(&self, given: &Given) -> Option<Criterion> {
+        self.described
+            .iter()
+            .find(|claim| claim.output == given.position)
+            .map(|claim| claim.criterion)
+    }
+
+    /// A claim for each of the `given` outputs, if there are any and each has a rule.
+    fn claims(&self, subject: &Node, node: &GraphNode, given: &[Given]) -> Option<Vec<Claim<'a>>> {
+        let last = given.last()?;
+        let scales = (last.output == 1).then(|| (1, &self.outputs[last.position]));
+        // The values of blocks mean nothing without the scales that were chosen for them.
+        if subject.accuracy == Accuracy::ToBlock && last.output + 1 < node.outputs.len() {
+            return None;
+        }
+        let claim = |given: &Given| {
+            let criterion = match (self.described_rule(given), subject.criterion(given.output)) {
+                // A descriptor cannot say where a CAST overflows, or that it keeps the sign.
+                (
+                    Some(Criterion::Ulp { inward: 1.0, outward: 0.5 }),
+                    own @ Criterion::Narrowing,
+                ) => own,
+                (Some(described), _) => described,
+                (None, _) if subject.accuracy == Accuracy::Unspecified => return None,
+                (None, own) => own,
+            };
+            let name = &self.graph.main()[node.outputs[given.output]].name;
+            let actual = &self.outputs[given.position];
+            Some(Claim { output: given.output, name, actual, criterion, scales })
+        };
+        given.iter().map(claim).collect()
+    }
+
+    /// The verdict on an output. One that no node computes, such as a variable, is judged now as a
+    /// copy of what it holds.
+    fn finish(&mut self, position: usize) -> Result<Result<OutputJudgement, Unknown>> {
+        if let Some(judged) = self.judged[position].take() {
+            return Ok(judged);
+        }
+        let (main, actual) = (self.graph.main(), &self.outputs[position]);
+        let id = main.outputs[position];
+        let held = match self.known(id) {
+            Ok(held) if held.is_uncertain() => [held],
+            known => return Ok(known.map(|held| compare(Criterion::Exact, actual, &held.plain))),
+        };
+        let copy = GraphNode::new(Op::Identity, Attributes::new(), &[id], &[id]);
+        let claim = Claim {
+            output: 0,
+            name: &main[id].name,
+            actual,
+            criterion: Criterion::Exact,
+            scales: None,
+        };
+        Ok(Ok(Node::new(self.graph, main, &copy, &held, self.options)
+            .judge(&[claim])?
+            .outputs
+            .remove(0)))
+    }
+}
+
+const INEXACT: &str = "which is not exact and not among the outputs";
+const NO_RULE: &str = "which is not exact, and has no accuracy rule";
+const UNCERTAIN: &str = "which is not among the outputs, and whose operands are uncertain";
