@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::allowed::may_flush;
 use super::span::{Span, rounding_to};
+use crate::numeric::FloatFormat;
 use crate::tensor::{DType, Tensor, scale_shape};
 
 /// A span of integers is listed value by value if it has at most this many.
@@ -91,7 +92,7 @@ impl Held {
     }
 
     /// Replaces `spans` by the set of one element. Each is a point, a span of integers, or finite
-    /// and of one sign.
+    /// and on one side of zero.
     pub fn spans(&self, offset: usize, spans: &mut Vec<Span>) {
         let (dtype, plain) = (self.plain.dtype(), self.plain.at::<f64>(offset));
         let least = least_normal(dtype);
@@ -106,16 +107,14 @@ impl Held {
         spans.extend(others.map(|&(_, span)| span));
 
         let may_be_zero = |span: &Span| span.nearest(0.0) == 0.0 || span.nearest(0.0).abs() < least;
-        let doubtful = |a, b| Span::between(a, b).sure_if(false);
+        let doubtful = |zero| Span::point(zero).sure_if(false);
         match self.origin {
             Origin::Hidden if spans.iter().any(may_be_zero) => {
-                spans.extend([doubtful(0.0, 0.0), doubtful(-0.0, -0.0)]);
+                spans.extend([0.0, -0.0].map(doubtful));
             }
-            // A subnormal may have been handed on, and flushed only as it was written.
-            Origin::Rounded if plain == 0.0 => spans.push(doubtful(plain, least.copysign(plain))),
             // A subnormal may have been rounded up as it was written.
             Origin::Rounded | Origin::RoundedAndFlushed if plain.abs() == least => {
-                spans.push(doubtful(plain * 0.0, plain * 0.0));
+                spans.push(doubtful(plain * 0.0));
             }
             _ => {}
         }
@@ -130,8 +129,13 @@ impl Held {
         }
         // An element of a block is stored as its value's code, and then its scale's.
         let codes = &self.plain.bytes()[2 * offset..];
-        let scale = crate::numeric::FloatFormat::FP8UE8M0.decode(codes[1].into());
-        rounding_to(format, format.decode(codes[0].into()), spans);
+        let scale = FloatFormat::FP8UE8M0.decode(codes[1].into());
+        let value = format.decode(codes[0].into());
+        rounding_to(format, value, spans);
+        // An integer has one zero for both signs.
+        if value == 0.0 && *format == FloatFormat::MXINT8 {
+            rounding_to(format, -0.0, spans);
+        }
         for span in spans {
             (span.low, span.high) = (span.low * scale, span.high * scale);
         }

@@ -177,7 +177,7 @@ impl Node<'_> {
         let nearest = span.nearest(value);
         let Some(format) = actual.dtype().float_format() else { return nearest == value };
         // The ulp doubles at the next power of two, so from there the rule may reach further back.
-        let power = span.nearest((2.0 * exp2(ilog2(nearest).min(1023))).copysign(nearest));
+        let power = span.nearest((2.0 * exp2(ilog2(nearest).clamp(-1022, 1023))).copysign(nearest));
         let is_whole = matches!(self.op, Op::Floor | Op::Ceil);
         [nearest, power].into_iter().any(|result| {
             let result = if is_whole { result.round() } else { result };

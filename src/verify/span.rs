@@ -1,10 +1,15 @@
 //! The pieces from which a set of values is made.
 
-use crate::numeric::FloatFormat;
+use super::allowed::may_flush;
+use crate::numeric::{FloatFormat, exp2};
 
 /// The largest value that an overflow is certain to stand for: one of fp32, which is the widest
 /// type that operators have, or a product that a fused addition can bring back into its range.
 const LARGEST_OVERFLOW: f64 = 2.0 * f32::MAX as f64;
+/// The same for a zero: the least product of two values of fp32.
+const LEAST_UNDERFLOW: f64 = exp2(-2 * 149);
+/// The least magnitude in fp64. Whether an implementation may work in that type is left open.
+const LEAST_MAGNITUDE: f64 = 0.0_f64.next_up();
 
 /// Every value from `low` to `high`. If those are NaN, it is any NaN.
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +38,10 @@ impl Span {
         Self { low, high, is_sure: true }
     }
 
+    fn of_magnitudes(least: f64, greatest: f64, sign: f64) -> Self {
+        Self::between(least.copysign(sign), greatest.copysign(sign))
+    }
+
     pub fn sure_if(self, condition: bool) -> Self {
         Self { is_sure: self.is_sure && condition, ..self }
     }
@@ -57,16 +66,18 @@ impl Span {
         if self.is_nan() { f64::NAN } else { value.max(self.low).min(self.high) }
     }
 
-    /// Appends the same values as spans that are each a point, or finite and of one sign. Nearly
-    /// every operator is monotonic on such a span.
+    /// Appends the same values as spans that are each a point, or finite and on one side of zero.
+    /// Nearly every operator is monotonic on such a span.
     pub fn split_floats(self, spans: &mut Vec<Self>) {
         if self.is_nan() {
             return spans.push(self);
         }
         let pieces = [
             (f64::NEG_INFINITY, f64::NEG_INFINITY),
-            (f64::MIN, -0.0),
-            (0.0, f64::MAX),
+            (f64::MIN, -LEAST_MAGNITUDE),
+            (-0.0, -0.0),
+            (0.0, 0.0),
+            (LEAST_MAGNITUDE, f64::MAX),
             (f64::INFINITY, f64::INFINITY),
         ];
         for (start, end) in pieces {
@@ -81,9 +92,21 @@ impl Span {
 
 /// Appends the values that round to `written`, which is a value of `format`.
 pub(super) fn rounding_to(format: &FloatFormat, written: f64, spans: &mut Vec<Span>) {
-    if written.is_finite() {
+    if written == 0.0 {
+        let greatest = magnitudes_rounding_to(format, 0.0)[1];
+        let from = |least| Span::of_magnitudes(least, greatest, written);
+        spans.extend([
+            Span::point(written),
+            from(LEAST_UNDERFLOW),
+            from(LEAST_MAGNITUDE).sure_if(false),
+        ]);
+        // A subnormal may have been handed on, and flushed only as it was written.
+        if may_flush(format) {
+            spans.push(Span::of_magnitudes(greatest, format.normal_min(), written).sure_if(false));
+        }
+    } else if written.is_finite() {
         let [least, greatest] = magnitudes_rounding_to(format, written.abs());
-        spans.push(Span::between(least.copysign(written), greatest.copysign(written)));
+        spans.push(Span::of_magnitudes(least, greatest, written));
     } else if written.is_infinite() {
         overflowing(format, written, spans);
     } else {
@@ -97,8 +120,8 @@ pub(super) fn rounding_to(format: &FloatFormat, written: f64, spans: &mut Vec<Sp
 }
 
 fn overflowing(format: &FloatFormat, infinity: f64, spans: &mut Vec<Span>) {
-    let least = magnitudes_rounding_to(format, format.normal_max)[1].next_up().copysign(infinity);
-    let up_to = |greatest: f64| Span::between(least, greatest.copysign(infinity));
+    let least = magnitudes_rounding_to(format, format.normal_max)[1].next_up();
+    let up_to = |greatest| Span::of_magnitudes(least, greatest, infinity);
     spans.extend([up_to(LARGEST_OVERFLOW), up_to(f64::MAX).sure_if(false), Span::point(infinity)]);
 }
 
@@ -108,5 +131,5 @@ fn magnitudes_rounding_to(format: &FloatFormat, magnitude: f64) -> [f64; 2] {
     let below = magnitude - format.ulp(magnitude.next_down()) / 2.0;
     let above = magnitude + format.ulp(magnitude) / 2.0;
     let is_even = magnitude / format.ulp(magnitude) % 2.0 == 0.0;
-    if is_even { [below.max(0.0), above] } else { [below.next_up(), above.next_down()] }
+    if is_even { [below, above] } else { [below.next_up(), above.next_down()] }
 }

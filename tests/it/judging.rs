@@ -132,9 +132,14 @@ fn the_terms_of_a_sum_may_each_have_been_rounded_its_own_way() {
 }
 
 #[test]
-fn an_overflow_may_be_undone_only_within_the_range_of_fp32() {
-    // e^20 is 4.9e8, and e^100 is 2.7e43.
-    for (dtype, x, verdict) in [(Fp16, 20.0, Pass), (Fp16, 100.0, Fail), (Fp32, 100.0, Fail)] {
+fn an_overflow_may_be_undone_within_the_range_of_fp32_and_not_beyond_that_of_fp64() {
+    // e^20 is 4.9e8, e^100 is 2.7e43, and e^710 is 2.2e308.
+    for (dtype, x, verdict) in [
+        (Fp16, 20.0, Pass),
+        (Fp16, 100.0, Inconclusive),
+        (Fp32, 100.0, Inconclusive),
+        (Fp32, 710.0, Fail),
+    ] {
         let graph = chain(dtype, &[(Op::Exp, dtype), (Op::Log, dtype)], &["t0", "t1"]);
         let [x, infinity] = [x, f64::INFINITY].map(|value| floats(dtype, &[1], &[value]));
         let of =
@@ -150,7 +155,8 @@ fn behind_a_hidden_inexact_node_only_equal_bits_pass() {
     assert_eq!(
         judged(&graph, &[fp16(2.0)], &[fp16(1.5)]).unwrap().to_string(),
         "inconclusive: ADD 't1'  [equal to the reference]\n  \
-         it depends on RECIPROCAL 't0', which is not exact and not among the outputs\n  \
+         it depends on RECIPROCAL 't0', which is not exact and not among the outputs; \
+         `tosa-oracle diagnose` judges each node by itself\n  \
          1 of 1 elements differ; the worst is\n  [0] = 1.5, expected 1.0: off by 0.5"
     );
 }

@@ -119,6 +119,8 @@ impl Reach<'_> {
             let (sum, bound): (f64, f64) = (sums.at(offset), bounds.at(offset));
             let reach = far.at::<f64>(offset) - near.as_ref().map_or(0.0, |near| near.at(offset));
             if reach.is_finite() {
+                // The bound is that of the largest operands, so it holds only near to them.
+                let is_sure = is_sure && reach <= bound / 4.0;
                 sink(offset, Span::between(sum - reach, sum + reach).sure_if(is_sure), bound);
             } else {
                 sink(offset, Span::point(sum).sure_if(is_sure), bound);
