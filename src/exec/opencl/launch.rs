@@ -63,11 +63,13 @@ pub(crate) struct Launch {
     body: &'static str,
     pub arguments: Vec<Argument>,
     pub work: Work,
+    /// Whether a custom operator gave the arguments, which then may not be those of the source.
+    pub is_custom: bool,
 }
 
 impl Launch {
     pub fn new(name: &'static str, body: &'static str, work: Work) -> Self {
-        Self { name, header: String::new(), body, arguments: Vec::new(), work }
+        Self { name, header: String::new(), body, arguments: Vec::new(), work, is_custom: false }
     }
 
     pub fn source(&self) -> String {
@@ -156,6 +158,9 @@ macro_rules! words {
     }};
 }
 pub(super) use words;
+
+/// The bytes of OpenCL's widest type.
+pub(super) const WIDEST_TYPE: usize = 64;
 
 /// The OpenCL type that moves this many bytes at once.
 pub(super) fn whole_type(bytes: usize) -> &'static str {

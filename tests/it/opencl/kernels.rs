@@ -221,3 +221,15 @@ fn no_index_reaches_outside_a_buffer() {
         case.assert_breaks(&[gathered], "scatter.index_in_range");
     }
 }
+
+#[test]
+fn many_narrow_lanes_go_with_wide_scalar_and_broadcast_operands() {
+    let mut case = Case::default();
+    let x = case.random_input(Int8, &[256, 32], -128..128);
+    let per_channel = case.rescale(x, 31, RoundingMode::Single, Int8);
+    let scale = [case.scalar(Int32, 1 << 30), case.scalar(Int8, 31), case.scalar(Int8, 3)];
+    let attributes = Attributes::new().scale32(true).rounding_mode(RoundingMode::Single);
+    let per_tensor =
+        case.op_with(Op::Rescale, attributes, &[x, scale[0], scale[1], scale[2], scale[2]], Int8);
+    case.assert_valid(&[per_channel, per_tensor]);
+}

@@ -2,6 +2,7 @@
 //! program, so each test covers as much as it can with few of them.
 
 mod commands;
+mod custom;
 mod faults;
 mod kernels;
 

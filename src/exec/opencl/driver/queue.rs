@@ -11,7 +11,7 @@ use std::time::Duration;
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::event::Event;
 use opencl3::memory::{self, CL_MEM_READ_WRITE, ClMem};
-use opencl3::types::CL_BLOCKING;
+use opencl3::types::{CL_BLOCKING, cl_mem};
 
 use super::{Device, failed};
 use crate::error::{Error, Result};
@@ -77,6 +77,46 @@ pub(crate) struct Queue {
 fn command_queue(device: &Device, is_timed: bool) -> Result<CommandQueue> {
     let properties = if is_timed { CL_QUEUE_PROFILING_ENABLE } else { 0 };
     CommandQueue::create_default(&device.context, properties).map_err(failed("making a queue"))
+}
+
+/// Checks that a launch has a buffer for each pointer of its kernel, and words for each other
+/// parameter. A driver would take two words for the handle of a buffer, and follow it.
+fn check_arguments(kernel: &opencl3::kernel::Kernel, launch: &Launch) -> Result<()> {
+    let misfit =
+        |why: String| Err(Error::Executor(format!("the OpenCL kernel '{}' {why}", launch.name)));
+    let count = kernel.num_args().map_err(failed("querying a kernel"))?;
+    if count as usize != launch.arguments.len() {
+        return misfit(format!(
+            "has {count} parameters, but is given {} arguments",
+            launch.arguments.len()
+        ));
+    }
+    for (position, argument) in (0..).zip(&launch.arguments) {
+        // A program from the cache need not describe its parameters, but only a pointer can be null.
+        // SAFETY: OpenCL defines this call for every kind of parameter, and nothing is read.
+        let set_to_null = unsafe {
+            opencl3::kernel::set_kernel_arg(
+                kernel.get(),
+                position,
+                size_of::<cl_mem>(),
+                ptr::null(),
+            )
+        };
+        match (set_to_null.is_ok(), matches!(argument, Argument::Words(_))) {
+            (true, true) => {
+                return misfit(format!(
+                    "is given words for parameter {position}, which is a pointer"
+                ));
+            }
+            (false, false) => {
+                return misfit(format!(
+                    "is given a buffer for parameter {position}, which is no pointer"
+                ));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 impl Queue {
@@ -211,6 +251,9 @@ impl Queue {
     /// Builds a kernel, and gives it the arguments that never change.
     pub fn configure(&self, launch: Launch) -> Result<Kernel> {
         let (kernel, most) = self.build(&launch)?;
+        if launch.is_custom {
+            check_arguments(&kernel, &launch)?;
+        }
         let (items, group_size) = match launch.work {
             Work::Groups { count, size } => (count * size, size),
             Work::Items(items) => {

@@ -4,7 +4,9 @@ use super::{Lowered, Node, Refusal};
 use crate::exec::opencl::driver::Abilities;
 use crate::exec::opencl::launch::{Argument, Launch, Work};
 use crate::ops::custom::KernelArgument;
+use crate::ops::spec::Operand;
 use crate::ops::{CustomNode, Mode, OpenClKernel};
+use crate::tensor::element_count;
 
 pub(super) fn kernels(node: &Node) -> Lowered<Vec<Launch>> {
     let (operator, described) =
@@ -14,11 +16,30 @@ pub(super) fn kernels(node: &Node) -> Lowered<Vec<Launch>> {
     if kernels.iter().any(|kernel| kernel.needs_fp64) && !node.abilities.has_fp64 {
         return Err(Refusal::lacking(Abilities::FP64));
     }
+    if !kernels.iter().flat_map(|kernel| &kernel.arguments).all(|argument| fits(node, argument)) {
+        return Err("its operator's kernel asks for a buffer that the node does not have".into());
+    }
     Ok(kernels.into_iter().map(|kernel| launch(node, kernel)).collect())
+}
+
+/// Whether the node has the operands that an argument names.
+fn fits(node: &Node, argument: &KernelArgument) -> bool {
+    let bytes =
+        |operand: &Operand| Some(element_count(operand.shape.as_static()?) * operand.dtype.width());
+    match *argument {
+        KernelArgument::Input(input) => input < node.inputs.len(),
+        KernelArgument::Output(output) => output < node.outputs.len(),
+        KernelArgument::Updated { input, output } => {
+            let operands = node.inputs.get(input).zip(node.outputs.get(output));
+            operands.is_some_and(|(input, output)| bytes(input) == bytes(output))
+        }
+        KernelArgument::Words(_) | KernelArgument::Status => true,
+    }
 }
 
 fn launch(node: &Node, kernel: OpenClKernel) -> Launch {
     let mut launch = Launch::new(kernel.name, kernel.source, Work::Items(kernel.items.max(1)));
+    launch.is_custom = true;
     for (name, value) in kernel.defines {
         launch = launch.define(name, value);
     }

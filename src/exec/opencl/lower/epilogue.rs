@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use super::elementwise::expression;
 use super::{Lowered, Node};
 use crate::exec::opencl::launch::{
-    Argument, Divisor, Launch, SMALL, Work, common_lanes, sources, whole_type, words,
+    Argument, Divisor, Launch, SMALL, WIDEST_TYPE, Work, common_lanes, sources, whole_type, words,
 };
 use crate::graph::ValueId;
 use crate::tensor::{DType, element_count};
@@ -92,10 +92,18 @@ impl Epilogue {
             count if count == element_count(output) => ("index".into(), false),
             _ => self.broadcast_offset(shape, output),
         };
+        if !is_repeated {
+            self.fit_lanes(node.dtype(input));
+        }
         let (name, address) = (format!("in{}", self.loads.len()), format!("{pointer} + {offset}"));
         let element = if is_repeated { name.clone() } else { format!("{name}.at[lane]") };
         self.loads.push(Load { name, dtype: node.dtype(input), address, is_repeated });
         element
+    }
+
+    /// Takes fewer lanes, if those of this type are too wide to be moved at once.
+    fn fit_lanes(&mut self, dtype: DType) {
+        self.lanes = self.lanes.min(WIDEST_TYPE / dtype.width());
     }
 
     /// An operand's offset for the output at `index`, and whether neighbouring outputs share it.
@@ -133,10 +141,10 @@ impl Epilogue {
             arguments += &format!(", p{i}");
         }
         let loads = self.loads.iter().map(|Load { name, dtype, address, is_repeated }| {
-            let whole = whole(*dtype);
             if *is_repeated {
                 format!("    const stored_{dtype} {name} = *({address});\n")
             } else {
+                let whole = whole(*dtype);
                 format!(
                     "    const LANES_OF(stored_{dtype}, {whole}) {name} = \
                      {{*(global const {whole} *)({address})}};\n"
