@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::Options;
+use super::interrupt::Interrupt;
 use super::schedule::Schedule;
 use crate::error::{Error, Fault, FaultKind, Quoted, Result};
 use crate::graph::{Block, Graph, GraphNode, Value};
@@ -16,7 +17,7 @@ use crate::tensor::Tensor;
 ///
 /// ```
 /// use std::sync::Arc;
-/// use tosa_oracle::{Executor, Plan, Program, Result, Run, Tensor};
+/// use tosa_oracle::{Executor, Plan, Program, Result, Run, Tensor, ValueId};
 ///
 /// /// Leaves every node to the reference, one at a time.
 /// struct Stepwise;
@@ -34,19 +35,47 @@ use crate::tensor::Tensor;
 /// impl Plan for Stepwise {
 ///     fn run(&self, inputs: &[Tensor], run: &mut Run) -> Result<Vec<Tensor>> {
 ///         let main = run.program().graph().main();
-///         let mut values: Vec<_> = main.values.iter().map(|value| value.data.clone()).collect();
+///         let mut values = vec![None; main.values.len()];
 ///         for (id, input) in main.inputs.iter().zip(inputs) {
 ///             values[id.index()] = Some(input.clone());
 ///         }
 ///         for (position, node) in main.computed_nodes() {
-///             let inputs: Vec<_> = node.inputs.iter().flat_map(|id| &values[id.index()]).collect();
-///             for (id, output) in node.outputs.iter().zip(run.eval(0, position, &inputs)?) {
-///                 values[id.index()] = Some(output);
+///             let inputs = read(&node.inputs, &values, run)?;
+///             let outputs = run.eval(0, position, &inputs.iter().collect::<Vec<_>>())?;
+///             for (&id, output) in node.outputs.iter().zip(outputs) {
+///                 if main[id].variable.is_some() {
+///                     run.write_variable(&main[id], output);
+///                 } else {
+///                     values[id.index()] = Some(output);
+///                 }
 ///             }
 ///         }
-///         Ok(main.outputs.iter().flat_map(|id| values[id.index()].clone()).collect())
+///         read(&main.outputs, &values, run)
 ///     }
 /// }
+///
+/// /// Variables are kept by the run, so that they outlast it and other blocks see them.
+/// fn read(ids: &[ValueId], values: &[Option<Tensor>], run: &Run) -> Result<Vec<Tensor>> {
+///     let main = run.program().graph().main();
+///     let read_one = |&id: &ValueId| match &main[id] {
+///         value if value.variable.is_some() => run.read_variable(value).cloned(),
+///         value => Ok(value.constant().or(values[id.index()].as_ref()).unwrap().clone()),
+///     };
+///     ids.iter().map(read_one).collect()
+/// }
+/// #
+/// # use tosa_oracle::{Attributes, DType, GraphBuilder, Op, Options, Session};
+/// # let one = Tensor::from_i64(DType::Int32, &[1], &[1])?;
+/// # let mut builder = GraphBuilder::new();
+/// # let total = builder.variable("total", DType::Int32, [1], Some(one));
+/// # let y = builder.op(Op::Add, Attributes::new(), &[total, total], "y", DType::Int32);
+/// # builder.node(Op::Identity, Attributes::new(), &[y], &[total]);
+/// # builder.output(y);
+/// # let session = Session::new(builder.build()?, Options::default().with_executor(Stepwise))?;
+/// # for expected in [2, 4, 8] {
+/// #     assert_eq!(session.run(&[])?[0].as_slice(), Some(&[expected][..]));
+/// # }
+/// # Ok::<(), tosa_oracle::Error>(())
 /// ```
 pub trait Executor: Send + Sync {
     /// A short name for reports.
@@ -102,7 +131,7 @@ impl Program {
 
     /// The schedule that evaluates each node by itself.
     pub(super) fn plain_schedule(&self) -> &Schedule {
-        self.plain.get_or_init(|| Schedule::plain(&self.graph))
+        self.plain.get_or_init(|| Schedule::plain(self))
     }
 }
 
@@ -121,9 +150,6 @@ pub struct Timing {
 /// The variables that have been written, by name.
 pub(super) type Variables = BTreeMap<String, Tensor>;
 
-/// Tells whether a run is to end now.
-pub(super) type StopTest<'a> = &'a (dyn Fn() -> bool + Sync);
-
 /// The state of one run.
 #[derive(Clone)]
 pub struct Run<'a> {
@@ -131,7 +157,7 @@ pub struct Run<'a> {
     pub(super) variables: Variables,
     pub(super) timings: Option<Vec<Timing>>,
     iterations: u64,
-    should_stop: StopTest<'a>,
+    pub(super) interrupt: &'a Interrupt<'a>,
 }
 
 impl<'a> Run<'a> {
@@ -139,9 +165,9 @@ impl<'a> Run<'a> {
         program: &'a Program,
         variables: Variables,
         is_timed: bool,
-        should_stop: StopTest<'a>,
+        interrupt: &'a Interrupt<'a>,
     ) -> Self {
-        Self { program, variables, timings: is_timed.then(Vec::new), iterations: 0, should_stop }
+        Self { program, variables, timings: is_timed.then(Vec::new), iterations: 0, interrupt }
     }
 
     /// What is being run.
@@ -152,7 +178,8 @@ impl<'a> Run<'a> {
     /// The reference's outputs for the node at position `node` of the block at position `block`.
     ///
     /// # Errors
-    /// [`Error::Input`] if there is no such node or the inputs do not fit it, or [`Error::Fault`].
+    /// [`Error::Input`] if there is no such node or the inputs do not fit it, [`Error::Fault`],
+    /// [`Error::Limit`] or [`Error::Interrupted`].
     pub fn eval(&mut self, block: usize, node: usize, inputs: &[&Tensor]) -> Result<Vec<Tensor>> {
         let program = self.program;
         let found = program.graph.blocks().get(block).and_then(|b| Some((b, b.nodes.get(node)?)));
@@ -166,7 +193,10 @@ impl<'a> Run<'a> {
         for (&id, input) in node.inputs.iter().zip(inputs) {
             block[id].check_fits("tensor", input, program.options.mode.dtype(block[id].dtype))?;
         }
-        program.plain_schedule().eval(self, block, node, inputs)
+        // What else the executor holds is its own business.
+        let held = block.bytes_of(node.inputs.iter().chain(&node.outputs), program.options.mode);
+        let room = program.options.limits.memory.saturating_sub(held);
+        program.plain_schedule().eval(self, block, node, inputs, room)
     }
 
     /// The elements that a variable has now.
@@ -208,9 +238,6 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn check_interrupt(&self) -> Result<()> {
-        if (self.should_stop)() {
-            return Err(Error::Interrupted);
-        }
-        self.program.options.check_interrupt()
+        self.interrupt.check()
     }
 }

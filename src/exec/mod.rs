@@ -3,6 +3,8 @@
 mod bounds;
 mod cpu;
 mod executor;
+mod host;
+mod interrupt;
 mod opencl;
 mod options;
 mod reference;
@@ -12,8 +14,8 @@ mod session;
 pub use bounds::bounds;
 pub use cpu::Cpu;
 pub use executor::{Executor, Plan, Program, Run, Timing};
+pub(crate) use host::cores;
 pub use opencl::{DeviceInfo, OpenCl};
-pub(crate) use options::cores;
 pub use options::{Limits, Options};
 pub use reference::Reference;
 pub use session::Session;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{Cpu, Executor};
+use super::{Cpu, Executor, host};
 use crate::error::{Error, Result};
 use crate::ops::{CustomOperators, Level, Mode};
 
@@ -11,7 +11,9 @@ use crate::ops::{CustomOperators, Level, Mode};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
-    /// The most bytes that tensors other than constants may take at one time: 16 GiB.
+    /// The most bytes that a run may take at one time, for tensors other than constants and for
+    /// its operators' working space. It is 16 GiB or, if that is less, three quarters of what the
+    /// machine, the container and the process's limits allow.
     pub memory: u64,
     /// The most loop iterations and branches, all together, in one run: 1,000,000.
     pub iterations: u64,
@@ -19,13 +21,10 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { memory: 16 << 30, iterations: 1_000_000 }
+        // The rest is for the program, its constants and its threads.
+        let allowed = host::memory().map_or(u64::MAX, |bytes| bytes / 4 * 3);
+        Self { memory: allowed.min(16 << 30), iterations: 1_000_000 }
     }
-}
-
-/// How many cores this process may use.
-pub(crate) fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 /// How a [`Session`](super::Session) runs its graph.
@@ -38,14 +37,15 @@ pub struct Options {
     pub mode: Mode,
     /// The level whose limits apply.
     pub level: Level,
-    /// Whether using something newer than the graph's stamped version is illegal, not a warning.
+    /// Whether these are illegal, not warnings: something newer than the graph's stamped version,
+    /// a `shape_t` as the graph's input or output, and an int4 value of -8.
     pub strict: bool,
     /// How much the graph may ask for.
     pub limits: Limits,
     /// What CUSTOM nodes can name, besides the built-in operators.
     pub custom_operators: CustomOperators,
-    /// Once this is set, a run ends with [`Error::Interrupted`](crate::Error::Interrupted) before
-    /// its next node.
+    /// Once this is set, a run ends with [`Error::Interrupted`](crate::Error::Interrupted), even
+    /// in the middle of a long node.
     pub interrupt: Option<Arc<AtomicBool>>,
 }
 

@@ -25,6 +25,6 @@ impl Executor for Reference {
     }
 
     fn prepare(&self, program: &Arc<Program>) -> Result<Box<dyn Plan>> {
-        Ok(Box::new(Schedule::plain(program.graph())))
+        Ok(Box::new(Schedule::plain(program)))
     }
 }

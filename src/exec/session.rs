@@ -5,14 +5,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use arc_swap::ArcSwap;
 
-use super::executor::{StopTest, Variables};
+use super::executor::Variables;
+use super::interrupt::{Interrupt, StopTest};
 use super::{Options, Plan, Program, Run, Timing};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::Result;
 use crate::graph::Graph;
 use crate::ops::{Mode, Op};
-use crate::tensor::Tensor;
+use crate::tensor::{Tensor, memory};
 
 /// How many sets of input shapes a graph with unknown dimensions stays prepared for.
 const PLANS_KEPT: usize = 4;
@@ -63,7 +64,8 @@ impl Prepared {
         let (graph, options) = (program.graph(), program.options());
         graph.check_static()?;
         graph.check_memory(options.mode, options.limits.memory)?;
-        Ok(Arc::new(Self { plan: options.executor.prepare(&program)?, program }))
+        let plan = memory::catch(|| options.executor.prepare(&program))?;
+        Ok(Arc::new(Self { plan, program }))
     }
 
     fn takes(&self, inputs: &[Tensor]) -> bool {
@@ -116,7 +118,7 @@ impl Session {
         self.program.options()
     }
 
-    /// What is odd about the graph's version, though it can be run.
+    /// What is odd about the graph, though it can be run: see [`Options::strict`].
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
@@ -139,8 +141,9 @@ impl Session {
         self.run_until(inputs, &|| false)
     }
 
-    /// [`run`](Self::run), which calls `should_stop` between steps, on the caller's thread. Unlike
-    /// [`Options::interrupt`], that ends one run and leaves those of other threads alone.
+    /// [`run`](Self::run), which calls `should_stop` between steps and during long ones, on the
+    /// caller's thread. Unlike [`Options::interrupt`], that ends one run and leaves those of other
+    /// threads alone.
     ///
     /// # Errors
     /// [`Error::Interrupted`] once `should_stop` gives `true`, or as for [`run`](Self::run).
@@ -168,11 +171,12 @@ impl Session {
     ) -> Result<(Vec<Tensor>, Vec<Timing>)> {
         let prepared = self.prepared_for(inputs)?;
         let _turn = self.state.as_ref().map(|state| lock(&state.turn));
-        let mut run = Run::new(&prepared.program, self.variables(), is_timed, should_stop);
-        let mut outputs = prepared.plan.run(inputs, &mut run)?;
+        let interrupt = Interrupt::new(self.options(), should_stop);
+        let mut run = Run::new(&prepared.program, self.variables(), is_timed, &interrupt);
+        let mut outputs = memory::catch(|| prepared.plan.run(inputs, &mut run))?;
         if self.options().mode != Mode::Native {
             // An input or a constant can be an output with no node to widen it.
-            outputs = outputs.iter().map(Tensor::to_precise).collect();
+            outputs = memory::catch(|| Ok(outputs.iter().map(Tensor::to_precise).collect()))?;
         }
         if let Some(state) = &self.state {
             // A caller that gave up during the last step must find the variables as they were.
@@ -185,14 +189,20 @@ impl Session {
     fn prepared_for(&self, inputs: &[Tensor]) -> Result<Arc<Prepared>> {
         let (graph, options) = (self.graph(), self.options());
         graph.check_inputs(inputs, options.mode)?;
+        if options.strict {
+            graph.inputs().zip(inputs).try_for_each(|(value, input)| value.check_int4(input))?;
+        }
+        if let Some(prepared) = reuse(&mut lock(&self.prepared), inputs) {
+            return Ok(prepared);
+        }
+        // Preparing can take seconds, for which runs of other shapes must not wait.
+        let graph = graph.clone().resolved_for(inputs, options.mode, options.level)?;
+        let prepared = Prepared::new(Arc::new(Program::new(graph, options.clone())))?;
         let mut kept = lock(&self.prepared);
-        let prepared = match kept.iter().position(|prepared| prepared.takes(inputs)) {
-            Some(position) => kept.remove(position),
-            None => {
-                let graph = graph.clone().resolved_for(inputs, options.mode, options.level)?;
-                Prepared::new(Arc::new(Program::new(graph, options.clone())))?
-            }
-        };
+        // Another thread may have been faster.
+        if let Some(prepared) = reuse(&mut kept, inputs) {
+            return Ok(prepared);
+        }
         if kept.len() == PLANS_KEPT {
             kept.remove(0);
         }
@@ -247,6 +257,13 @@ impl Session {
             state.variables.store(Arc::new(initial_variables(self.graph())));
         }
     }
+}
+
+/// The plan that takes these inputs, which becomes the most recently used.
+fn reuse(kept: &mut [Arc<Prepared>], inputs: &[Tensor]) -> Option<Arc<Prepared>> {
+    let position = kept.iter().position(|prepared| prepared.takes(inputs))?;
+    kept[position..].rotate_left(1);
+    kept.last().cloned()
 }
 
 fn initial_variables(graph: &Graph) -> Variables {

@@ -4,20 +4,24 @@ use indicatif::HumanBytes;
 
 use super::{Block, Graph, GraphNode, Value, ValueId};
 use crate::error::{Error, Result};
-use crate::ops::spec::Accuracy;
-use crate::ops::{Level, Mode};
-use crate::tensor::element_count;
+use crate::ops::elementwise::BROADCAST;
+use crate::ops::spec::{Accuracy, Operands};
+use crate::ops::tensor::window::{Tap, Window};
+use crate::ops::{Level, Mode, Op, ResizeMode};
+use crate::tensor::{Tensor, element_count};
 
 impl Graph {
-    /// The multiply-adds of the convolutions and matrix products whose sizes are known, padding
-    /// included, with each block counted once.
+    /// The multiply-adds of the convolutions, matrix products and Fourier transforms whose sizes are
+    /// known, padding included, with each block counted once.
     pub(crate) fn multiply_adds(&self) -> u64 {
         let of_node = |block: &Block, node: &GraphNode| {
             let operands = node.operands(block, self.version, Level::None);
-            let is_product = node.op.name().contains("CONV") || node.op.name().contains("MATMUL");
-            let size = element_count(operands.output_shape(0).ok().filter(|_| is_product)?);
+            let multiplies =
+                ["CONV", "MATMUL", "FFT"].iter().any(|name| node.op.name().contains(name));
+            let size = element_count(operands.output_shape(0).ok().filter(|_| multiplies)?);
+            let sums = size.saturating_mul(node.outputs.len());
             match (node.op.operator().accuracy)(&operands) {
-                Ok(Accuracy::DotProduct { ks, .. }) => Some(size.saturating_mul(ks) as u64),
+                Ok(Accuracy::DotProduct { ks, .. }) => Some(sums.saturating_mul(ks) as u64),
                 _ => None,
             }
         };
@@ -52,21 +56,42 @@ impl Graph {
 
 impl Block {
     fn peak_bytes(&self, mode: Mode) -> usize {
+        let uses = self.nodes.iter().map(|node| node.inputs.iter().chain(&node.outputs).copied());
+        let written = self.nodes.iter().map(|node| &node.outputs[..]);
+        let live = self.live_bytes(written, &self.last_uses(uses), mode);
+        let peak = live.into_iter().fold(self.bytes_of(&self.inputs, mode), u64::max);
+        usize::try_from(peak).unwrap_or(usize::MAX)
+    }
+
+    /// The bytes of those of these values that are not constants, and whose shapes are known.
+    pub(crate) fn bytes_of<'a>(
+        &self,
+        ids: impl IntoIterator<Item = &'a ValueId>,
+        mode: Mode,
+    ) -> u64 {
         let bytes = |value: &Value| match value.shape.as_static() {
             Some(shape) if value.constant().is_none() => {
-                element_count(shape) as u128 * mode.dtype(value.dtype).width() as u128
+                element_count(shape).saturating_mul(mode.dtype(value.dtype).width()) as u64
             }
             _ => 0,
         };
-        let uses = self.nodes.iter().map(|node| node.inputs.iter().chain(&node.outputs).copied());
-        let mut live: u128 = self.inputs.iter().map(|&id| bytes(&self[id])).sum();
-        let mut peak = live;
-        for (node, freed) in self.nodes.iter().zip(self.last_uses(uses)) {
-            live += node.outputs.iter().map(|&id| bytes(&self[id])).sum::<u128>();
-            peak = peak.max(live);
-            live = live.saturating_sub(freed.iter().map(|&id| bytes(&self[id])).sum());
-        }
-        usize::try_from(peak).unwrap_or(usize::MAX)
+        ids.into_iter().map(|&id| bytes(&self[id])).fold(0, u64::saturating_add)
+    }
+
+    /// The bytes that are alive during each step of a run, given what each writes and then frees.
+    pub(crate) fn live_bytes<'a>(
+        &self,
+        written: impl Iterator<Item = &'a [ValueId]>,
+        freed: &[Vec<ValueId>],
+        mode: Mode,
+    ) -> Vec<u64> {
+        let mut live = self.bytes_of(&self.inputs, mode);
+        let of_step = |(written, freed): (&[ValueId], &Vec<ValueId>)| {
+            let during = live.saturating_add(self.bytes_of(written, mode));
+            live = during.saturating_sub(self.bytes_of(freed, mode));
+            during
+        };
+        written.zip(freed).map(of_step).collect()
     }
 
     /// Given the values that each step of a run touches, those that can be freed after each.
@@ -86,5 +111,76 @@ impl Block {
             }
         }
         freed
+    }
+}
+
+impl GraphNode {
+    /// Whether `eval` makes no tensor of its own: its outputs are its inputs, or a called block's.
+    pub(crate) fn shares_its_inputs(&self) -> bool {
+        use Op::*;
+        matches!(
+            self.op,
+            Reshape
+                | ReshapeBlockScaled
+                | Identity
+                | VariableRead
+                | VariableWrite
+                | CondIf
+                | WhileLoop
+        )
+    }
+
+    /// The most bytes that `eval` takes besides its inputs and outputs, a few fixed buffers aside.
+    pub(crate) fn working_bytes(&self, operands: &Operands, inputs: &[&Tensor], mode: Mode) -> u64 {
+        use Op::*;
+        // The bytes of a value that has been widened to `f64` or `i64`.
+        const WIDE: u64 = 8;
+        // A list that grows may have room for twice its length.
+        const TAP: u64 = 2 * size_of::<Tap>() as u64;
+        let len = |input: usize| inputs[input].len() as u64;
+        let all_inputs = || (0..inputs.len()).map(len).sum::<u64>();
+        let output = operands.outputs.first().and_then(|o| o.shape.as_static()).unwrap_or_default();
+        let results = element_count(output) as u64;
+        let own = match self.op {
+            Conv2d | Conv3d | TransposeConv2d | DepthwiseConv2d | Conv2dBlockScaled => {
+                let weight = inputs[if self.op == Conv2dBlockScaled { 2 } else { 1 }].shape();
+                let kernel = if self.op == DepthwiseConv2d {
+                    &weight[..2]
+                } else {
+                    &weight[1..weight.len() - 1]
+                };
+                WIDE * (all_inputs() + results) + TAP * element_count(kernel) as u64
+            }
+            MaxPool2d | MaxPool2dAdaptive | AvgPool2d | AvgPool2dAdaptive => {
+                let pixels = len(0) / (output[0] * output[3]) as u64;
+                let kernel = Window::of_pool(operands).map(|window| window.kernel_size() as u64);
+                WIDE * len(0) + (TAP + 2 * WIDE) * kernel.map_or(pixels, |taps| taps.min(pixels))
+            }
+            Fft2d | Rfft2d | ArgMax | ArgMin | ReduceAll | ReduceAny | ReduceMax | ReduceMin
+            | ReduceProduct | ReduceSum => WIDE * (all_inputs() + 2 * results),
+            Resize if self.attributes.mode == Some(ResizeMode::Bilinear) => {
+                WIDE * (len(0) + results)
+            }
+            Gather | RowGather | RowGatherBlockScaled => 2 * WIDE * len(self.outputs.len()),
+            Scatter => 2 * WIDE * len(1) + len(0) / output[2] as u64,
+            Rescale => 2 * WIDE * len(1),
+            CastFromBlockScaled => WIDE * len(1),
+            // The values, and again as a tensor, and a byte each for their scales.
+            CastToBlockScaled => (2 * WIDE + 1) * len(0),
+            Cast if operands.outputs[0].dtype.block_values().is_some() => (2 * WIDE + 1) * len(0),
+            // Each operand that is broadcast is first copied to the output's shape.
+            _ if self.op.operator().rules.iter().any(|rules| rules.contains(&BROADCAST)) => {
+                let tensors = inputs.iter().zip(self.op.operator().inputs);
+                let copied = tensors
+                    .filter(|(input, argument)| !argument.is_constant && input.shape() != output);
+                copied.map(|(input, _)| results * mode.dtype(input.dtype()).width() as u64).sum()
+            }
+            _ => 0,
+        };
+        // In the precise modes, an input or a constant has not been widened yet.
+        let narrow = inputs.iter().filter(|input| input.dtype() != mode.dtype(input.dtype()));
+        own + narrow
+            .map(|input| (input.len() * mode.dtype(input.dtype()).width()) as u64)
+            .sum::<u64>()
     }
 }

@@ -1,9 +1,10 @@
 //! What a valid graph needs of an implementation.
 
-use super::{Block, Graph, GraphNode, ValueId};
-use crate::error::{Fault, Result};
+use super::{Block, Graph, GraphNode, Value, ValueId};
+use crate::error::{Fault, Quoted, Result};
 use crate::ops::spec::Argument;
 use crate::ops::{Feature, Features, Level, Op, Version};
+use crate::tensor::{DType, Tensor, index_of};
 
 /// What an implementation must have to run a graph.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,9 +99,28 @@ impl Graph {
         Ok(())
     }
 
-    /// What is odd about a valid graph's stamp: it is newer than we know, or older than what the
-    /// graph uses. If `strict`, the latter is a fault.
+    /// What is odd about a valid graph. Some of it the specification forbids, though Arm's tools
+    /// run it and their suites have it. If `strict`, that is a fault.
     pub(crate) fn version_warnings(&self, strict: bool) -> Result<Vec<String>> {
+        let mut warnings = self.stamp_warnings(strict)?;
+        let inputs = self.inputs().map(|value| value.check_is_tensor("input"));
+        let outputs = self.outputs().map(|value| value.check_is_tensor("output"));
+        let values = self.blocks.iter().flat_map(|block| &block.values);
+        let int4 = values.filter_map(|value| Some(value.check_int4(value.data.as_ref()?)));
+        // The first of each kind is enough: a network may have -8 in every layer.
+        let firsts: [Result<()>; 3] = [inputs.collect(), outputs.collect(), int4.collect()];
+        for error in firsts.into_iter().filter_map(Result::err) {
+            match error.fault() {
+                Some(fault) if !strict => warnings.push(fault.message.clone()),
+                _ => return Err(error),
+            }
+        }
+        Ok(warnings)
+    }
+
+    /// What is odd about the stamp: it is newer than we know, or older than what the graph uses.
+    /// If `strict`, the latter is a fault.
+    fn stamp_warnings(&self, strict: bool) -> Result<Vec<String>> {
         let (stamp, newest) = (self.version, Version::V1_1);
         if !newest.includes(stamp) {
             return Ok(vec![format!("the graph is stamped TOSA {stamp}, and is read as {newest}")]);
@@ -119,5 +139,25 @@ impl Graph {
             );
         }
         Ok(vec![format!("{} {problem}", node.describe(block))])
+    }
+}
+
+impl Value {
+    fn check_is_tensor(&self, role: &str) -> Result<()> {
+        if self.dtype != DType::Shape {
+            return Ok(());
+        }
+        let name = Quoted(&self.name);
+        let message = format!("{role} {name} is a shape_t, but a graph's {role}s must be tensors");
+        Err(Fault::of_graph("interface_is_tensors", message).into())
+    }
+
+    /// Checks that `data`, if it is int4, keeps to the specification's symmetric range.
+    pub(crate) fn check_int4(&self, data: &Tensor) -> Result<()> {
+        let codes = if data.dtype() == DType::Int4 { data.bytes() } else { &[] };
+        let Some(offset) = memchr::memchr((-8_i8).cast_unsigned(), codes) else { return Ok(()) };
+        let (name, index) = (Quoted(&self.name), index_of(data.shape(), offset));
+        let message = format!("{name} has -8 at {index:?}, but int4 goes from -7 to 7");
+        Err(Fault::of_graph("int4_in_range", message).into())
     }
 }

@@ -39,6 +39,7 @@ impl Buffer {
 
     /// `len` bytes, aligned for every element type, which `fill` finds zeroed.
     pub fn filled<E>(len: usize, fill: impl FnOnce(&mut [u8]) -> Result<(), E>) -> Result<Self, E> {
+        super::memory::expect(len);
         let mut words = vec![0_u64; len.div_ceil(8)];
         fill(&mut bytemuck::cast_slice_mut(&mut words)[..len])?;
         Ok(Self { owner: Arc::new(Elements(words)), range: 0..len })

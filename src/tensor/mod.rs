@@ -3,6 +3,7 @@
 mod block;
 mod buffer;
 mod dtype;
+pub(crate) mod memory;
 mod shape;
 mod storage;
 mod wide;

@@ -161,6 +161,7 @@ impl Tensor {
         shape: &[usize],
         fill: impl FnOnce(ndarray::ArrayViewMutD<'_, T>),
     ) -> Self {
+        super::memory::expect(element_count(shape).saturating_mul(size_of::<T>()));
         let mut array = ArrayD::from_elem(shape, T::zeroed());
         fill(array.view_mut());
         Self::from_vec(dtype, shape, array.into_raw_vec_and_offset().0)

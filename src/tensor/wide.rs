@@ -185,6 +185,7 @@ impl Tensor {
 
     /// The values in row-major order.
     pub(crate) fn to_vec<W: Wide>(&self) -> Vec<W> {
+        super::memory::expect(self.len() * size_of::<W>());
         let mut values = vec![W::default(); self.len()];
         self.decode_at(0, &mut values);
         values

@@ -7,6 +7,7 @@ use bytemuck::{Pod, cast_slice};
 use super::memory::Disjoint;
 use super::site::{Machine, Site};
 use super::transpose::gather;
+use crate::exec::interrupt::Interrupt;
 use crate::exec::schedule::Kernel;
 use crate::graph::GraphNode;
 use crate::ops::Op;
@@ -99,13 +100,13 @@ pub(super) fn kernel(site: &Site, node: &GraphNode) -> Option<Box<dyn Kernel>> {
 }
 
 impl Kernel for Layout {
-    fn run(&self, inputs: &[&Tensor]) -> Option<Vec<Tensor>> {
+    fn run(&self, inputs: &[&Tensor], interrupt: &Interrupt) -> Option<Vec<Tensor>> {
         let mut output = self.machine.memory.block(element_count(&self.shape) * self.dtype.width());
         for part in &self.moves {
             // In precise mode, an input or a constant may not have been widened yet.
             let input = Some(inputs[part.input]).filter(|input| input.dtype() == self.dtype)?;
             by_width!(self.dtype, T => {
-                part.run::<T>(&self.machine, cast_slice(input.bytes()), &mut output);
+                part.run::<T>(&self.machine, interrupt, cast_slice(input.bytes()), &mut output);
             });
         }
         Some(vec![output.into_tensor(self.dtype, &self.shape)])
@@ -135,7 +136,13 @@ impl Move {
         Self { input, from, to, outer, rows, columns }
     }
 
-    fn run<T: Pod + Sync>(&self, machine: &Machine, input: &[T], output: &mut [u8]) {
+    fn run<T: Pod + Sync>(
+        &self,
+        machine: &Machine,
+        interrupt: &Interrupt,
+        input: &[T],
+        output: &mut [u8],
+    ) {
         let (Self { rows, columns, .. }, output) = (self, Disjoint::new(output));
         let least_rows = if columns.from > 1 { TRANSPOSED_ROWS.min(rows.size) } else { 1 };
         let width = columns.size.min(TASK_ELEMENTS / least_rows);
@@ -143,7 +150,7 @@ impl Move {
         let (across, down) = (columns.size.div_ceil(width), rows.size.div_ceil(height));
         let tasks = self.outer.iter().fold(across * down, |tasks, axis| tasks * axis.size);
         let per_row = if columns.from > 1 { width } else { width * size_of::<T>() / 32 } + 8;
-        machine.threads.for_each(tasks, tasks * height * per_row, &|task| {
+        machine.threads.for_each_until(interrupt, tasks, tasks * height * per_row, &|task| {
             let (column, row) = (task % across * width, task / across % down * height);
             let mut from = self.from + row * rows.from + column * columns.from;
             let (mut to, mut rest) = (self.to + row * rows.to + column, task / across / down);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::site::{Machine, Site};
 use crate::exec::Program;
+use crate::exec::interrupt::Interrupt;
 use crate::exec::schedule::Kernel;
 use crate::graph::GraphNode;
 use crate::ops::{CustomNode, Mode, Op, Workers};
@@ -29,7 +30,7 @@ pub(super) fn kernel(site: &Site, node: &GraphNode) -> Option<Box<dyn Kernel>> {
 }
 
 impl Kernel for Custom {
-    fn run(&self, inputs: &[&Tensor]) -> Option<Vec<Tensor>> {
+    fn run(&self, inputs: &[&Tensor], _: &Interrupt) -> Option<Vec<Tensor>> {
         let operands =
             self.program.operands(&self.program.graph().blocks()[self.block], &self.node);
         let node = CustomNode::new(&operands, Mode::Native).ok()?;

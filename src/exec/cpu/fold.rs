@@ -1,6 +1,7 @@
 //! Evaluating, once, the small nodes that read only constants.
 
 use super::site::{NoBlocks, Site};
+use crate::exec::interrupt::Interrupt;
 use crate::exec::schedule::Kernel;
 use crate::graph::GraphNode;
 use crate::tensor::{Tensor, element_count};
@@ -14,7 +15,7 @@ const MOST_BYTES: usize = 16 << 20;
 pub(super) struct Folded(pub Tensor);
 
 impl Kernel for Folded {
-    fn run(&self, _: &[&Tensor]) -> Option<Vec<Tensor>> {
+    fn run(&self, _: &[&Tensor], _: &Interrupt) -> Option<Vec<Tensor>> {
         Some(vec![self.0.clone()])
     }
 }

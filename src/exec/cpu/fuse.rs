@@ -25,7 +25,7 @@ pub(super) enum Fusion {
 
 pub(super) fn schedule(program: &Arc<Program>, machine: &Arc<Machine>, fusion: Fusion) -> Schedule {
     let mut positions = 0..;
-    Schedule::new(program.graph(), |_| {
+    Schedule::new(program, machine.limit, |_| {
         let position = positions.next().unwrap_or_default();
         let block = &program.graph().blocks()[position];
         let folded = vec![None; block.values.len()];

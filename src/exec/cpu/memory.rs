@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use memmap2::{MmapMut, MmapRaw};
 
-use crate::tensor::{Buffer, DType, Tensor};
+use crate::tensor::{Buffer, DType, Tensor, memory};
 
 const CACHE_LINE: usize = 64;
 const HUGE_PAGE: usize = 2 << 20;
@@ -40,6 +40,7 @@ impl Extent {
     const EMPTY: Self = Self { start: NonNull::dangling(), len: 0, owner: None };
 
     fn on_heap(len: usize) -> Self {
+        memory::expect(len);
         let mut bytes = vec![0_u8; len + CACHE_LINE];
         let skipped = bytes.as_ptr().addr().wrapping_neg() % CACHE_LINE;
         let start =
@@ -116,17 +117,25 @@ impl AsRef<[u8]> for Block {
 impl Drop for Block {
     fn drop(&mut self) {
         if let Some(home) = self.home.upgrade() {
-            home.stock().idle.push(std::mem::replace(&mut self.extent, Extent::EMPTY));
+            let mut stock = home.stock();
+            stock.idle_bytes += self.extent.len;
+            stock.idle.push(std::mem::replace(&mut self.extent, Extent::EMPTY));
+            stock.trim(home.allowance);
         }
     }
 }
 
 /// The source of a plan's blocks.
-pub(super) struct Recycler(Mutex<Stock>);
+pub(super) struct Recycler {
+    stock: Mutex<Stock>,
+    /// The most bytes that may be idle, or wasted in a block that is too large.
+    allowance: usize,
+}
 
 struct Stock {
     /// Used before, the most recently used last.
     idle: Vec<Extent>,
+    idle_bytes: usize,
     /// What is left of a huge page.
     fresh: Extent,
 }
@@ -147,24 +156,22 @@ impl Stock {
         extent.unwrap_or_else(|| Extent::on_heap(len))
     }
 
-    /// Lets go of the extents that have been idle longest.
-    fn trim(&mut self) {
-        let mut total: usize = self.idle.iter().map(|extent| extent.len).sum();
-        self.idle.retain(|extent| {
-            let stays = total <= MOST_IDLE;
-            total -= if stays { 0 } else { extent.len };
-            stays
-        });
+    /// Lets go of the extents that have been idle longest, until at most `most` bytes are.
+    fn trim(&mut self, most: usize) {
+        while self.idle_bytes > most {
+            self.idle_bytes -= self.idle.remove(0).len;
+        }
     }
 }
 
 impl Recycler {
-    pub fn new() -> Arc<Self> {
-        Arc::new(Self(Mutex::new(Stock { idle: Vec::new(), fresh: Extent::EMPTY })))
+    pub fn new(allowance: usize) -> Arc<Self> {
+        let stock = Stock { idle: Vec::new(), idle_bytes: 0, fresh: Extent::EMPTY };
+        Arc::new(Self { stock: Mutex::new(stock), allowance })
     }
 
     fn stock(&self) -> MutexGuard<'_, Stock> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.stock.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// A block of `len` bytes, with any contents, for use within a run.
@@ -172,11 +179,16 @@ impl Recycler {
         if len < LEAST_RECYCLED {
             return Block::zeroed(len);
         }
-        let (sizes, mut stock) = (len..=len.saturating_mul(MOST_SLACK), self.stock());
+        let most =
+            len.saturating_mul(MOST_SLACK).min(len.saturating_add(self.allowance / MOST_SLACK));
+        let (sizes, mut stock) = (len..=most, self.stock());
         let extent = match stock.idle.iter().rposition(|extent| sizes.contains(&extent.len)) {
-            Some(position) => stock.idle.remove(position),
+            Some(position) => {
+                stock.idle_bytes -= stock.idle[position].len;
+                stock.idle.remove(position)
+            }
             None => {
-                stock.trim();
+                stock.trim(MOST_IDLE);
                 stock.new_extent(len)
             }
         };
@@ -242,7 +254,7 @@ mod tests {
 
     #[test]
     fn a_block_is_reused_only_after_its_tensor_is_dropped() {
-        let (recycler, len) = (Recycler::new(), 4 * LEAST_RECYCLED);
+        let (recycler, len) = (Recycler::new(usize::MAX), 4 * LEAST_RECYCLED);
         let tensor = recycler.block(len).into_tensor(DType::Int8, &[len]);
         let address = tensor.bytes().as_ptr();
         let other = recycler.block(len);
@@ -254,9 +266,16 @@ mod tests {
 
     #[test]
     fn idle_blocks_do_not_pile_up() {
-        let recycler = Recycler::new();
+        let recycler = Recycler::new(usize::MAX);
         (1..40).for_each(|step| drop(recycler.block(step << 20)));
         let idle: usize = recycler.stock().idle.iter().map(|extent| extent.len).sum();
         assert!(idle <= MOST_IDLE + (40 << 20));
+    }
+
+    #[test]
+    fn a_block_beyond_the_allowance_is_not_kept() {
+        let recycler = Recycler::new(8 << 20);
+        drop(recycler.block(9 << 20));
+        assert!(recycler.stock().idle.is_empty());
     }
 }

@@ -87,8 +87,12 @@ impl Executor for Cpu {
 
     fn prepare(&self, program: &Arc<Program>) -> Result<Box<dyn Plan>> {
         let isa = Isa::choose(self.instruction_set.as_deref())?;
-        let machine = Arc::new(Machine::new(isa, Arc::clone(&self.threads)));
-        let fused = fuse::schedule(program, &machine, Fusion::On);
+        let machine = Arc::new(Machine::new(isa, Arc::clone(&self.threads), program));
+        let mut fused = fuse::schedule(program, &machine, Fusion::On);
+        // A group keeps all its inputs alive until it runs, which can raise the peak.
+        if fused.peak_bytes > machine.limit {
+            fused = fuse::schedule(program, &machine, Fusion::Off);
+        }
         let (program, in_order) = (Arc::clone(program), OnceLock::new());
         Ok(Box::new(CpuPlan { program, machine, fused, in_order }))
     }

@@ -8,12 +8,13 @@ use std::sync::Arc;
 use bytemuck::cast_slice_mut;
 
 use super::chain::operation::{self, Operation, Real, rounding};
-use super::chain::{Producer, Sink, TILE_LANES, TILE_ROWS, Tile};
+use super::chain::{Fill, Producer, Sink, TILE_LANES, TILE_ROWS, Tile};
 use super::lanes::{Lane, Reader, Rows};
 use super::memory::Block;
-use super::regions::{Piece, Regions};
+use super::regions::{Piece, Pieces, Regions};
 use super::simd::MAX_LANES;
 use super::site::{Machine, Site};
+use crate::exec::interrupt::Interrupt;
 use crate::graph::GraphNode;
 use crate::numeric::scale::{apply_scale, reciprocal_scale};
 use crate::ops::reduction::sum_acc_type;
@@ -23,11 +24,13 @@ use crate::tensor::{DType, Tensor, element_count};
 
 /// The most columns in a tile, so that even a global pool has tasks for several threads.
 const MOST_COLUMNS: usize = 256;
+/// One tile can have billions of taps, so it looks for an interrupt after each so many.
+const TAPS_PER_LOOK: usize = 1 << 12;
 
 struct Pool {
     machine: Arc<Machine>,
     regions: Regions,
-    pieces: Vec<Piece>,
+    pieces: Pieces,
     channels: usize,
     lane: Lane,
     input_zp: i32,
@@ -46,7 +49,7 @@ pub(super) fn producer(site: &Site, node: &GraphNode) -> Option<Box<dyn Producer
     let (regions, channels) = match node.op {
         _ if site.mode() == Mode::Bounds => return None,
         Op::MaxPool2d | Op::MaxPool2dAdaptive | Op::AvgPool2d | Op::AvgPool2dAdaptive => {
-            (Regions::of_window(&Window::of_pool(&operands).ok()?), operands.shape(0).ok()?[3])
+            (Regions::of_window(&Window::of_pool(&operands).ok()?)?, operands.shape(0).ok()?[3])
         }
         Op::ReduceSum | Op::ReduceMax | Op::ReduceMin => {
             let (shape, axis) = (site.shape(node.inputs[0]), node.attributes.axis as usize);
@@ -97,23 +100,30 @@ impl Producer for Pool {
             (self.channels.div_ceil(MOST_COLUMNS), self.regions.sizes());
         let lanes = outputs * self.channels.next_multiple_of(MAX_LANES);
         let work = (lanes / MAX_LANES).saturating_mul(taps).saturating_mul(4);
-        self.machine.threads.for_each(self.pieces.len() * across, work, &|task| {
-            let (piece, column) = (&self.pieces[task / across], task % across * MOST_COLUMNS);
-            let (mut rows, mut origins) = ([0; TILE_ROWS], [0; TILE_ROWS]);
-            self.regions.rows(piece, &mut rows, &mut origins);
+        let interrupt = sink.interrupt;
+        self.machine.threads.for_each_until(interrupt, self.pieces.tasks * across, work, &|task| {
+            let column = task % across * MOST_COLUMNS;
             let columns = MOST_COLUMNS.min(self.channels - column);
-            let tile = Tile { rows: &rows[..piece.rows], column, columns };
-            let origins = Tile { rows: &origins[..piece.rows], ..tile };
-            // SAFETY: the pieces cover each row once, and each task has columns of its own.
-            unsafe {
-                sink.emit(&tile, &mut |acc, spare| self.fill(&reader, piece, &origins, acc, spare));
-            }
+            let (mut rows, mut origins) = ([0; TILE_ROWS], [0; TILE_ROWS]);
+            self.regions.visit(&self.pieces, task / across, interrupt, |piece| {
+                self.regions.rows(piece, &mut rows, &mut origins);
+                let tile = Tile { rows: &rows[..piece.rows], column, columns };
+                let origins = Tile { rows: &origins[..piece.rows], ..tile };
+                let fill: &mut Fill =
+                    &mut |acc, spare| self.fill(&reader, piece, &origins, interrupt, acc, spare);
+                // SAFETY: the pieces cover each row once, and each task has columns of its own.
+                unsafe { sink.emit(&tile, fill) };
+            });
         });
         Some(())
     }
 
     fn columns(&self) -> usize {
         self.channels
+    }
+
+    fn working_bytes(&self) -> u64 {
+        self.pieces.bytes() as u64
     }
 }
 
@@ -124,6 +134,7 @@ impl Pool {
         reader: &Reader,
         piece: &Piece,
         origins: &Tile,
+        interrupt: &Interrupt,
         acc: &mut Block,
         [values, next]: [&mut Block; 2],
     ) -> bool {
@@ -139,6 +150,10 @@ impl Pool {
         }
         self.regions.taps(piece, |taps| {
             for tap in taps.input..taps.input + taps.count {
+                // After an interrupt the count stands still, so the later runs of taps end here too.
+                if (count + 1) % TAPS_PER_LOOK == 0 && interrupt.poll() {
+                    return;
+                }
                 let start = |origin| (origin + tap) * self.channels + origins.column;
                 origins.in_tensor(start, |rows: Rows| reader.read(self.machine.isa, rows, values));
                 if count > 0 || self.is_sum {

@@ -57,7 +57,8 @@ impl Producer for Reduce {
         if at_once == 0 {
             return None;
         }
-        self.machine.threads.for_each(
+        self.machine.threads.for_each_until(
+            sink.interrupt,
             self.lines.div_ceil(MAX_LANES),
             inputs[0].len() / 2,
             &|task| {

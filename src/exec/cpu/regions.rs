@@ -5,10 +5,16 @@
 //! distance from its output's origin. So kernels read the input in place, and skip the padding
 //! just as the pseudocode does.
 
+use crate::exec::interrupt::Interrupt;
 use crate::ops::tensor::window::{Window, WindowAxis};
 
 /// The batch and up to three spatial axes. Windows with fewer get axes of size 1 in front.
 const AXES: usize = 4;
+/// More spans than any window of level 8k has along an axis.
+const MOST_SPANS: usize = 1 << 16;
+/// A huge kernel or stride can give each output a region of its own. The pieces of more regions
+/// than this are not listed, since the list would take many times the memory of the output.
+const MOST_LISTED_REGIONS: usize = 1 << 14;
 
 /// Evenly spaced outputs along one axis that use the same positions of the kernel.
 #[derive(Clone, Copy)]
@@ -57,7 +63,7 @@ impl Axis {
         }
     }
 
-    fn of_window(window: &Window, axis: &WindowAxis) -> Self {
+    fn of_window(window: &Window, axis: &WindowAxis) -> Option<Self> {
         let (stride, dilation) = (axis.stride as usize, axis.dilation as usize);
         let base = Self::whole(axis.input as usize, axis.output as usize, axis.kernel as usize);
         let mut this = if window.is_transposed {
@@ -75,9 +81,12 @@ impl Axis {
                     }
                     _ => this.spans.push(span),
                 }
+                if this.spans.len() > MOST_SPANS {
+                    return None;
+                }
             }
         }
-        this
+        Some(this)
     }
 
     /// The span of one output.
@@ -117,12 +126,29 @@ pub(super) struct Piece {
     pub rows: usize,
 }
 
+/// Tasks that together cover each output once.
+pub(super) struct Pieces {
+    /// A piece for each task, roughly in the output's order. Without them, a task is a region.
+    listed: Option<Vec<Piece>>,
+    pub tasks: usize,
+    most_rows: usize,
+    multiple: usize,
+}
+
+impl Pieces {
+    pub fn bytes(&self) -> usize {
+        self.listed.as_deref().map_or(0, size_of_val)
+    }
+}
+
 pub(super) struct Regions([Axis; AXES]);
 
 impl Regions {
-    pub fn of_window(window: &Window) -> Self {
+    /// `None` if an axis has too many spans.
+    pub fn of_window(window: &Window) -> Option<Self> {
         let spatial = window.axes.iter().map(|axis| Axis::of_window(window, axis));
-        Self::new([Axis::plain(window.batches as usize)].into_iter().chain(spatial).collect())
+        let axes = [Some(Axis::plain(window.batches as usize))].into_iter().chain(spatial);
+        Some(Self::new(axes.collect::<Option<_>>()?))
     }
 
     /// `rows` outputs, each of which reads the next `taps` input positions.
@@ -148,23 +174,54 @@ impl Regions {
         self.0.iter().any(|axis| axis.spans.iter().any(|span| span.taps < axis.kernel))
     }
 
-    /// Covers each output once, roughly in order, with pieces of at most `most_rows`. Where a
-    /// region allows it, their rows are a multiple of `multiple`, as `most_rows` must be.
-    pub fn pieces(&self, most_rows: usize, multiple: usize) -> Vec<Piece> {
-        let mut pieces = Vec::new();
-        for region in 0..self.0.iter().map(|axis| axis.spans.len()).product() {
-            let (mut spans, mut rest, mut outputs) = ([0; AXES], region, 1);
-            for (span, axis) in spans.iter_mut().zip(&self.0).rev() {
-                let index = rest % axis.spans.len();
-                (*span, rest) = (index as u32, rest / axis.spans.len());
-                outputs *= axis.spans[index].outputs;
-            }
-            let size = outputs.div_ceil(outputs.div_ceil(most_rows)).next_multiple_of(multiple);
-            let piece = |first| Piece { spans, first, rows: size.min(outputs - first) };
-            pieces.extend((0..outputs).step_by(size).map(piece));
+    /// Covers each output once with pieces of at most `most_rows`. Where a region allows it, their
+    /// rows are a multiple of `multiple`, as `most_rows` must be.
+    pub fn pieces(&self, most_rows: usize, multiple: usize) -> Pieces {
+        let regions = self.0.iter().map(|axis| axis.spans.len()).product();
+        let listed = (regions <= MOST_LISTED_REGIONS).then(|| {
+            let mut pieces: Vec<_> =
+                (0..regions).flat_map(|region| self.split(region, most_rows, multiple)).collect();
+            pieces.sort_by_cached_key(|piece| self.offsets(piece, self.first_position(piece)).0);
+            pieces
+        });
+        Pieces { tasks: listed.as_ref().map_or(regions, Vec::len), listed, most_rows, multiple }
+    }
+
+    /// The pieces of one region.
+    fn split(
+        &self,
+        region: usize,
+        most_rows: usize,
+        multiple: usize,
+    ) -> impl Iterator<Item = Piece> {
+        let (mut spans, mut rest, mut outputs) = ([0; AXES], region, 1);
+        for (span, axis) in spans.iter_mut().zip(&self.0).rev() {
+            let index = rest % axis.spans.len();
+            (*span, rest) = (index as u32, rest / axis.spans.len());
+            outputs *= axis.spans[index].outputs;
         }
-        pieces.sort_by_cached_key(|piece| self.offsets(piece, self.first_position(piece)).0);
-        pieces
+        let size = outputs.div_ceil(outputs.div_ceil(most_rows)).next_multiple_of(multiple);
+        (0..outputs).step_by(size).map(move |first| Piece {
+            spans,
+            first,
+            rows: size.min(outputs - first),
+        })
+    }
+
+    /// Visits the pieces of one task.
+    #[inline]
+    pub fn visit(
+        &self,
+        pieces: &Pieces,
+        task: usize,
+        interrupt: &Interrupt,
+        mut visit: impl FnMut(&Piece),
+    ) {
+        if let Some(listed) = &pieces.listed {
+            return visit(&listed[task]);
+        }
+        let split = self.split(task, pieces.most_rows, pieces.multiple);
+        split.take_while(|_| !interrupt.poll()).for_each(|piece| visit(&piece));
     }
 
     fn spans(&self, piece: &Piece) -> [&Span; AXES] {

@@ -21,12 +21,20 @@ pub(super) struct Machine {
     pub isa: Isa,
     pub threads: Arc<Threads>,
     pub memory: Arc<Recycler>,
+    /// What the memory limit leaves for tensors and working space.
+    pub limit: u64,
     keepable: AtomicUsize,
 }
 
 impl Machine {
-    pub fn new(isa: Isa, threads: Arc<Threads>) -> Self {
-        Self { isa, threads, memory: Recycler::new(), keepable: MOST_KEPT.into() }
+    /// What is kept between runs, and idle buffers, each get an eighth of the memory that the
+    /// program's tensors leave.
+    pub fn new(isa: Isa, threads: Arc<Threads>, program: &Program) -> Self {
+        let (mode, limit) = (program.options().mode, program.options().limits.memory as usize);
+        let share = limit.saturating_sub(program.graph().peak_bytes(mode)) / 8;
+        let kept = share.min(MOST_KEPT);
+        let limit = (limit - share - kept) as u64;
+        Self { isa, threads, memory: Recycler::new(share), limit, keepable: kept.into() }
     }
 
     /// Whether `bytes` more may be kept between runs. If so, they are counted.

@@ -4,21 +4,26 @@
 //! gains. Workers spin for a moment before they sleep, and the caller works too and never waits
 //! for one that has not started, so that a busy machine is no worse than a single thread.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, TryLockError};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use super::memory::Disjoint;
-use crate::exec::options::cores;
+use crate::exec::host::{affordable_threads, cores};
+use crate::exec::interrupt::Interrupt;
+use crate::exec::session::lock;
 
 /// How long a thread with nothing to do keeps its core.
 const SPIN: Duration = Duration::from_micros(300);
 /// The least work, in vector instructions, that is worth handing to a thread.
 const WORK_PER_THREAD: usize = 6000;
+/// Less work than this, a few hundredths of a second, is done without looking for an interrupt.
+const LONG_WORK: usize = 1 << 26;
 
 pub(super) struct Threads {
     /// Asking for the number of cores reads several files, so it waits until it is needed.
@@ -36,13 +41,14 @@ struct Board {
     epoch: AtomicUsize,
     /// The workers that may be looking at the job.
     busy: AtomicUsize,
-    has_panicked: AtomicBool,
     is_closed: AtomicBool,
 }
 
 struct Job<'a> {
     shares: Vec<Share>,
     task: &'a (dyn Fn(usize) + Sync),
+    /// What a worker panicked with. It is the job's own, so that no other caller can take it.
+    panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 /// The tasks that one thread starts with. They are neighbours, so their data stays in its cache
@@ -86,9 +92,9 @@ impl Board {
             // no worker is busy. A worker that became busy later reads null, or the next job.
             let job = unsafe { self.job.load(SeqCst).as_ref() };
             if let Some(job) = job.filter(|job| thread < job.shares.len())
-                && catch_unwind(AssertUnwindSafe(|| job.work(thread))).is_err()
+                && let Err(panic) = catch_unwind(AssertUnwindSafe(|| job.work(thread)))
             {
-                self.has_panicked.store(true, SeqCst);
+                *lock(&job.panic) = Some(panic);
             }
             self.busy.fetch_sub(1, SeqCst);
             wait(|| self.epoch.load(SeqCst) != seen || self.is_closed.load(SeqCst), thread::park);
@@ -131,7 +137,7 @@ impl Drop for Posted<'_> {
 impl Threads {
     /// A pool of `count` threads, the caller's included, or with 0 one for each core.
     pub fn new(count: usize) -> Self {
-        let count = if count == 0 { OnceLock::new() } else { count.into() };
+        let count = if count == 0 { OnceLock::new() } else { affordable_threads(count).into() };
         Self { count, board: Arc::default(), workers: Mutex::default() }
     }
 
@@ -143,13 +149,12 @@ impl Threads {
     /// instructions. If another job has the pool, the caller does them alone.
     pub fn for_each(&self, tasks: usize, work: usize, task: &(dyn Fn(usize) + Sync)) {
         let threads = self.count().min(tasks).min(work / WORK_PER_THREAD);
-        let Some(mut workers) = (threads > 1).then(|| self.workers.try_lock().ok()).flatten()
-        else {
+        let Some(mut workers) = (threads > 1).then(|| self.idle_workers()).flatten() else {
             return (0..tasks).for_each(task);
         };
         let share =
             |i: usize| Share { next: (tasks * i / threads).into(), end: tasks * (i + 1) / threads };
-        let job = Job { shares: (0..threads).map(share).collect(), task };
+        let job = Job { shares: (0..threads).map(share).collect(), task, panic: Mutex::default() };
         let posted = Posted(&self.board);
         self.board.job.store((&raw const job).cast_mut().cast(), SeqCst);
         self.board.epoch.fetch_add(1, SeqCst);
@@ -166,7 +171,37 @@ impl Threads {
         }
         job.work(0);
         drop((posted, workers));
-        assert!(!self.board.has_panicked.swap(false, SeqCst), "a worker thread panicked");
+        if let Some(panic) = lock(&job.panic).take() {
+            resume_unwind(panic);
+        }
+    }
+
+    /// [`for_each`](Self::for_each), which leaves out the rest of a long job after an interrupt.
+    pub fn for_each_until(
+        &self,
+        interrupt: &Interrupt,
+        tasks: usize,
+        work: usize,
+        task: &(dyn Fn(usize) + Sync),
+    ) {
+        if work < LONG_WORK {
+            return self.for_each(tasks, work, task);
+        }
+        self.for_each(tasks, work, &|number| {
+            if !interrupt.poll() {
+                task(number);
+            }
+        });
+    }
+
+    /// The workers, unless another job has them.
+    fn idle_workers(&self) -> Option<MutexGuard<'_, Vec<Thread>>> {
+        match self.workers.try_lock() {
+            Ok(workers) => Some(workers),
+            // An earlier caller panicked in its own share, which does the workers no harm.
+            Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
+            Err(TryLockError::WouldBlock) => None,
+        }
     }
 
     /// [`for_each`](Self::for_each) chunk of `size` bytes, with its number.
@@ -188,7 +223,7 @@ impl Threads {
 impl Drop for Threads {
     fn drop(&mut self) {
         self.board.is_closed.store(true, SeqCst);
-        self.workers.get_mut().into_iter().flatten().for_each(|worker| worker.unpark());
+        lock(&self.workers).iter().for_each(Thread::unpark);
     }
 }
 
@@ -215,9 +250,37 @@ mod tests {
     }
 
     #[test]
-    fn a_panic_reaches_the_caller() {
+    fn a_panic_reaches_its_own_caller_and_no_other() {
         let threads = Threads::new(3);
-        let job = || threads.for_each(90, usize::MAX, &|task| assert_ne!(task, 70));
-        assert!(catch_unwind(AssertUnwindSafe(job)).is_err());
+        let caller = |broken_task: usize| {
+            for _ in 0..300 {
+                let task = |task| {
+                    if task == broken_task {
+                        resume_unwind(Box::new(task))
+                    }
+                };
+                let job =
+                    catch_unwind(AssertUnwindSafe(|| threads.for_each(90, usize::MAX, &task)));
+                let panic = job.err().map(|panic| *panic.downcast::<usize>().unwrap());
+                assert_eq!(panic, (broken_task < 90).then_some(broken_task));
+            }
+        };
+        thread::scope(|scope| {
+            scope.spawn(|| caller(70));
+            caller(usize::MAX);
+        });
+    }
+
+    #[test]
+    fn the_workers_outlast_a_panic_in_the_callers_share() {
+        let (threads, caller) = (Threads::new(2), thread::current().id());
+        // Neither task ends until both have begun, so each has a thread of its own.
+        let both = std::sync::Barrier::new(2);
+        let task = |_| {
+            both.wait();
+            assert_ne!(thread::current().id(), caller);
+        };
+        assert!(catch_unwind(AssertUnwindSafe(|| threads.for_each(2, usize::MAX, &task))).is_err());
+        assert_eq!(threads.idle_workers().map(|workers| workers.len()), Some(1));
     }
 }

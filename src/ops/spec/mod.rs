@@ -16,6 +16,6 @@ pub use attributes::{Attributes, NanMode, ResizeMode, RoundingMode};
 pub use feature::{Feature, Features, Version};
 pub use level::Level;
 pub use operands::Mode;
-pub(crate) use operands::{BlockSignature, Call, Context, Dim, Operand, Operands, dims};
+pub(crate) use operands::{BlockSignature, Call, Context, Dim, Operand, Operands, Progress, dims};
 pub(crate) use operator::{Evaluated, Inferred, Operator};
 pub(crate) use rule::{Checked, Rule, RuleKind, Stop, ensure};

@@ -1,5 +1,7 @@
 //! What an operator sees of its node.
 
+use std::cell::Cell;
+
 use super::{Attributes, Checked, Level, Stop, Version};
 use crate::error::Result;
 use crate::numeric::FloatFormat;
@@ -111,6 +113,33 @@ impl Mode {
 pub(crate) trait Context {
     /// Runs the block that `name` names.
     fn run_block(&mut self, name: &str, inputs: Vec<Tensor>) -> Result<Vec<Tensor>>;
+
+    /// Fails if the run is to end now.
+    fn check_interrupt(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Counts the steps of a long loop, and looks for an interrupt every millisecond or so.
+pub(crate) struct Progress<'a> {
+    context: &'a dyn Context,
+    steps: Cell<usize>,
+}
+
+impl Progress<'_> {
+    const STEPS_PER_LOOK: usize = 1 << 18;
+
+    #[inline]
+    pub fn advance(&self, steps: usize) -> Checked {
+        self.steps.set(self.steps.get() + steps);
+        if self.steps.get() < Self::STEPS_PER_LOOK { Ok(()) } else { self.look() }
+    }
+
+    #[cold]
+    fn look(&self) -> Checked {
+        self.steps.set(0);
+        Ok(self.context.check_interrupt()?)
+    }
 }
 
 /// One evaluation of a node: its operands, with the value of every input.
@@ -129,6 +158,10 @@ impl<'a> std::ops::Deref for Call<'a> {
 }
 
 impl Call<'_> {
+    pub fn progress(&self) -> Progress<'_> {
+        Progress { context: &*self.context, steps: Cell::new(0) }
+    }
+
     /// The type of the tensor to be made for an output.
     pub fn output_type(&self, output: usize) -> DType {
         self.mode.dtype(self.outputs[output].dtype)

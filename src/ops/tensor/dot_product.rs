@@ -6,7 +6,7 @@
 use crate::numeric::FloatFormat;
 use crate::ops::prelude::*;
 use crate::ops::shared::{OVERFLOW, apply_max};
-use crate::tensor::BLOCK_SIZE;
+use crate::tensor::{BLOCK_SIZE, memory};
 
 /// Arithmetic in one type: floats are rounded after each step, and integers must not overflow.
 #[derive(Clone, Copy)]
@@ -73,10 +73,39 @@ pub(crate) fn magnitudes(values: &mut [f64], dtype: DType, local_bound: bool) {
 }
 
 /// One side of a dot product, in the accumulator's type and less its zero point.
-pub(crate) struct Factor {
+pub(crate) struct Factor<'a> {
     pub values: Vec<f64>,
     /// One for each block, where scales are a tensor of their own.
     pub scales: Option<Vec<f64>>,
+    /// Counts the values that have been multiplied.
+    progress: Progress<'a>,
+}
+
+/// Some of a tensor's elements: `rows` runs of `len`, which start `pitch` apart.
+#[derive(Clone, Copy)]
+pub(super) struct Part {
+    pub start: usize,
+    pub rows: usize,
+    pub len: usize,
+    pub pitch: usize,
+}
+
+impl Part {
+    /// The scales of these values, which are whole blocks.
+    fn scales(self) -> Self {
+        let [start, len, pitch] = [self.start, self.len, self.pitch].map(|x| x / BLOCK_SIZE);
+        Self { start, len, pitch, ..self }
+    }
+
+    fn read(self, tensor: &Tensor) -> Vec<f64> {
+        memory::expect(self.rows * self.len * size_of::<f64>());
+        let mut values = vec![0.0; self.rows * self.len];
+        let run = if self.len == self.pitch { values.len() } else { self.len };
+        for (row, values) in values.chunks_mut(run).enumerate() {
+            tensor.decode_at(self.start + row * self.pitch, values);
+        }
+        values
+    }
 }
 
 /// Which inputs of a node make a [`Factor`].
@@ -99,17 +128,42 @@ impl Source {
     }
 }
 
-impl Factor {
-    pub fn new(call: &Call, source: Source, acc_type: DType, local_bound: bool) -> Checked<Self> {
-        let mut values: Vec<f64> = call.value(source.values())?.to_vec();
+impl<'a> Factor<'a> {
+    pub fn new(
+        call: &'a Call,
+        source: Source,
+        acc_type: DType,
+        local_bound: bool,
+    ) -> Checked<Self> {
+        let len = call.value(source.values())?.len();
+        Self::of_part(
+            call,
+            source,
+            Part { start: 0, rows: 1, len, pitch: len },
+            acc_type,
+            local_bound,
+        )
+    }
+
+    pub(super) fn of_part(
+        call: &'a Call,
+        source: Source,
+        part: Part,
+        acc_type: DType,
+        local_bound: bool,
+    ) -> Checked<Self> {
+        let (mut values, progress) = (part.read(call.value(source.values())?), call.progress());
         let mut scales: Option<Vec<f64>> = None;
         match source {
-            Source::Scaled { values } => scales = Some(call.value(values + 1)?.to_vec()),
+            Source::Scaled { values } => scales = Some(part.scales().read(call.value(values + 1)?)),
             Source::ZeroPoint { zero_point, .. } => {
                 let (acc, zero_point) =
                     (Arithmetic::of(call, acc_type), call.scalar::<f64>(zero_point)?);
-                for value in &mut values {
-                    *value = acc.cast(*value)? - zero_point;
+                for values in values.chunks_mut(1 << 12) {
+                    progress.advance(values.len())?;
+                    for value in values {
+                        *value = acc.cast(*value)? - zero_point;
+                    }
                 }
             }
         }
@@ -123,7 +177,7 @@ impl Factor {
             }
             magnitudes(&mut values, if is_scaled { DType::Fp32 } else { dtype }, local_bound);
         }
-        Ok(Self { values, scales })
+        Ok(Self { values, scales, progress })
     }
 
     /// Swaps the last two axes, of these sizes.
@@ -136,17 +190,18 @@ impl Factor {
 }
 
 /// The two factors, and the arithmetic that sums their products.
-pub(crate) struct DotProduct {
+pub(crate) struct DotProduct<'a> {
     pub acc: Arithmetic,
-    pub input: Factor,
-    pub weight: Factor,
+    pub input: Factor<'a>,
+    pub weight: Factor<'a>,
 }
 
-impl DotProduct {
+impl DotProduct<'_> {
     /// Adds to `acc` the products of `len` neighbouring values from each factor. Without an
     /// offset into the input, that is taken as zeros: the specification's extra multiplies.
     #[inline]
     pub fn add(&self, acc: f64, input: Option<usize>, weight: usize, len: usize) -> Checked<f64> {
+        self.weight.progress.advance(len)?;
         let weights = &self.weight.values[weight..][..len];
         let Some(input) = input else {
             return Ok(weights.iter().fold(acc, |acc, weight| acc + 0.0 * weight));

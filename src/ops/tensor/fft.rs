@@ -79,24 +79,27 @@ fn eval(call: &mut Call) -> Evaluated {
 fn transform(call: &mut Call, round: impl Fn(f64) -> f64) -> Evaluated {
     let (height, width) = (call.shape(0)?[1], call.shape(0)?[2]);
     let (is_real, is_bound) = (call.inputs.len() == 1, call.mode == Mode::Bounds);
-    let mut inputs = Vec::new();
-    for input in 0..call.inputs.len() {
-        inputs.extend(call.value(input)?.to_vec::<f64>());
+    let (len, progress) = (call.value(0)?.len(), call.progress());
+    let mut inputs = vec![0.0; call.inputs.len() * len];
+    for (input, values) in inputs.chunks_mut(len).enumerate() {
+        call.value(input)?.decode_at(0, values);
     }
     if is_bound {
         magnitudes(&mut inputs, DType::Fp32, call.attributes.local_bound);
     }
-    let (input_real, input_imag) = inputs.split_at(call.value(0)?.len());
+    let (input_real, input_imag) = inputs.split_at(len);
     let period = height.max(width);
     let coefficients = coefficients(period, call.attributes.inverse && !is_real, call.mode);
     let (step_y, step_x) = (period / height, period / width);
     let (add, mul) = (|a: f64, b: f64| round(a + b), |a: f64, b: f64| round(a * b));
 
-    let (mut output_real, mut output_imag) = (Vec::new(), Vec::new());
     let shape = call.output_shape(0)?;
+    let [mut output_real, mut output_imag] =
+        [(); 2].map(|()| Vec::with_capacity(shape.iter().product()));
     for (n, oy, ox) in ndarray::indices([shape[0], shape[1], shape[2]]) {
         let (mut sum_real, mut sum_imag) = (0.0, 0.0);
         for iy in 0..height {
+            progress.advance(width)?;
             for ix in 0..width {
                 let offset = (n * height + iy) * width + ix;
                 let (ay, ax) = ((iy * oy) & (height - 1), (ix * ox) & (width - 1));

@@ -3,10 +3,13 @@
 //! TOSA 1.0 multiplies `[N, H, C]` by `[N, C, W]`. In the draft, as Arm's tools have it, any axes
 //! may come before the last two, and they are broadcast as NumPy's are.
 
-use super::dot_product::{Arithmetic, DotProduct, Factor, Source};
+use std::ops::Range;
+
+use super::dot_product::{Arithmetic, DotProduct, Factor, Part, Source};
 use crate::ops::prelude::*;
 use crate::ops::shared::{OVERFLOW, SCALED_RULES, check_scales, check_zero_point};
 use crate::ops::signature::{INPUT_RANK, INPUT_SHAPE};
+use crate::tensor::{BLOCK_SIZE, Wide};
 
 const A_ZP: Rule = Rule::error_if("a_zero_point");
 const B_ZP: Rule = Rule::error_if("b_zero_point");
@@ -173,27 +176,103 @@ pub(crate) fn source_matrix(batch: &[usize], output_batch: &[usize], mut n: usiz
     matrix
 }
 
-fn multiply(call: &Call, [a, b]: [Source; 2], b_is_transposed: bool) -> Evaluated {
-    let (out_type, shape) = (call.outputs[0].dtype, call.output_shape(0)?);
+/// The most rows, and columns, of the output whose sums are taken together.
+const TILE: usize = 128;
+/// The most values of an operand that are held as `f64` at a time, however long the sums are.
+const MOST_WIDENED: usize = 8 * BLOCK_SIZE * TILE;
+
+fn ranges(len: usize, most: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..len).step_by(most).map(move |start| start..len.min(start + most))
+}
+
+fn multiply(call: &Call, sources: [Source; 2], b_is_transposed: bool) -> Evaluated {
+    let (dtype, shape) = (call.output_type(0), call.output_shape(0)?);
     let (batch, [height, width]) = matrices(shape);
-    let ((a_batch, [_, depth]), (b_batch, _)) =
-        (matrices(call.shape(a.values())?), matrices(call.shape(b.values())?));
-    let weight = Factor::new(call, b, out_type, true)?;
-    let dot = DotProduct {
-        acc: Arithmetic::of(call, out_type),
-        input: Factor::new(call, a, out_type, true)?,
-        weight: if b_is_transposed { weight } else { weight.transposed(depth, width) },
-    };
-    let mut output = Vec::with_capacity(shape.iter().product());
-    for n in 0..batch.iter().product() {
-        let (n_a, n_b) = (source_matrix(a_batch, batch, n), source_matrix(b_batch, batch, n));
-        for h in 0..height {
-            for w in 0..width {
-                let (row, column) = ((n_a * height + h) * depth, (n_b * width + w) * depth);
-                let acc = dot.add(0.0, Some(row), column, depth);
-                output.push(acc.map_err(|stop| stop.at(shape, output.len()))?);
+    let (a_batch, [_, depth]) = matrices(call.shape(sources[0].values())?);
+    let (b_batch, _) = matrices(call.shape(sources[1].values())?);
+    let product =
+        Product { call, sources, b_is_transposed, height, width, depth, progress: call.progress() };
+    let output = Tensor::try_filled(dtype, shape, |stored| {
+        for n in 0..batch.iter().product() {
+            let operands = [a_batch, b_batch].map(|operand| source_matrix(operand, batch, n));
+            for rows in ranges(height, TILE) {
+                // A tile further right may overflow in an earlier row, which is the one to report.
+                let mut overflow = None;
+                for columns in ranges(width, TILE) {
+                    let sums = product.tile(operands, &rows, &columns, &mut overflow)?;
+                    for (h, sums) in rows.clone().zip(sums.chunks(columns.len())) {
+                        let offset = (n * height + h) * width + columns.start;
+                        f64::encode(dtype, sums, &mut stored[offset * dtype.width()..]);
+                    }
+                }
+                if let Some((offset, stop)) = overflow {
+                    return Err(stop.at(shape, n * height * width + offset));
+                }
             }
         }
+        Ok(())
+    })?;
+    Ok(vec![output])
+}
+
+/// The operands of a node, as matrices of `[height, depth]` and `[depth, width]`.
+struct Product<'a, 'node> {
+    call: &'a Call<'node>,
+    sources: [Source; 2],
+    b_is_transposed: bool,
+    height: usize,
+    width: usize,
+    depth: usize,
+    progress: Progress<'a>,
+}
+
+impl Product<'_, '_> {
+    /// Some sums of the product of matrix `n_a` of A and matrix `n_b` of B. `overflow` keeps the
+    /// first sum in row-major order that breaks its rule, with its offset in the output's matrix.
+    fn tile(
+        &self,
+        [n_a, n_b]: [usize; 2],
+        rows: &Range<usize>,
+        columns: &Range<usize>,
+        overflow: &mut Option<(usize, Stop)>,
+    ) -> Checked<Vec<f64>> {
+        let &Self { call, sources: [a, b], height, width, depth, .. } = self;
+        let acc_type = call.outputs[0].dtype;
+        let factor = |source, part| Factor::of_part(call, source, part, acc_type, true);
+        let mut sums = vec![0.0; rows.len() * columns.len()];
+        for terms in ranges(depth, MOST_WIDENED / rows.len().max(columns.len()).next_power_of_two())
+        {
+            let len = terms.len();
+            let lines = |first: usize, rows| Part {
+                start: first * depth + terms.start,
+                rows,
+                len,
+                pitch: depth,
+            };
+            let weight = if self.b_is_transposed {
+                factor(b, lines(n_b * width + columns.start, columns.len()))?
+            } else {
+                let start = (n_b * depth + terms.start) * width + columns.start;
+                let part = Part { start, rows: len, len: columns.len(), pitch: width };
+                factor(b, part)?.transposed(len, columns.len())
+            };
+            let input = factor(a, lines(n_a * height + rows.start, rows.len()))?;
+            let dot = DotProduct { acc: Arithmetic::of(call, acc_type), input, weight };
+            self.progress.advance(sums.len() * len)?;
+            for (row, sums) in sums.chunks_mut(columns.len()).enumerate() {
+                for (column, sum) in sums.iter_mut().enumerate() {
+                    let offset = (rows.start + row) * width + columns.start + column;
+                    if overflow.as_ref().is_some_and(|(first, _)| *first <= offset) {
+                        break;
+                    }
+                    match dot.add(*sum, Some(row * len), column * len, len) {
+                        Ok(acc) => *sum = acc,
+                        Err(stop @ Stop::Broken(_)) => *overflow = Some((offset, stop)),
+                        Err(stop) => return Err(stop),
+                    }
+                }
+            }
+        }
+        Ok(sums)
     }
-    Ok(vec![call.output(0, &output)?])
 }

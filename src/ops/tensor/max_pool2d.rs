@@ -4,6 +4,10 @@ use super::window::{ATTRIBUTE_RULES, POOL_RULES, Window};
 use crate::ops::elementwise::OUTPUT;
 use crate::ops::prelude::*;
 use crate::ops::shared::apply_max;
+use crate::tensor::Wide;
+
+/// How many results are stored at a time.
+const CHUNK: usize = 512;
 
 pub(super) const INPUT: Argument = arg("input", "in_out_t").dims(&["N", "IH", "IW", "C"]);
 pub(super) const KERNEL: Argument = shape_arg("kernel").dims(&["2"]);
@@ -45,16 +49,28 @@ pub(super) fn pooled_shape(node: &Operands) -> Inferred {
 /// The output that has `f` of the values in each window, channel by channel, padding left out.
 pub(super) fn pool(call: &Call, input: &[f64], f: impl Fn(&[f64]) -> Checked<f64>) -> Evaluated {
     let (channels, shape) = (call.shape(0)?[3], call.output_shape(0)?);
-    let (mut output, mut values) = (Vec::with_capacity(shape.iter().product()), Vec::new());
-    Window::of_pool(call)?.walk(false, |taps| {
-        for c in 0..channels {
-            values.clear();
-            values.extend(taps.iter().filter_map(|tap| Some(input[tap.input? * channels + c])));
-            output.push(f(&values).map_err(|stop| stop.at(shape, output.len()))?);
-        }
-        Ok(())
+    let (dtype, window, progress) = (call.output_type(0), Window::of_pool(call)?, call.progress());
+    // Padding can make the output far larger than the input, so it is never held as `f64`.
+    let output = Tensor::try_filled(dtype, shape, |stored| {
+        let (mut results, mut done, mut values) = (Vec::new(), 0, Vec::new());
+        window.walk(false, |taps| {
+            for c in 0..channels {
+                progress.advance(taps.len())?;
+                values.clear();
+                values.extend(taps.iter().filter_map(|tap| Some(input[tap.input? * channels + c])));
+                results.push(f(&values).map_err(|stop| stop.at(shape, done + results.len()))?);
+                if results.len() == CHUNK {
+                    f64::encode(dtype, &results, &mut stored[done * dtype.width()..]);
+                    results.clear();
+                    done += CHUNK;
+                }
+            }
+            Ok(())
+        })?;
+        f64::encode(dtype, &results, &mut stored[done * dtype.width()..]);
+        Ok::<_, Stop>(())
     })?;
-    Ok(vec![call.output(0, &output)?])
+    Ok(vec![output])
 }
 
 fn eval(call: &mut Call) -> Evaluated {

@@ -22,6 +22,7 @@ use super::lanes::{self, Rows};
 use super::memory::{Block, Disjoint};
 use super::simd::MAX_LANES;
 use super::site::Machine;
+use crate::exec::interrupt::Interrupt;
 use crate::exec::schedule::Kernel;
 use crate::tensor::{DType, Tensor, element_count};
 
@@ -73,6 +74,11 @@ pub(super) trait Producer: Send + Sync {
     /// The length of the rows that tiles are taken from. Only if it is that of the output's last
     /// axis can other nodes follow.
     fn columns(&self) -> usize;
+
+    /// As for a [`Kernel`].
+    fn working_bytes(&self) -> u64 {
+        0
+    }
 }
 
 /// Registers each hold a tile. The first is the one that a producer fills.
@@ -96,16 +102,21 @@ pub(super) struct Chain {
 }
 
 impl Kernel for Chain {
-    fn run(&self, inputs: &[&Tensor]) -> Option<Vec<Tensor>> {
+    fn run(&self, inputs: &[&Tensor], interrupt: &Interrupt) -> Option<Vec<Tensor>> {
         let mut output = self.machine.memory.block(element_count(&self.shape) * self.dtype.width());
         let is_broken = AtomicBool::new(false);
-        let sink = Sink { chain: self, inputs, output: Disjoint::new(&mut output), is_broken };
+        let sink =
+            Sink { chain: self, inputs, interrupt, output: Disjoint::new(&mut output), is_broken };
         match &self.producer {
             Some(producer) => producer.run(inputs, &sink)?,
             None => self.emit_all(&sink),
         }
         let is_broken = sink.is_broken.into_inner();
         (!is_broken).then(|| vec![output.into_tensor(self.dtype, &self.shape)])
+    }
+
+    fn working_bytes(&self) -> u64 {
+        self.producer.as_ref().map_or(0, |producer| producer.working_bytes())
     }
 }
 
@@ -116,15 +127,21 @@ impl Chain {
         let width = self.columns.next_multiple_of(MAX_LANES).min(TILE_LANES);
         let (height, across) = (TILE_LANES / width, self.columns.div_ceil(width));
         let work = sink.work(rows * across * width);
-        self.machine.threads.for_each(rows.div_ceil(height) * across, work, &|task| {
-            let (first, column) = (task / across * height, task % across * width);
-            let mut numbers = [0; TILE_ROWS];
-            let numbers = &mut numbers[..height.min(rows - first)];
-            numbers.iter_mut().zip(first..).for_each(|(number, row)| *number = row);
-            let tile = Tile { rows: numbers, column, columns: width.min(self.columns - column) };
-            // SAFETY: each task has rows and columns of its own.
-            unsafe { sink.emit(&tile, &mut |_, _| true) };
-        });
+        self.machine.threads.for_each_until(
+            sink.interrupt,
+            rows.div_ceil(height) * across,
+            work,
+            &|task| {
+                let (first, column) = (task / across * height, task % across * width);
+                let mut numbers = [0; TILE_ROWS];
+                let numbers = &mut numbers[..height.min(rows - first)];
+                numbers.iter_mut().zip(first..).for_each(|(number, row)| *number = row);
+                let tile =
+                    Tile { rows: numbers, column, columns: width.min(self.columns - column) };
+                // SAFETY: each task has rows and columns of its own.
+                unsafe { sink.emit(&tile, &mut |_, _| true) };
+            },
+        );
     }
 }
 
@@ -132,6 +149,7 @@ impl Chain {
 pub(super) struct Sink<'a> {
     chain: &'a Chain,
     inputs: &'a [&'a Tensor],
+    pub interrupt: &'a Interrupt<'a>,
     output: Disjoint<'a>,
     is_broken: AtomicBool,
 }

@@ -18,12 +18,12 @@ use self::micro::BLOCK_ROWS;
 use self::operands::Operand;
 use self::pack::PANEL_COLUMNS;
 use self::problem::{Format, Layout, Problem};
-use self::tile::Operands;
+use self::tile::{BYTES_PER_TAP, Operands};
 use super::chain::operation::{Operation, rounding};
 use super::chain::{Producer, Sink, TILE_LANES};
 use super::lanes::Reader;
 use super::memory::Block;
-use super::regions::Piece;
+use super::regions::Pieces;
 use super::simd::MAX_LANES;
 use super::site::{Machine, Site};
 use crate::exec::Program;
@@ -55,7 +55,7 @@ struct Product {
     /// The columns in a vector, and the most vectors in a strip.
     vector_columns: usize,
     strip_vectors: usize,
-    pieces: Vec<Piece>,
+    pieces: Pieces,
     /// The output's type in the graph, whatever the mode.
     declared_type: DType,
     /// What rounds a sum to the output's type, if that is narrower than its lanes.
@@ -120,11 +120,13 @@ impl Producer for Product {
             return Some(());
         }
         let (weights, bias) = (self.operand(inputs, 1)?, self.bias(inputs)?);
-        let (count, bytes) = (self.panel_count(), self.panel_bytes());
-        let per_slab = (SLAB_BYTES / bytes).max(1).next_multiple_of(self.machine.threads.count());
-        let per_slab = per_slab.min(count).min(2 * MOST_PANEL_BYTES / bytes);
+        let (count, bytes, per_slab) =
+            (self.panel_count(), self.panel_bytes(), self.panels_per_slab());
         let mut slab = self.machine.memory.block(per_slab * bytes);
         for first in (0..count).step_by(per_slab) {
+            if first > 0 && sink.interrupt.poll() {
+                return None;
+            }
             let numbers = first..count.min(first + per_slab);
             let slab = &mut slab[..numbers.len() * bytes];
             self.pack_all(&weights.values, zero_points, first, slab);
@@ -136,6 +138,16 @@ impl Producer for Product {
     fn columns(&self) -> usize {
         self.problem.columns
     }
+
+    fn working_bytes(&self) -> u64 {
+        // Each thread lists the taps of its piece, and may pad a strip of the weights.
+        let is_padded = !self.problem.depth().is_multiple_of(self.format.group());
+        let padded = if is_padded { self.panel_bytes() } else { 0 };
+        let per_slab = self.panels_per_slab();
+        let threads = self.machine.threads.count().min(self.pieces.tasks * per_slab);
+        let lists = threads * self.taps * BYTES_PER_TAP + self.pieces.bytes();
+        (per_slab * (self.panel_bytes() + padded) + lists + self.converted_bytes()) as u64
+    }
 }
 
 impl Product {
@@ -145,6 +157,14 @@ impl Product {
 
     fn steps(&self) -> usize {
         self.taps * self.tap_steps
+    }
+
+    /// How many panels are packed at a time when they are not kept.
+    fn panels_per_slab(&self) -> usize {
+        let bytes = self.panel_bytes();
+        let wanted = (SLAB_BYTES / bytes).max(1).next_multiple_of(self.machine.threads.count());
+        let most_bytes = (2 * MOST_PANEL_BYTES).min(self.machine.limit as usize / 4);
+        wanted.min(self.panel_count()).min((most_bytes / bytes).max(1))
     }
 
     /// Constant weights are kept from their second run on. A process that runs its graph once is
@@ -181,24 +201,26 @@ impl Product {
     /// Emits every row of the panels with these numbers, which `panels` holds.
     fn compute(&self, numbers: Range<usize>, panels: &[u8], operands: &Operands, sink: &Sink) {
         let (bytes, pieces, threads) =
-            (self.panel_bytes(), self.pieces.len(), &self.machine.threads);
+            (self.panel_bytes(), self.pieces.tasks, &self.machine.threads);
         let least_groups = (TASKS_PER_THREAD * threads.count()).div_ceil(pieces);
         let groups = (panels.len() / GROUP_BYTES).max(least_groups).min(numbers.len());
         let lanes = self.problem.regions.sizes()[1] * numbers.len() * self.panel(0).pitch();
         let work = (lanes / self.vector_columns).saturating_mul(self.steps());
         // While the weights are small, a thread keeps to the rows that it wrote in the last step.
         let shares_rows = panels.len() < 2 * GROUP_BYTES;
-        threads.for_each(groups * pieces, work.saturating_add(sink.work(lanes)), &|task| {
+        let work = work.saturating_add(sink.work(lanes));
+        threads.for_each_until(sink.interrupt, groups * pieces, work, &|task| {
             let (group, piece) = if shares_rows {
                 (task % groups, task / groups)
             } else {
                 (task / pieces, task % pieces)
             };
             let members = numbers.len() * group / groups..numbers.len() * (group + 1) / groups;
-            let mut members =
-                members.map(|i| (self.panel(numbers.start + i), &panels[i * bytes..]));
-            // SAFETY: the pieces cover each row once, and each group has panels of its own.
-            unsafe { self.emit(&self.pieces[piece], &mut members, operands, sink) };
+            let members = members.map(|i| (self.panel(numbers.start + i), &panels[i * bytes..]));
+            self.problem.regions.visit(&self.pieces, piece, sink.interrupt, |piece| {
+                // SAFETY: the pieces cover each row once, and each group has panels of its own.
+                unsafe { self.emit(piece, &mut members.clone(), operands, sink) };
+            });
         });
     }
 }

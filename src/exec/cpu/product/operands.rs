@@ -1,14 +1,14 @@
 //! A product's operands, as the values that are multiplied and added.
 
 use super::Product;
-use super::problem::Layout;
+use super::problem::{Layout, Problem};
 use crate::exec::cpu::lanes::Reader;
 use crate::exec::cpu::simd::MAX_LANES;
 use crate::exec::cpu::site::NoBlocks;
 use crate::ops::Mode;
 use crate::ops::spec::Call;
 use crate::ops::tensor::dot_product::{Factor, Source, magnitudes};
-use crate::tensor::{DType, Tensor};
+use crate::tensor::{DType, Tensor, element_count};
 
 /// About how many bytes of the input a task converts.
 const CHUNK_BYTES: usize = 16 << 10;
@@ -31,16 +31,47 @@ impl Product {
         Some([input?, weights?])
     }
 
+    /// Whether reading a side's values, of this type, into lanes is all the conversion they need.
+    fn is_exact(&self, side: usize, dtype: DType) -> bool {
+        let (acc_type, mode) = (self.problem.acc_type, self.mode());
+        !acc_type.is_float()
+            || mode != Mode::Bounds
+                && matches!(self.problem.sources[side], Source::ZeroPoint { .. })
+                && [dtype, DType::Fp32, DType::Fp64].contains(&mode.dtype(acc_type))
+    }
+
+    /// The most bytes that [`operand`](Self::operand), [`input_lanes`](Self::input_lanes) and
+    /// [`bias`](Self::bias) take.
+    pub(super) fn converted_bytes(&self) -> usize {
+        let block = &self.program.graph().blocks()[self.block];
+        let [input, weights] = self.problem.sources.map(|source| {
+            let value = &block[block.nodes[self.node].inputs[source.values()]];
+            (value.dtype, value.shape.as_static().map_or(0, element_count))
+        });
+        let widened = |side, (dtype, len)| {
+            if self.is_exact(side, dtype) {
+                0
+            } else {
+                len * (size_of::<f64>() + self.format.unit())
+            }
+        };
+        let Problem { channels, columns, layout, .. } = self.problem;
+        let (positions, lane) = (input.1 / channels, self.format.lanes[0]);
+        let is_repeated = layout == Layout::Depthwise && columns > channels;
+        let repeated = if is_repeated { positions * columns * lane.width() } else { 0 };
+        let stored =
+            if self.is_exact(0, input.0) { input.0 } else { self.format.sum.lane().dtype() };
+        let is_in_place = stored == lane.dtype() && channels * lane.width() == self.position_bytes;
+        let lanes = if is_in_place { 0 } else { positions * self.position_bytes };
+        let bias = 2 * size_of::<f64>() * columns;
+        widened(0, input) + widened(1, weights) + repeated + lanes + bias
+    }
+
     /// The input (side 0) or the weights (side 1).
     pub(super) fn operand(&self, inputs: &[&Tensor], side: usize) -> Option<Operand> {
         let (source, acc_type) = (self.problem.sources[side], self.problem.acc_type);
         let (values, mode) = (inputs[source.values()], self.mode());
-        // Reading these into lanes is all the conversion that they need.
-        let is_exact = !acc_type.is_float()
-            || mode != Mode::Bounds
-                && matches!(source, Source::ZeroPoint { .. })
-                && [values.dtype(), DType::Fp32, DType::Fp64].contains(&mode.dtype(acc_type));
-        if is_exact {
+        if self.is_exact(side, values.dtype()) {
             return Some(Operand { values: values.clone(), scales: None });
         }
         let block = &self.program.graph().blocks()[self.block];

@@ -34,7 +34,7 @@ impl Panel {
 
 impl Product {
     pub(super) fn panel_count(&self) -> usize {
-        self.problem.matrices.len() * self.problem.columns.div_ceil(PANEL_COLUMNS)
+        self.problem.matrices.count * self.problem.columns.div_ceil(PANEL_COLUMNS)
     }
 
     pub(super) fn panel(&self, number: usize) -> Panel {
@@ -86,7 +86,7 @@ impl Product {
     /// The offset of a matrix of weights.
     fn matrix_start(&self, panel: Panel) -> usize {
         let problem = &self.problem;
-        problem.matrices[panel.matrix][1] * problem.columns * self.taps * problem.depth()
+        problem.matrices.source(1, panel.matrix) * problem.columns * self.taps * problem.depth()
     }
 
     /// Packs a strip of `width` from weights in which each column lies in one piece.

@@ -23,12 +23,29 @@ pub(super) enum Layout {
     Depthwise,
 }
 
+/// The matrices of the output. A convolution has one.
+#[derive(Default)]
+pub(super) struct Matrices {
+    pub count: usize,
+    /// The batch axes of the output.
+    batch: Vec<usize>,
+    /// Those of the input and the weights, if they are broadcast.
+    broadcast: [Option<Vec<usize>>; 2],
+}
+
+impl Matrices {
+    /// Which matrix of the input (side 0) or the weights (side 1) goes into matrix `n`.
+    #[inline]
+    pub fn source(&self, side: usize, n: usize) -> usize {
+        self.broadcast[side].as_ref().map_or(n, |axes| source_matrix(axes, &self.batch, n))
+    }
+}
+
 /// The shapes and types of a node.
 pub(super) struct Problem {
     /// For one matrix of the output.
     pub regions: Regions,
-    /// For each matrix of the output, the numbers of those of the input and the weights.
-    pub matrices: Vec<[usize; 2]>,
+    pub matrices: Matrices,
     /// Of the input.
     pub channels: usize,
     pub columns: usize,
@@ -57,8 +74,8 @@ impl Problem {
         };
         let convolution = convolution.ok()?;
         Some(Self {
-            regions: Regions::of_window(&convolution.window),
-            matrices: vec![[0, 0]],
+            regions: Regions::of_window(&convolution.window)?,
+            matrices: Matrices { count: 1, ..Matrices::default() },
             channels: convolution.input_channels,
             columns: convolution.output_channels,
             layout: if convolution.is_depthwise { Layout::Depthwise } else { Layout::ByColumn },
@@ -75,10 +92,10 @@ impl Problem {
         let (b_batch, _) = matrices(node.shape(sources[1].values()).ok()?);
         // With one B for all, the matrices of A are one tall matrix.
         let count = if element_count(b_batch) == 1 { 1 } else { element_count(batch) };
-        let operands = |n| [a_batch, b_batch].map(|operand| source_matrix(operand, batch, n));
+        let broadcast = [a_batch, b_batch].map(|axes| (axes != batch).then(|| axes.to_vec()));
         Some(Self {
             regions: Regions::of_lines(element_count(batch) / count * height, 1),
-            matrices: (0..count).map(operands).collect(),
+            matrices: Matrices { count, batch: batch.to_vec(), broadcast },
             channels,
             columns,
             layout,

@@ -41,6 +41,9 @@ struct Sums<'a> {
     taps: &'a [[usize; 2]],
 }
 
+/// What [`RUNS`] may take for each tap, since a list that grows may have room for twice its length.
+pub(super) const BYTES_PER_TAP: usize = 2 * size_of::<(Run, [usize; 2])>();
+
 thread_local! {
     /// Room for a piece's runs and their taps.
     static RUNS: RefCell<(Vec<Run>, Vec<[usize; 2]>)> = const { RefCell::new((vec![], vec![])) };
@@ -73,7 +76,7 @@ impl Product {
             for (panel, packed) in panels {
                 if matrix.replace(panel.matrix) != Some(panel.matrix) {
                     let [inputs, outputs, _] = regions.sizes();
-                    let first = self.problem.matrices[panel.matrix][0] * inputs;
+                    let first = self.problem.matrices.source(0, panel.matrix) * inputs;
                     regions.rows(piece, rows, origins);
                     rows.iter_mut().for_each(|row| *row += panel.matrix * outputs);
                     origins.iter_mut().for_each(|at| *at = (first + *at) * position_bytes);
@@ -191,7 +194,8 @@ impl Product {
         let &Sums { panel, packed, origins, .. } = sums;
         let (input_scales, weight_scales) = (scales.0.elements::<T>(), scales.1.elements::<T>());
         let (blocks, block_bytes) = (self.steps() / BLOCK_SIZE, BLOCK_SIZE * size_of::<T>());
-        let first = self.problem.matrices[panel.matrix][1] * self.problem.columns + panel.column;
+        let first =
+            self.problem.matrices.source(1, panel.matrix) * self.problem.columns + panel.column;
         let (totals, pitch) = (&mut cast_slice_mut(to)[..sums.tile.lanes()], panel.pitch());
         totals.fill(T::zeroed());
         let mut column_scales = [T::zeroed(); PANEL_COLUMNS];

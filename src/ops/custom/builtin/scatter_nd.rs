@@ -117,12 +117,14 @@ impl CustomOperator for ScatterNd {
     }
 
     fn eval(&self, node: &CustomNode, inputs: &[&Tensor]) -> CustomResult<Vec<Tensor>> {
+        // How many elements of a slice are widened at a time.
+        const CHUNK: usize = 1024;
         let Attributes { function, zero_init } = attributes(node)?;
         let (dtype, (dims, slice)) = (node.output_type(0), split(node));
         let (indices, updates) =
             (inputs[inputs.len() - 2].elements::<i32>(), inputs[inputs.len() - 1]);
         let (len, width) = (element_count(slice), dtype.width());
-        let mut wide = vec![0.0; if function == Function::Update { 0 } else { 2 * len }];
+        let mut wide = vec![0.0; if function == Function::Update { 0 } else { 2 * len.min(CHUNK) }];
         let output = Tensor::try_filled::<CustomFault>(dtype, output_shape(node), |output| {
             if !zero_init {
                 output.copy_from_slice(inputs[0].bytes());
@@ -134,7 +136,15 @@ impl CustomOperator for ScatterNd {
                 let slice = &mut output[position * len * width..][..len * width];
                 match function {
                     Function::Update => slice.copy_from_slice(update),
-                    _ => combine(function, node, position * len, slice, update, &mut wide)?,
+                    _ => {
+                        let parts =
+                            slice.chunks_mut(CHUNK * width).zip(update.chunks(CHUNK * width));
+                        for (offset, (part, update)) in (position * len..).step_by(CHUNK).zip(parts)
+                        {
+                            let wide = &mut wide[..2 * part.len() / width];
+                            combine(function, node, offset, part, update, wide)?;
+                        }
+                    }
                 }
             }
             Ok(())
