@@ -1,6 +1,8 @@
 //! The arguments that several commands have.
 
-use std::path::PathBuf;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail};
@@ -42,9 +44,10 @@ pub(super) struct ExecutorArgs {
     /// Have the opencl executor compare every node with the reference
     #[arg(long)]
     check: bool,
-    /// The most memory for tensors other than constants, such as 512M or 64G
-    #[arg(long, value_name = "SIZE", value_parser = parse_size, default_value = "16G")]
-    max_memory: u64,
+    /// The most memory for a run's tensors and working space, such as 512M or 64G [default: 16G, or
+    /// three quarters of what the process may have]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    max_memory: Option<u64>,
     /// The most loop iterations and branches in one run
     #[arg(long, value_name = "N", default_value_t = Limits::default().iterations)]
     max_iterations: u64,
@@ -65,8 +68,13 @@ impl ExecutorArgs {
             ExecutorName::Reference => Arc::new(Reference),
             ExecutorName::Cpu => Arc::new(Cpu::new(threads)),
         };
-        let limits = Limits { memory: self.max_memory, iterations: self.max_iterations };
-        Ok(Options { executor, limits, ..Options::default() })
+        let defaults = Options::default();
+        let memory = self.max_memory.unwrap_or(defaults.limits.memory);
+        Ok(Options {
+            executor,
+            limits: Limits { memory, iterations: self.max_iterations },
+            ..defaults
+        })
     }
 }
 
@@ -97,7 +105,8 @@ pub(super) struct RuleArgs {
     /// The level whose limits apply: 8k or none
     #[arg(long, value_parser = parse_level, default_value_t)]
     pub level: Level,
-    /// Refuse a graph that uses something newer than the version it is stamped with
+    /// Refuse what is otherwise a warning: something newer than the graph's stamped version, a
+    /// shape_t as its input or output, or an int4 value of -8
     #[arg(long)]
     pub strict: bool,
 }
@@ -116,7 +125,7 @@ pub(super) struct TestArgs {
     pub test: PathBuf,
     /// An input's .npy file. Those without a name go to the graph's inputs in order
     #[arg(short, long = "input", value_name = "[NAME=]FILE")]
-    inputs: Vec<String>,
+    inputs: Vec<OsString>,
     /// Make the inputs that -i does not give from this seed
     #[arg(long, value_name = "SEED")]
     random_inputs: Option<u64>,
@@ -138,21 +147,23 @@ impl TestArgs {
     }
 
     /// The input that each `-i` is for. Both a tensor's name and a path may contain `=`.
-    fn assign<'a>(&'a self, graph: &'a Graph) -> Result<Vec<(&'a str, &'a str)>> {
+    fn assign<'a>(&'a self, graph: &'a Graph) -> Result<Vec<(&'a str, &'a OsStr)>> {
         let names: Vec<&str> = graph.inputs().map(|value| &*value.name).collect();
         let list =
             || names.iter().map(|name| Quoted(name).to_string()).collect::<Vec<_>>().join(", ");
         let (mut named, mut unnamed) = (Vec::new(), Vec::new());
         for argument in &self.inputs {
-            let splits = names
-                .iter()
-                .filter_map(|&name| Some((name, argument.strip_prefix(name)?.strip_prefix('=')?)));
-            match (splits.max_by_key(|(name, _)| name.len()), argument.split_once('=')) {
+            let splits = names.iter().filter_map(|&name| {
+                let file = argument.as_bytes().strip_prefix(name.as_bytes())?.strip_prefix(b"=")?;
+                Some((name, OsStr::from_bytes(file)))
+            });
+            let text = argument.to_string_lossy();
+            match (splits.max_by_key(|(name, _)| name.len()), text.split_once('=')) {
                 (Some((name, _)), _) if named.iter().any(|&(known, _)| known == name) => {
                     bail!("input {} is given twice", Quoted(name))
                 }
                 (Some(pair), _) => named.push(pair),
-                (None, Some((name, _))) if !std::path::Path::new(argument).exists() => {
+                (None, Some((name, _))) if !Path::new(argument).exists() => {
                     bail!("the graph has no input {}; it has {}", Quoted(name), list())
                 }
                 (None, _) => unnamed.push(&**argument),

@@ -37,7 +37,7 @@ struct Args {
     output_dir: Option<PathBuf>,
     /// The graph, .tosa or JSON, in place of the descriptor's
     #[arg(long, value_name = "FILE")]
-    tosa_file: Option<String>,
+    tosa_file: Option<PathBuf>,
     /// Input tensors, in place of the descriptor's
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     ifm_name: Option<Vec<String>>,
@@ -134,8 +134,8 @@ impl Args {
         ] {
             flag.iter().for_each(|given| list.clone_from(given));
         }
-        self.tosa_file.iter().for_each(|given| descriptor.tosa_file.clone_from(given));
         descriptor.check_lists()?;
+        case.given_graph.clone_from(&self.tosa_file);
         let output = self.output_dir.as_ref().unwrap_or(&case.folder).clone();
         self.flatbuffer_dir.iter().for_each(|given| case.folder.clone_from(given));
         Ok((case, output))

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::output::write_atomically;
+use super::warning::warn;
 use super::{read_text, spelling, write_json};
 use crate::error::{Error, FaultKind, Printable, Result};
 
@@ -66,17 +67,23 @@ impl Descriptor {
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(&read_text(path)?).map_err(|why| {
+        Self::parse(&read_text(path)?, path).map_err(|why| {
             Error::Format(format!("not a test descriptor: {}", Printable(&why))).in_file(path)
         })
     }
 
-    fn parse(text: &str) -> Result<Self, String> {
+    fn parse(text: &str, path: &Path) -> Result<Self, String> {
         let json: Value = serde_json::from_str(text)
             .map_err(|error| format!("{error}: strict JSON is needed, without comments or NaN"))?;
-        spelling::check_object(&json, KEYS)?;
-        spelling::check_object(&json["meta"], &["data_gen", "compliance"])?;
-        spelling::check_object(&json["test_requirements"], &["bounds_file_required"])?;
+        for (object, keys) in [
+            (&json, KEYS),
+            (&json["meta"], &["data_gen", "compliance"]),
+            (&json["test_requirements"], &["bounds_file_required"]),
+        ] {
+            if let Err(slip) = spelling::check_object(object, keys) {
+                warn(format!("{}: {slip}", Printable(&path.to_string_lossy())));
+            }
+        }
         // From the text again, so that a repeated key is noticed and a message has its line.
         let mut descriptor: Self = serde_json::from_str(text).map_err(|error| error.to_string())?;
         descriptor.check_lists().map_err(|error| error.to_string())?;

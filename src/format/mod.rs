@@ -8,6 +8,7 @@ pub(crate) mod npy;
 pub(crate) mod output;
 mod packing;
 pub(crate) mod spelling;
+pub(crate) mod warning;
 
 pub(crate) use descriptor::{DESCRIPTOR, Descriptor};
 pub(crate) use input::{open, read_text};

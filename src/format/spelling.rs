@@ -1,13 +1,15 @@
 //! Telling a misspelt key of a JSON object from one that we merely do not know.
 //!
 //! Files may have keys of their own. But most of our keys have a default, so one that is misspelt
-//! and passed over would silently change a result.
+//! and passed over would silently change a result. It gets a warning and is not refused, since
+//! a later format may have a key that merely looks like one of ours.
 
 use serde::de::value::MapDeserializer;
-use serde::de::{DeserializeOwned, Error as _, IntoDeserializer, Visitor};
+use serde::de::{DeserializeOwned, IntoDeserializer, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
 use serde_json::{Error, Value};
 
+use super::warning::warn;
 use crate::error::{Printable, Quoted};
 
 /// A name without its case and punctuation.
@@ -31,7 +33,7 @@ pub(super) fn is_variant(key: &str, known: &str) -> bool {
         || (given.len() >= 3 && needed.starts_with(&given))
 }
 
-/// Refuses an `unknown` key that `resembles` one that its object lacks.
+/// Names an `unknown` key that `resembles` one that its object lacks.
 pub(super) fn check<'a>(
     unknown: impl IntoIterator<Item = &'a String>,
     lacking: impl Iterator<Item = &'a str> + Clone,
@@ -46,14 +48,14 @@ pub(super) fn check<'a>(
     Ok(())
 }
 
-/// Refuses a key of `object` that is a misspelling of one of the `known` ones that it lacks.
+/// Names a key of `object` that is a misspelling of one of the `known` ones that it lacks.
 pub(super) fn check_object(object: &Value, known: &[&str]) -> Result<(), String> {
     let keys = object.as_object().into_iter().flat_map(|object| object.keys());
     let lacking = known.iter().copied().filter(|key| object.get(key).is_none());
     check(keys.filter(|key| !known.contains(&key.as_str())), lacking, is_misspelling)
 }
 
-/// `serde_json::from_value`, which also [checks](check_object) the keys of every structure.
+/// `serde_json::from_value`, which also warns of a misspelt key in any structure.
 pub(crate) fn from_value<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
     T::deserialize(Checked(value)).map_err(|error| Printable(&error.to_string()).to_string())
 }
@@ -86,7 +88,7 @@ impl<'de> Deserializer<'de> for Checked<'de> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        check_object(self.0, fields).map_err(Error::custom)?;
+        check_object(self.0, fields).unwrap_or_else(warn);
         self.deserialize_any(visitor)
     }
 

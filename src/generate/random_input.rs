@@ -1,42 +1,154 @@
 //! Inputs for a graph that comes with none.
 
+use std::collections::HashMap;
+
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
 use crate::error::{Error, Result};
-use crate::graph::Value;
+use crate::graph::{Block, Graph, Reader, Value};
 use crate::numeric::exp2;
-use crate::tensor::{DType, Tensor, element_count};
+use crate::ops::Op;
+use crate::ops::spec::ArgumentType;
+use crate::tensor::{DType, Tensor, element_count, memory};
 
-/// Uniform elements that depend on the seed and the value's name alone. Floats lie in [-1, 1).
-/// Integers of up to 16 bits cover their type; wider ones, often indices, lie in [0, 128).
-pub(crate) fn random_input(value: &Value, seed: u64, max_bytes: u64) -> Result<Tensor> {
+/// Uniform elements for one of the graph's inputs, which depend on the seed and the input's name.
+/// Floats lie in [-1, 1). Integers of up to 16 bits cover their type; wider ones lie in [0, 128).
+/// Where a node has a rule for an operand that the input becomes, the elements keep to it.
+pub(crate) fn random_input(
+    graph: &Graph,
+    value: &Value,
+    seed: u64,
+    max_bytes: u64,
+) -> Result<Tensor> {
     let (dtype, declared) = (value.dtype, &value.shape);
     let unknown = || Error::Input(format!("its shape is {declared}, so it needs a file"));
     let shape = declared.as_static().ok_or_else(unknown)?;
     // A lazy constant is made before the graph's memory is checked. Each draw is first held wide.
-    if element_count(shape).saturating_mul(8 + dtype.width()) as u64 > max_bytes {
+    let bytes = element_count(shape).saturating_mul(8 + dtype.width());
+    if bytes as u64 > max_bytes {
         let message = format!("making a random {dtype}{shape:?} takes more memory than the limit");
         return Err(Error::Limit(message));
     }
+    memory::require(bytes)?;
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
     rng.set_stream(
         value.name.bytes().fold(0, |hash: u64, byte| hash.wrapping_mul(257) ^ u64::from(byte)),
     );
-    let draws = std::iter::repeat_with(|| rng.next_u32()).take(element_count(shape));
-    if dtype.is_float() {
-        let values: Vec<f64> = draws.map(|bits| f64::from(bits as i32) * exp2(-31)).collect();
-        return Tensor::from_f64(dtype, shape, &values);
+    let draws = (0..element_count(shape)).map(|_| rng.next_u32());
+    let (main, len) = (graph.main(), element_count(shape));
+    let readers = main.find(&value.name).map(|id| main.readers(id, true)).unwrap_or_default();
+    let allowed = readers.iter().filter_map(|reader| Allowed::by(main, reader, len));
+    let allowed = allowed.reduce(Allowed::and);
+    if !dtype.is_float() {
+        return Tensor::from_i64(dtype, shape, &allowed.unwrap_or(Allowed::ANY).draw(dtype, draws));
     }
-    let (least, count) = match dtype {
-        DType::Bool => (0, 2),
-        DType::Int4 => (-7, 15),
-        DType::Int8 | DType::Int16 => (*dtype.int_range().start(), 1 << dtype.bits()),
-        _ => (0, 128),
+    let is_base = readers.iter().any(|reader| (reader.node.op, reader.position) == (Op::Pow, 0));
+    let values: Vec<f64> = match allowed {
+        Some(allowed) => allowed.draw(dtype, draws).into_iter().map(|x| x as f64).collect(),
+        // Large enough that no type rounds it to zero.
+        None if is_base => draws.map(|bits| (f64::from(bits) * exp2(-32)).max(exp2(-8))).collect(),
+        None => draws.map(|bits| f64::from(bits as i32) * exp2(-31)).collect(),
     };
-    Tensor::from_i64(
-        dtype,
-        shape,
-        &draws.map(|bits| least + i64::from(bits % count)).collect::<Vec<_>>(),
-    )
+    Tensor::from_f64(dtype, shape, &values)
+}
+
+/// The whole numbers that an operand may hold.
+#[derive(Clone, Copy)]
+struct Allowed {
+    least: i64,
+    most: i64,
+    /// In each run of this many elements, all differ.
+    distinct: usize,
+}
+
+impl Allowed {
+    const ANY: Self = Self::range(i64::MIN, i64::MAX);
+
+    const fn range(least: i64, most: i64) -> Self {
+        Self { least, most, distinct: 1 }
+    }
+
+    /// What a reader of `len` elements allows, if it has a rule for them. The graph may be illegal.
+    fn by(
+        block: &Block,
+        &Reader { node, position, is_in_order }: &Reader,
+        len: usize,
+    ) -> Option<Self> {
+        let operand = |position: usize| node.inputs.get(position).map(|&id| &block[id]);
+        let dim = |position, axis: usize| operand(position)?.shape.as_static()?.get(axis).copied();
+        let dtype = operand(position)?.dtype;
+        let argument = node.op.operator().inputs.get(position).map(|argument| argument.dtype);
+        Some(match (node.op, position) {
+            (Op::Gather, 1) => Self::range(0, dim(0, 1)? as i64 - 1),
+            (Op::RowGather | Op::RowGatherBlockScaled, _) if position == node.outputs.len() => {
+                let rows = operand(position + 1)?.constant().filter(|rows| rows.len() == 1);
+                Self::range(
+                    0,
+                    (dim(0, 1)? as i64).saturating_sub(rows.map_or(1, |rows| rows.at(0))),
+                )
+            }
+            (Op::RowGather | Op::RowGatherBlockScaled, _) if position > node.outputs.len() => {
+                Self::range(1, 1)
+            }
+            (Op::Scatter, 1) => {
+                let distinct = if is_in_order { dim(1, 1)? } else { len };
+                Self { distinct, ..Self::range(0, dim(0, 1)? as i64 - 1) }
+            }
+            (Op::ArithmeticRightShift | Op::LogicalLeftShift | Op::LogicalRightShift, 1) => {
+                Self::range(0, i64::from(dtype.bits()) - 1)
+            }
+            (Op::IntDiv, 1) => Self::range(1, i64::MAX),
+            (Op::Mul, 2) => Self::range(0, 0),
+            // Neighbouring entries must differ by an int16.
+            (Op::Table, 1) if dtype == DType::Int16 => Self::range(-(1 << 14), (1 << 14) - 1),
+            (Op::Rescale, 1) => Self::range(0, i64::MAX),
+            // Every value must fit in the bits of its shift.
+            (Op::Rescale, 2) => Self::range(32, 40),
+            _ if matches!(argument?, ArgumentType::ZeroPoint(_)) && dtype != DType::Int8 => {
+                Self::range(0, 0)
+            }
+            _ => return None,
+        })
+    }
+
+    fn and(self, other: Self) -> Self {
+        Self {
+            least: self.least.max(other.least),
+            most: self.most.min(other.most),
+            distinct: self.distinct.max(other.distinct),
+        }
+    }
+
+    /// A number for each draw. Rules that no numbers of this type can meet are passed over.
+    fn draw(self, dtype: DType, draws: impl Iterator<Item = u32>) -> Vec<i64> {
+        let (least, most) = match dtype {
+            DType::Bool => (0, 1),
+            DType::Int4 => (-7, 7),
+            DType::Int8 | DType::Int16 => dtype.int_range().into_inner(),
+            // Floats have every whole number up to here.
+            _ if dtype.is_float() && dtype.bits() <= 8 => (0, 1),
+            DType::Fp16 | DType::Bf16 => (0, 127),
+            _ => (0, (self.distinct as i64 - 1).clamp(127, i32::MAX.into())),
+        };
+        let both = self.and(Self::range(least, most));
+        let (least, most) =
+            if both.least <= both.most { (both.least, both.most) } else { (least, most) };
+        let count = (most - least + 1) as u32;
+        if !(2..=count as usize).contains(&self.distinct) {
+            return draws.map(|bits| least + i64::from(bits % count)).collect();
+        }
+        // The first steps of a Fisher-Yates shuffle, which keeps only the numbers that have moved.
+        let mut moved = HashMap::new();
+        let pick = |(i, bits): (usize, u32)| {
+            let place = (i % self.distinct) as u32;
+            if place == 0 {
+                moved.clear();
+            }
+            let chosen = place + bits % (count - place);
+            let displaced = moved.get(&place).copied().unwrap_or(place);
+            least + i64::from(moved.insert(chosen, displaced).unwrap_or(chosen))
+        };
+        draws.enumerate().map(pick).collect()
+    }
 }

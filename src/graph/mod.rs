@@ -6,10 +6,12 @@ mod cut;
 mod link;
 mod model;
 mod node;
+mod readers;
 mod requirements;
 mod resolve;
 
 pub use builder::GraphBuilder;
 pub use model::{Block, Graph, Value, ValueId};
 pub use node::GraphNode;
+pub(crate) use readers::Reader;
 pub use requirements::Requirements;

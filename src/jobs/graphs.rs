@@ -8,7 +8,7 @@ use crate::exec::Options;
 use crate::generate::random_input;
 use crate::graph::{Graph, Value};
 use crate::suite::TestCase;
-use crate::tensor::{Buffer, DType, Tensor};
+use crate::tensor::{Buffer, DType, Tensor, memory};
 use crate::verify::{Judgement, judge};
 
 /// The test or bare graph at `path`, with the constants and outputs that its descriptor names.
@@ -38,10 +38,10 @@ pub fn compliance(case: &TestCase) -> Option<&serde_json::Value> {
 /// The inputs that `--random-inputs` makes.
 pub fn random_inputs(graph: &Graph, seed: u64, options: &Options) -> Result<Vec<Tensor>> {
     let make = |value: &Value| {
-        let made = random_input(value, seed, options.limits.memory);
+        let made = random_input(graph, value, seed, options.limits.memory);
         made.map_err(|error| error.about(format_args!("input {}", Quoted(&value.name))))
     };
-    graph.inputs().map(make).collect()
+    memory::catch(|| graph.inputs().map(make).collect())
 }
 
 /// [`Tensor::new`], for elements of any width in the host's byte order.

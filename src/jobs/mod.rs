@@ -4,6 +4,7 @@
 //! crate can reach it, and may change in any release.
 
 mod diagnose;
+mod embedding;
 pub(crate) mod exposed;
 mod generate;
 mod graphs;
@@ -13,6 +14,10 @@ mod test;
 mod verify;
 
 pub use diagnose::{DiagnoseJob, Findings};
+pub use embedding::{
+    catch_out_of_memory, require_memory, restore_case, save_case, shape_remedy, type_remedy,
+    unsigned_input_warning,
+};
 pub use generate::{GenerateJob, Generated};
 pub use graphs::{compliance, judge_outputs, open, random_inputs, tensor_from_bytes, tensor_names};
 pub(crate) use names::parse_extension;

@@ -7,11 +7,12 @@ use crate::error::{Error, Quoted, Result};
 use crate::exec::Options;
 use crate::format::npy::{NpyFile, scale_path};
 use crate::format::output::{FileNames, inside};
+use crate::format::warning::warn;
 use crate::format::{DESCRIPTOR, Descriptor, json_tensor, read_text};
 use crate::generate::{data, random_input};
 use crate::graph::{Graph, Value};
 use crate::ops::Mode;
-use crate::tensor::Tensor;
+use crate::tensor::{Tensor, memory};
 
 /// A test folder, or a bare graph with inputs named one by one.
 ///
@@ -30,6 +31,8 @@ pub struct TestCase {
     /// `None` for a bare graph, whose descriptor names nothing else.
     pub(crate) descriptor_path: Option<PathBuf>,
     pub(crate) descriptor: Descriptor,
+    /// Takes the place of the descriptor's `tosa_file`, which can only be UTF-8.
+    pub(crate) given_graph: Option<PathBuf>,
     /// Files that take the place of the descriptor's.
     given: HashMap<String, PathBuf>,
     /// The seed of the inputs that have no file.
@@ -51,17 +54,21 @@ impl TestCase {
         if is_json && (path.ends_with(DESCRIPTOR) || read_text(path)?.contains("\"tosa_file\"")) {
             return Self::from_descriptor(path);
         }
-        let file = path
-            .to_str()
-            .ok_or_else(|| Error::Input(format!("{} is not UTF-8", path.display())))?;
-        Ok(Self::new(
-            PathBuf::new(),
-            Descriptor { tosa_file: file.to_owned(), ..Descriptor::default() },
-        ))
+        let tosa_file = path.to_string_lossy().into_owned();
+        let case = Self::new(PathBuf::new(), Descriptor { tosa_file, ..Descriptor::default() });
+        Ok(Self { given_graph: Some(path.to_owned()), ..case })
     }
 
     pub(crate) fn new(folder: PathBuf, descriptor: Descriptor) -> Self {
-        Self { folder, descriptor_path: None, descriptor, given: HashMap::new(), random_seed: None }
+        let given = HashMap::new();
+        Self {
+            folder,
+            descriptor_path: None,
+            descriptor,
+            given_graph: None,
+            given,
+            random_seed: None,
+        }
     }
 
     pub(crate) fn from_descriptor(path: &Path) -> Result<Self> {
@@ -83,7 +90,8 @@ impl TestCase {
 
     /// The graph's file. Published suites name a `.tosa` file, but hold only its JSON form.
     pub(crate) fn graph_path(&self) -> PathBuf {
-        let path = self.folder.join(&self.descriptor.tosa_file);
+        let listed = Path::new(&self.descriptor.tosa_file);
+        let path = self.folder.join(self.given_graph.as_deref().unwrap_or(listed));
         let is_listed = self.descriptor_path.is_some();
         json_twin(&path).filter(|_| is_listed).unwrap_or(path)
     }
@@ -101,7 +109,7 @@ impl TestCase {
         graph.bind_custom_operators(&options.custom_operators);
         let mut failure = None;
         for value in graph.lazy_constants().cloned().collect::<Vec<_>>() {
-            let data = self.input(&value, &files, &options);
+            let data = self.input(&graph, &value, &files, &options);
             if let Err(error) = data.and_then(|data| graph.bind_constant(&value.name, data)) {
                 failure.get_or_insert(error);
             }
@@ -115,12 +123,21 @@ impl TestCase {
 
     /// The inputs of the test's [`graph`](Self::graph), in order. Each comes from its `.npy` file
     /// or, if there is none, from a JSON file of the same stem or the descriptor's `meta.data_gen`.
+    /// Data that fits but looks wrong, such as uint8 for a signed input, is warned of on standard error.
     ///
     /// # Errors
     /// [`Error::Io`], [`Error::Format`], or [`Error::Input`] if one is missing or does not fit.
     pub fn inputs(&self, graph: &Graph, options: &Options) -> Result<Vec<Tensor>> {
         let files = self.input_files();
-        graph.inputs().map(|value| self.input(value, &files, options)).collect()
+        let read = |value| {
+            let tensor = self.input(graph, value, &files, options)?;
+            match value.check_int4(&tensor) {
+                Err(Error::Fault(fault)) if !options.strict => warn(fault.message),
+                checked => checked?,
+            }
+            Ok(tensor)
+        };
+        graph.inputs().map(read).collect()
     }
 
     /// The file that is named for each input.
@@ -131,20 +148,25 @@ impl TestCase {
         listed.chain(self.given.iter().map(|(name, file)| (&**name, file.clone()))).collect()
     }
 
-    pub(crate) fn input(
+    fn input(
         &self,
+        graph: &Graph,
         value: &Value,
         files: &HashMap<&str, PathBuf>,
         options: &Options,
     ) -> Result<Tensor> {
         let name = &*value.name;
-        let tensor = match (files.get(name), self.random_seed) {
+        let tensor = memory::catch(|| match (files.get(name), self.random_seed) {
             (Some(file), _) if file.exists() || self.is_given(name) => {
-                read_value(file, value, options.mode)
+                let file = NpyFile::open(file)?;
+                let warning = file.is_unsigned().then(|| graph.unsigned_input_warning(name));
+                let tensor = read_opened(file, value, options.mode)?;
+                warning.flatten().into_iter().for_each(warn);
+                Ok(tensor)
             }
-            (None, Some(seed)) => random_input(value, seed, options.limits.memory),
+            (None, Some(seed)) => random_input(graph, value, seed, options.limits.memory),
             (file, _) => self.input_without_npy(value, file, options),
-        };
+        });
         let tensor = tensor.map_err(|error| error.about(format_args!("input {}", Quoted(name))))?;
         value.check_fits("input", &tensor, options.mode.dtype(value.dtype))?;
         Ok(tensor)
@@ -245,7 +267,10 @@ fn json_twin(path: &Path) -> Option<PathBuf> {
 
 /// The `.npy` file of a value. In precise modes it may hold fp64.
 pub(crate) fn read_value(path: &Path, value: &Value, mode: Mode) -> Result<Tensor> {
-    let file = NpyFile::open(path)?;
+    read_opened(NpyFile::open(path)?, value, mode)
+}
+
+fn read_opened(file: NpyFile, value: &Value, mode: Mode) -> Result<Tensor> {
     let dtype = if file.is_precise() { mode.dtype(value.dtype) } else { value.dtype };
     file.read(dtype, &value.shape)
 }

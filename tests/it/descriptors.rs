@@ -48,7 +48,7 @@ fn one_that_cannot_be_read_names_the_cause() {
 }
 
 #[test]
-fn a_misspelt_key_is_refused_but_a_note_is_not() {
+fn a_misspelt_key_gets_a_warning_but_a_note_does_not() {
     let lazy = |key: &str| {
         let entry = json!({
             "generator": "PSEUDO_RANDOM", "data_type": "INT32", "shape": [1], "op": "ABS",
@@ -57,7 +57,7 @@ fn a_misspelt_key_is_refused_but_a_note_is_not() {
         json!({"ifm_file": ["lazy.npy"], "meta": {"data_gen": {"tensors": {"x": entry}}}, "tag": 1})
     };
     let sandbox = with_test(lazy("range"));
-    sandbox.oracle("run t").exits(0);
+    assert_eq!(sandbox.oracle("run t").exits(0).stderr, "");
     assert_eq!(sandbox.tensor("t/output-0.npy", Int32), ints(Int32, &[1], &[5]));
 
     let rule = json!({"mode": "ULP", "ulp_info": {"ulp": 1, "ulp_lowr": 0}});
@@ -68,7 +68,9 @@ fn a_misspelt_key_is_refused_but_a_note_is_not() {
         (json!({"meta": {"compliance": {"tensors": {"y": rule}}}}), "ulp_lower"),
     ] {
         let sandbox = with_test(more);
-        ints(Int32, &[1], &[3]).write_npy(sandbox.path("t/output-0.npy")).unwrap();
-        sandbox.oracle("verify t --outputs t").exits(3).says(&format!("'{meant}' is missing"));
+        sandbox.oracle("run t").exits(0);
+        let ran = sandbox.oracle("verify t --outputs t").exits(0);
+        let ran = ran.says("warning: ").says(&format!("'{meant}' is missing"));
+        assert_eq!(ran.stderr.matches("is missing").count(), 1);
     }
 }

@@ -1,6 +1,7 @@
 //! NumPy's `.npy` files, holding every TOSA type as Arm's tools store it.
 
 mod header;
+pub(crate) mod remedy;
 
 use std::fs::File;
 use std::io::{Read, Seek, Write};
@@ -10,7 +11,7 @@ use self::header::Header;
 use super::output::Transaction;
 use super::{input, packing};
 use crate::error::{Error, Printable, Result};
-use crate::tensor::{Buffer, DType, Shape, Tensor, by_width, element_count};
+use crate::tensor::{Buffer, DType, Shape, Tensor, by_width, element_count, memory};
 
 /// The descriptor that we write for a type, and the kinds of element that we read as it, which
 /// must have its width. Integers are signless, and formats that NumPy lacks are raw codes.
@@ -75,6 +76,11 @@ impl NpyFile {
         self.header.code == "f8"
     }
 
+    /// Whether the file calls its elements unsigned integers.
+    pub fn is_unsigned(&self) -> bool {
+        self.header.code.starts_with('u')
+    }
+
     /// The tensor, which must have this type and shape.
     pub fn read(mut self, dtype: DType, shape: &Shape) -> Result<Tensor> {
         let plain = dtype.block_values().unwrap_or(dtype);
@@ -89,9 +95,10 @@ impl NpyFile {
     fn read_plain(&mut self, dtype: DType, declared: &Shape) -> Result<Tensor> {
         let (code, (written, kinds)) = (&self.header.code, storage(dtype));
         if code.strip_prefix(|kind| kinds.contains(kind)) != Some(&dtype.width().to_string()) {
+            let remedy = remedy::for_type(code, dtype);
             let (name, code) = (self.header.type_name(), Printable(code));
             return Err(Error::Input(format!(
-                "it holds {name} ('{code}'), but {dtype} ('{written}') is needed"
+                "it holds {name} ('{code}'), but {dtype} ('{written}') is needed{remedy}"
             )));
         }
         // `ml_dtypes` keeps a code in each byte, and calls the bytes void.
@@ -101,8 +108,10 @@ impl NpyFile {
             if is_packed { unpacked_shape(dtype, &stored, declared) } else { stored.clone() };
         if !declared.admits(&shape) || (is_packed && packed_shape(dtype, &shape) != stored) {
             let unit = if is_packed { " in packed bytes" } else { "" };
+            let remedy =
+                if is_packed { String::new() } else { remedy::for_shape(&stored, declared) };
             return Err(Error::Input(format!(
-                "it has shape {stored:?}{unit}, but {declared} is needed"
+                "it has shape {stored:?}{unit}, but {declared} is needed{remedy}"
             )));
         }
         let buffer = self.read_elements(dtype)?;
@@ -124,6 +133,7 @@ impl NpyFile {
                 "it is cut short, with {present} of {needed} bytes of data"
             )));
         }
+        memory::require(needed)?;
         let buffer = Buffer::filled(needed, |bytes| {
             file.read_exact(bytes).map_err(Error::io(path))?;
             if header.is_big_endian != cfg!(target_endian = "big") {
