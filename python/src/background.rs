@@ -16,7 +16,7 @@ use crate::errors::Outcome;
 /// How soon a signal is noticed.
 const TICK: Duration = Duration::from_millis(20);
 /// How long interrupted work is given to end its processes and remove its files. After that it is
-/// in a long node, and is left to end by itself.
+/// waiting for something else, such as a device, and is left to end by itself.
 const GRACE: Duration = Duration::from_secs(1);
 /// That of a main thread, since control flow nests on the stack.
 const STACK: usize = 8 << 20;

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use pyo3::exceptions::{PyException, PyKeyboardInterrupt, PyOSError};
 use pyo3::prelude::*;
-use tosa_oracle::{Error, Fault, FaultKind};
+use tosa_oracle::{Error, Fault, FaultKind, jobs};
 
 const MODULE: &str = "tosa_oracle._errors";
 
@@ -26,7 +26,7 @@ pub struct Outcome<T> {
 
 impl<T> Outcome<T> {
     pub fn of(work: impl FnOnce() -> Result<T, Error>) -> Self {
-        Self { result: work(), raised: RAISED.take() }
+        Self { result: jobs::catch_out_of_memory(work), raised: RAISED.take() }
     }
 
     pub fn into_result(self, py: Python) -> PyResult<T> {

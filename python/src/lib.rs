@@ -23,7 +23,7 @@ mod _native {
         model::Model,
         reports::{describe_report, merge_reports, read_report, write_report},
         settings::Settings,
-        tensor::PyTensor,
+        tensor::{PyTensor, shape_remedy, type_remedy},
     };
 
     #[pymodule_export]

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyBytes;
 use tosa_oracle::{Error, Graph, Mode, Session, Tensor, TestCase, jobs};
 
 use crate::background;
@@ -17,10 +18,15 @@ use crate::tensor::{Info, PyTensor, infos, unwrap, wrap};
 /// A person does not notice waiting this long for Ctrl-C to act.
 const MOMENT: Duration = Duration::from_millis(100);
 
+/// A test's folder, and the text of its descriptor.
+type SavedCase = (PathBuf, String);
+
 #[derive(FromPyObject)]
 enum Source {
     Bytes(PyBackedBytes),
     Path(PathBuf),
+    /// What [`Model::saved`] gave.
+    Saved(PyBackedBytes, Option<SavedCase>),
 }
 
 /// The tensors that a run gives besides the graph's outputs.
@@ -100,7 +106,12 @@ impl Model {
     }
 }
 
-/// Runs on this thread, and lets Python handle its signals between steps.
+fn read(bytes: &[u8]) -> Result<Graph, Error> {
+    jobs::require_memory(bytes.len())?;
+    Graph::from_bytes(bytes.to_vec())
+}
+
+/// Runs on this thread, and lets Python handle its signals now and then.
 fn run_here(session: &Session, inputs: &[Tensor]) -> Result<Vec<Tensor>, Error> {
     let last_look = Mutex::new(Instant::now());
     session.run_until(inputs, &|| {
@@ -127,7 +138,11 @@ impl Model {
         detached(py, || {
             let options = settings.options(if precise { Mode::Precise } else { Mode::Native })?;
             let (case, mut graph) = match source {
-                Source::Bytes(bytes) => (None, Graph::from_bytes(bytes.to_vec())?),
+                Source::Bytes(bytes) => (None, read(&bytes)?),
+                Source::Saved(bytes, case) => {
+                    let case = case.map(|(folder, text)| jobs::restore_case(folder, &text));
+                    (case.transpose()?, read(&bytes)?)
+                }
                 Source::Path(path) => {
                     jobs::open(&path, &options).map(|(case, graph)| (Some(case), graph))?
                 }
@@ -165,6 +180,21 @@ impl Model {
         self.readable().warnings().to_vec()
     }
 
+    /// The warning for an unsigned array that is given for this input, if it needs one.
+    fn unsigned_input_warning(&self, input: &str) -> Option<String> {
+        jobs::unsigned_input_warning(self.readable().graph(), input)
+    }
+
+    /// A source from which any process can load this model: the graph, and its test if it has one.
+    fn saved<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyBytes>, Option<SavedCase>)> {
+        let mut graph = self.readable().graph().clone();
+        let (bytes, case) = detached(py, || {
+            graph.set_outputs(&self.own_outputs)?;
+            Ok((graph.to_bytes()?, self.case.as_ref().map(jobs::save_case).transpose()?))
+        })?;
+        Ok((PyBytes::new(py, &bytes), case))
+    }
+
     fn fallback_nodes(&self, py: Python) -> PyResult<Vec<String>> {
         let session = self.runnable(py)?;
         Ok(py.detach(|| session.fallback_nodes()))
@@ -172,7 +202,7 @@ impl Model {
 
     fn run(&self, py: Python, inputs: Vec<PyTensor>) -> PyResult<Vec<PyTensor>> {
         let (session, inputs, start) = (self.runnable(py)?, unwrap(inputs), Instant::now());
-        // Only a run on another thread can be left in the middle of a long node. But starting one
+        // Only a run on another thread can be left while it waits for a device. But starting one
         // costs more than a small graph does, and Python operators belong on the caller's.
         let outputs = if self.is_quick.load(Relaxed) || self.settings.calls_python {
             detached(py, || run_here(&session, &inputs))

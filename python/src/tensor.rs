@@ -3,7 +3,7 @@
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
-use tosa_oracle::jobs::tensor_from_bytes;
+use tosa_oracle::jobs::{self, tensor_from_bytes};
 use tosa_oracle::{DType, Error, Shape, Tensor, Value};
 
 use crate::errors::exception;
@@ -36,6 +36,7 @@ pub fn unwrap(tensors: Vec<PyTensor>) -> Vec<Tensor> {
 impl PyTensor {
     #[new]
     fn new(py: Python, dtype: &str, shape: Vec<usize>, data: PyBuffer<u8>) -> PyResult<Self> {
+        jobs::require_memory(data.len_bytes()).map_err(|error| exception(py, error))?;
         let bytes = data.to_vec(py)?;
         DType::from_name(dtype)
             .ok_or_else(|| Error::Input(format!("there is no type {dtype}")))
@@ -56,10 +57,23 @@ impl PyTensor {
     }
 
     fn with_scales(&self, py: Python, scales: &Self) -> PyResult<Self> {
-        Tensor::block_scaled(&self.0, &scales.0).map(Self).map_err(|error| exception(py, error))
+        let joined = jobs::catch_out_of_memory(|| Tensor::block_scaled(&self.0, &scales.0));
+        joined.map(Self).map_err(|error| exception(py, error))
     }
 
     fn values_and_scales(&self) -> Option<(Self, Self)> {
         self.0.values_and_scales().map(|(values, scales)| (Self(values), Self(scales)))
     }
+}
+
+/// What ends the message on an array whose type, such as `f8`, is not the one needed.
+#[pyfunction]
+pub fn type_remedy(code: &str, needed: &str) -> String {
+    DType::from_name(needed).map(|needed| jobs::type_remedy(code, needed)).unwrap_or_default()
+}
+
+/// What ends the message on an array whose shape is not the one needed.
+#[pyfunction]
+pub fn shape_remedy(given: Vec<usize>, needed: Vec<Option<usize>>) -> String {
+    jobs::shape_remedy(&given, &Shape::with_unknowns(needed))
 }

@@ -149,3 +149,48 @@ def test_a_child_is_refused_its_parents_opencl():
     if not (printed := run_script(script)):
         pytest.skip("OPENCL AFTER A FORK IS NOT TESTED: there is no device")
     assert "spawn" in printed
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="threads are counted in /proc")
+def test_ctrl_c_ends_a_long_node_and_does_not_just_leave_it():
+    script = """
+        model = tosa_oracle.load(graphs.matmul(8192), executor="reference")
+        x, threads = np.ones((1, 8192, 8192), "f4"), lambda: len(os.listdir("/proc/self/task"))
+        before = threads()
+        def press_once_running():
+            while threads() < before + 2:
+                time.sleep(0.01)
+            time.sleep(0.3)
+            os.kill(os.getpid(), signal.SIGINT)
+        threading.Thread(target=press_once_running).start()
+        try:
+            model.run([x, x])
+        except KeyboardInterrupt:
+            while threads() > before:
+                time.sleep(0.01)
+            print("ended")
+    """
+    assert run_script(script) == "ended\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_running_out_of_memory_is_an_exception():
+    script = """
+        import resource
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + (600 << 20),) * 2)
+        x = np.ones((1, 512, 512), "f4")
+        assert (tosa_oracle.load(graphs.matmul(512), threads=1024).run([x, x])[0] == 512).all()
+        column, row = np.ones((1 << 18, 1), "i4"), np.ones((1, 1 << 18), "i4")
+        shapes = {"a": column.shape, "b": row.shape, "y": (1 << 18, 1 << 18)}
+        tensors = [graphs.tensor(name, "INT32", shape) for name, shape in shapes.items()]
+        nodes = [graphs.node("SUB", ["a", "b"], ["y"])]
+        huge = graphs.file(graphs.block("main", tensors, nodes, ["a", "b"], ["y"]))
+        for options in [{}, {"max_memory": 2**50}, {"max_memory": 2**50, "executor": "reference"}]:
+            try:
+                tosa_oracle.load(huge, level="none", **options).run([column, row])
+            except tosa_oracle.LimitError as error:
+                print(str(error).split()[:3])
+    """
+    refused, ran_out = "['the', 'tensors', 'need']\n", "['out', 'of', 'memory:']\n"
+    assert run_script(script) == refused + 2 * ran_out

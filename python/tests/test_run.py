@@ -3,6 +3,7 @@
 import pickle
 import random
 import shutil
+import warnings
 
 import graphs
 import ml_dtypes
@@ -273,3 +274,45 @@ def test_variables_outlast_a_run():
     with pytest.raises(InputError, match="no variable 'sum'"):
         model.set_state({"total": one, "sum": one})
     assert model.get_state()["total"] == 103
+
+
+def test_a_pickled_model_needs_no_file_to_run(tmp_path):
+    shutil.copytree(graphs.DIGITS, tmp_path / "digits")
+    model = load(tmp_path / "digits", executor="reference")
+    pickled, inputs = pickle.dumps(model), model.stored_inputs()
+    assert_array_equal(pickle.loads(pickled).stored_inputs()[0], inputs[0])
+    shutil.rmtree(tmp_path / "digits")
+    copy = pickle.loads(pickled)
+    assert (copy.inputs, copy.outputs, repr(copy)) == (model.inputs, model.outputs, repr(model))
+    assert_array_equal(copy.run(inputs)[0], model.run(inputs)[0])
+
+
+def test_a_pickled_model_keeps_its_options_and_variables():
+    model = load(graphs.accumulator(), precise=True, intermediates=["old"])
+    model.run(np.ones(1, np.float32))
+    copy = pickle.loads(pickle.dumps(model))
+    outputs = copy.run(np.ones(1, np.float32))
+    assert (outputs.names, outputs["y"].dtype) == (("y", "old"), np.float64)
+    assert (outputs["y"], outputs["old"], model.get_state()["total"]) == (102, 101, 101)
+    copy.reset_state()
+    assert copy.get_state()["total"] == 100
+    endless = pickle.loads(pickle.dumps(load(graphs.loop(), max_iterations=5)))
+    with pytest.raises(tosa_oracle.LimitError, match="5 iterations"):
+        endless.run(np.True_)
+
+
+def test_an_unsigned_array_for_a_signed_input_is_warned_of():
+    model = load(graphs.single("BITWISE_NOT", "x", "INT8", [1]))
+    with pytest.warns(UserWarning, match="'x' is given as uint8, but BITWISE_NOT 'y' reads it"):
+        assert model.run(np.array([200], np.uint8))[0] == 55
+    with warnings.catch_warnings(action="error"):
+        model.run(np.array([100], np.int8))
+
+
+@pytest.mark.parametrize(
+    ("given", "remedy"),
+    [(np.zeros((1, 3)), r"astype\(np.float32\)"), (np.zeros(3, "f4"), r"x\[np.newaxis\]")],
+)
+def test_a_misfit_comes_with_its_remedy(given, remedy):
+    with pytest.raises(InputError, match=remedy):
+        load(graphs.identity("FP32", [1, 3])).run(given)

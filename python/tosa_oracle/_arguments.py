@@ -29,9 +29,11 @@ class Options(TypedDict, total=False):
     """An OpenCL device's number or part of its name; by default `TOSA_ORACLE_DEVICE`."""
     level: Literal["8k", "none"]
     strict: bool
-    """Whether using something newer than the graph's stamped version is illegal."""
+    """Whether what `Model.warnings` would list is illegal, such as something newer than the
+    graph's stamped version."""
     max_memory: int | None
-    """The most bytes for tensors other than constants: 16 GiB."""
+    """The most bytes for a run's tensors and working space: 16 GiB, or three quarters of what
+    the process may have."""
     max_iterations: int | None
     """The most loop iterations and branches in a run: 1,000,000."""
     custom_operators: Mapping[tuple[str, str], _custom.CustomOperator]

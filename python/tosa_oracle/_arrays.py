@@ -10,7 +10,7 @@ import ml_dtypes
 import numpy as np
 
 from ._errors import InputError
-from ._native import Tensor
+from ._native import Tensor, shape_remedy, type_remedy
 
 # For each type, that of its arrays, and then the others that are taken for it bit for bit: as in
 # `.npy` files, integers are signless, and a format that NumPy lacks may come as raw codes.
@@ -169,7 +169,8 @@ def _plain_tensor(
     array = np.asarray(given)
     if array.shape != shape and not _admits(shape, array.shape):
         declared = ", ".join("?" if size is None else str(size) for size in shape or ())
-        raise InputError(f"it has shape {list(array.shape)}, but [{declared}] is needed")
+        remedy = shape_remedy(array.shape, shape or ())
+        raise InputError(f"it has shape {list(array.shape)}, but [{declared}] is needed{remedy}")
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="))
     if (array.dtype.type, array.dtype) not in _ACCEPTED[type_]:
@@ -178,8 +179,15 @@ def _plain_tensor(
         elif precise and array.dtype == np.float64 and type_.startswith(("fp", "bf", "mx")):
             type_ = "fp64"
         else:
-            raise InputError(f"it holds {array.dtype}, but {type_} ({_DTYPES[type_]}) is needed")
+            remedy = type_remedy(array.dtype.str[1:], type_)
+            raise InputError(
+                f"it holds {array.dtype}, but {type_} ({_DTYPES[type_]}) is needed{remedy}"
+            )
     return Tensor(type_, array.shape, array.ravel().view(np.uint8))
+
+
+def is_unsigned(given: ArrayLike) -> bool:
+    return not isinstance(given, BlockScaled) and np.asarray(given).dtype.kind == "u"
 
 
 def _admits(declared: tuple[int | None, ...] | None, actual: tuple[int, ...]) -> bool:

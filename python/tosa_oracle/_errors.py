@@ -42,7 +42,7 @@ class InputError(Error, ValueError):
 
 
 class LimitError(Error):
-    """The job is larger than `max_memory` or `max_iterations` allows."""
+    """The job is larger than `max_memory` or `max_iterations` allows, or memory has run out."""
 
 
 class UnsupportedError(Error, NotImplementedError):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Mapping
-from typing import TypeAlias, Unpack
+from typing import Any, TypeAlias, Unpack
 
 from . import _arguments, _native
 from ._arguments import FilePath, Names, Options
@@ -14,6 +15,8 @@ from ._arrays import (
     Arrays,
     Outputs,
     TensorInfo,
+    in_order,
+    is_unsigned,
     to_array,
     to_infos,
     to_tensor,
@@ -51,7 +54,12 @@ def load(
         else _arguments.names("intermediates", intermediates)
     )
     native = _native.Model(given, _arguments.settings(options), bool(precise), extra)
-    return Model(native, label, bool(precise))
+    return Model(native, label, bool(precise), options)
+
+
+def _unpickle(source: Any, label: str, precise: bool, extra: list[str], options: Options) -> Model:
+    native = _native.Model(source, _arguments.settings(options), precise, extra)
+    return Model(native, label, precise, options)
 
 
 def loaded(graph: Model | Source) -> Model:
@@ -62,6 +70,7 @@ class Model:
     """A graph that is ready to run, as `load` gives it.
 
     Threads can share it; if it has variables, they take turns. A forked process gets its own copy.
+    A pickle holds the graph, the options and the variables, so it needs no file to run.
     """
 
     inputs: tuple[TensorInfo, ...]
@@ -69,13 +78,23 @@ class Model:
     """The graph's own, and then the intermediates."""
     variables: tuple[TensorInfo, ...]
     warnings: tuple[str, ...]
-    """What is odd about the graph's version, though it can be run."""
+    """What is odd about the graph, though it can be run."""
 
-    def __init__(self, native: _native.Model, label: str, precise: bool) -> None:
+    def __init__(self, native: _native.Model, label: str, precise: bool, options: Options) -> None:
+        self._options = options
         self._native, self._label, self._precise = native, label, precise
         self.inputs, self.outputs, self.variables = map(to_infos, native.interface())
         self.warnings = tuple(native.warnings())
         self._output_names = tuple(output.name for output in self.outputs)
+        self._has_signless_inputs = any(info.type in ("int8", "int16") for info in self.inputs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        extra = list(self._output_names[len(self._native.own_outputs) :])
+        arguments = (self._native.saved(), self._label, self._precise, extra, self._options)
+        return _unpickle, arguments, self.get_state()
+
+    def __setstate__(self, state: Mapping[str, ArrayLike]) -> None:
+        self.set_state(state)
 
     def __repr__(self) -> str:
         return f"<Model {self._label}: {len(self.inputs)} in, {len(self.outputs)} out>"
@@ -84,10 +103,15 @@ class Model:
         """The outputs for `inputs`: a sequence of arrays, a mapping by name, or a single array.
 
         Nothing is cast or reshaped, and the inputs are never changed. If this raises, the variables
-        are as they were.
+        are as they were. An unsigned array for an input that is read as signed gets a warning.
         """
-        outputs = self._native.run(to_tensors(inputs, self.inputs, "input", self._precise))
-        return Outputs(map(to_array, outputs), self._output_names)
+        arrays = in_order(inputs, self.inputs, "input")
+        tensors = to_tensors(arrays, self.inputs, "input", self._precise)
+        if self._has_signless_inputs:
+            for array, info in zip(arrays, self.inputs, strict=True):
+                if is_unsigned(array) and (text := self._native.unsigned_input_warning(info.name)):
+                    warnings.warn(text, stacklevel=2)
+        return Outputs(map(to_array, self._native.run(tensors)), self._output_names)
 
     def stored_inputs(self) -> list[Array]:
         """The inputs of the test folder that the graph was loaded from."""
