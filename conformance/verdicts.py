@@ -13,11 +13,27 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from conformance import arm, suite
 from conformance.damage import Output, Steps
 
 DIFFERENT = "DIFFERENT"
+
+
+def documented_failure(output: dict[str, Any]) -> str:
+    """Which of the cases in docs/accuracy.md fails an output that tosa_verify accepts, if any."""
+    if output["outside"] != 1:
+        return ""
+    actual, reference, low, high = (
+        float(output["worst"][key]) for key in ("actual", "reference", "low", "high")
+    )
+    if output["rule"] == "absolute error" and low == high:
+        return "forbidden by the operator's table, which tosa_verify does not know"
+    is_at_an_end = not (math.isfinite(actual) and math.isfinite(low)) or actual * reference <= 0
+    if output["op"] == "CAST" and output["rule"].startswith("rounded") and is_at_an_end:
+        return "a CAST that overflows, underflows or changes its sign where it may not"
+    return ""
 
 
 @dataclass
@@ -50,6 +66,9 @@ class Trial:
         report = json.loads(finished.stdout)
         if finished.returncode == 0 and any(output["reason"] for output in report["outputs"]):
             return "right for flushed inputs, which tosa_verify does not try", ""
+        failed = [output for output in report["outputs"] if output["verdict"] == "fail"]
+        if not is_rejected and failed and (case := documented_failure(failed[0])):
+            return case, ""
         return DIFFERENT, f"tosa_verify exits {theirs}, but verify says {json.dumps(report)}"
 
     def edge(self, output: Output, moved: Callable[[int], Steps], most: int) -> list[Steps]:

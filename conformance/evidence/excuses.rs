@@ -7,11 +7,16 @@ use tosa_oracle::{DType, Graph, GraphNode, Mode, Op, Session, Tensor};
 use crate::floats::{Format, values};
 use crate::suites::{Test, exposing, options, run_node, stands_alone};
 
+const E4M3_OVERFLOWS: &str = "fp8e4m3 may overflow within the bound, to a NaN";
+
 /// What is known of the node that writes an output.
 #[derive(Default)]
 pub struct Excuses {
     op: Option<Op>,
     format: Option<Format>,
+    is_boolean: bool,
+    /// Whether the elements, or the values of the blocks, are fp8e4m3.
+    is_e4m3: bool,
     /// Each operand that can be broadcast to the output, with the format of its type.
     operands: Vec<(Vec<f64>, Option<Format>)>,
     /// The largest magnitude in the first operand.
@@ -61,6 +66,8 @@ impl Excuses {
         Ok(Self {
             op: Some(node.op),
             format: Format::of(output.dtype),
+            is_boolean: output.dtype == DType::Bool,
+            is_e4m3: output.dtype.block_values().unwrap_or(output.dtype) == DType::Fp8E4M3,
             operands: operands.iter().filter_map(broadcast).collect(),
             largest_input: operands
                 .iter()
@@ -88,28 +95,44 @@ impl Excuses {
             format.is_some_and(|f| f.may_flush(values[offset]))
         };
         let has_subnormal = self.operands.iter().any(may_flush);
+        if let Some(scale) = self.scales.get(offset) {
+            // Near 448, two ulps are 64.
+            let value = if op == Op::CastToBlockScaled {
+                self.precise[offset]
+            } else {
+                self.precise[offset] / scale
+            };
+            return (absurd.is_nan() && value.abs() + 64.0 > 448.0 && self.is_e4m3)
+                .then_some(E4M3_OVERFLOWS);
+        }
         let Some(format) = self.format else {
-            let is_boolean = self.scales.is_empty();
-            return match (is_boolean && has_subnormal, is_boolean && self.follows_floats) {
+            return match (has_subnormal, self.follows_floats) {
+                _ if !self.is_boolean => None,
                 (true, _) => Some("a Boolean that flushing can change"),
                 (_, true) => Some("a Boolean that more precise operands can change"),
                 _ => None,
             };
         };
+        let is_at_an_end =
+            |(values, _): &(Vec<f64>, _)| values[offset] == 0.0 || !values[offset].is_finite();
+        let is_arithmetic = matches!(
+            op,
+            Op::Add | Op::Sub | Op::Mul | Op::Log | Op::Rsqrt | Op::Reciprocal | Op::Cast
+        );
+        if self.follows_floats && is_arithmetic && self.operands.iter().any(is_at_an_end) {
+            return Some("an operand that overflowed or underflowed may have been handed on whole");
+        }
         let precise = self.precise[offset];
         let (error, reason) = self.error_bound(op, format, offset)?;
-        let may_overflow = precise.abs() + error > format.largest && format.largest == 448.0;
+        let may_overflow = precise.abs() + error > format.largest && self.is_e4m3;
         match op {
             Op::Pow if has_subnormal => Some("POW is undefined if its subnormal base is flushed"),
             Op::Mul if has_subnormal && precise.is_infinite() => {
                 Some("a flushed subnormal times an infinity is a NaN")
             }
-            Op::Log | Op::Rsqrt => None,
             _ if precise.is_nan() && op != Op::ReduceProduct => None,
             _ if !error.is_finite() => Some(reason),
-            _ if absurd.is_nan() => {
-                may_overflow.then_some("fp8e4m3 may overflow within the bound, to a NaN")
-            }
+            _ if absurd.is_nan() => may_overflow.then_some(E4M3_OVERFLOWS),
             _ => ((absurd - precise).abs() <= error)
                 .then_some("the bound is finite, but wider than the type's range"),
         }
@@ -137,7 +160,7 @@ impl Excuses {
             Op::Resize => {
                 (self.largest_input * (20.0 * epsilon).max(0.006), "RESIZE has an infinite input")
             }
-            Op::Cast if format.largest == 448.0 => (16.0, unlimited),
+            Op::Cast if self.is_e4m3 => (16.0, unlimited),
             _ if is_dot_product(op) => {
                 let error = self.abs_bound * (bound * epsilon / 2.0).max(format.least_normal);
                 let may_overflow = bound.is_nan() || bound + error > format.largest;

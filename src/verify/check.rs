@@ -69,11 +69,11 @@ impl<'a> Tally<'a> {
 }
 
 /// Judges a tensor, but for the elements that are `excused`. For a block-scaled one, that is all
-/// its scales and then all its values.
+/// its scales, and then its values.
 pub(super) fn check(criterion: &Criterion, evidence: Evidence, excused: &Marks) -> OutputJudgement {
     let Evidence { actual, reference, .. } = evidence;
     if let Some(parts) = actual.values_and_scales().zip(reference.values_and_scales()) {
-        return check_blocks(criterion, parts.0, parts.1);
+        return check_blocks(criterion, parts.0, parts.1, excused);
     }
     let mut tally = Tally::new(excused);
     let reason = match actual.dtype().float_format() {
@@ -107,6 +107,7 @@ fn check_blocks(
     criterion: &Criterion,
     (values, scales): (Tensor, Tensor),
     (reference_values, reference_scales): (Tensor, Tensor),
+    excused: &Marks,
 ) -> OutputJudgement {
     let is_rescaled = criterion.needs_scales();
     let of_scales = if is_rescaled { &Criterion::BlockScales { ulps: 1.0 } } else { criterion };
@@ -117,7 +118,7 @@ fn check_blocks(
     let ratios =
         is_rescaled.then(|| scale_ratios(values.shape(), &scales, &reference_scales)).flatten();
     let (actual, reference) = (&values, &reference_values);
-    check(criterion, Evidence { actual, reference, bounds: ratios.as_ref() }, &Marks::default())
+    check(criterion, Evidence { actual, reference, bounds: ratios.as_ref() }, excused)
 }
 
 /// The bounds for [`Criterion::BlockValues`] on values of this shape, if they make whole blocks.

@@ -18,6 +18,7 @@
 //! graph's nodes through these steps in order.
 
 mod allowed;
+mod blocks;
 mod check;
 mod claim;
 mod compliance;

@@ -7,15 +7,15 @@ use super::claim::{Claim, Expected, FLUSHED, UNDEFINED_IF_FLUSHED};
 use super::criterion::Criterion;
 use super::judgement::{Marks, worst_verdict};
 use super::node::Node;
-use super::reach::{Dependence, Reach};
+use super::reach::Reach;
 use super::reading::Reading;
 use super::span::Span;
-use super::{OutputJudgement, Verdict};
+use super::{OutputJudgement, Verdict, blocks};
 use crate::error::{Error, Result};
 use crate::numeric::{exp2, ilog2};
 use crate::ops::spec::Accuracy;
 use crate::ops::{Mode, Op};
-use crate::tensor::Tensor;
+use crate::tensor::{Tensor, element_count};
 
 const UNROUNDED: &str = "for operands that are more precise than they were written";
 const UNCERTAIN: &str = "it may be right for operands that the outputs neither show nor rule out; \
@@ -31,7 +31,7 @@ pub(super) struct Judged {
 
 /// The elements that the rule does not allow for the plain operands, and yet are not wrong.
 #[derive(Default)]
-struct Excused {
+pub(super) struct Excused {
     /// Those that some conforming implementation gives.
     sure: Marks,
     /// Those, and the ones that cannot be ruled out.
@@ -39,7 +39,7 @@ struct Excused {
 }
 
 impl Excused {
-    fn add(&mut self, offset: usize, is_sure: bool) {
+    pub fn add(&mut self, offset: usize, is_sure: bool) {
         self.possible.set(offset);
         if is_sure {
             self.sure.set(offset);
@@ -115,14 +115,22 @@ impl Node<'_> {
         let mut doubt = if is_defined { UNCERTAIN } else { UNDEFINED_IF_FLUSHED };
         let may_differ = reading.operands.iter().any(|held| held.may_differ());
         match Reach::new(self, reading) {
-            // Rounding a block and moving it give the same in either order.
-            Some(reach) if claim.actual.dtype().block_values().is_some() => {
-                debug_assert!(reach.dependence == Dependence::Copy);
+            Some(reach) if self.accuracy == Accuracy::ToBlock => {
+                let values = &self.operands.outputs[0];
+                let value_type = values.dtype.block_values().unwrap_or(values.dtype);
+                if plain.elements == element_count(self.output_shape(0)) {
+                    blocks::excuse_values(&reach, claim, &offsets, &mut excused)?;
+                } else if blocks::may_have_scales(&reach, claim, value_type, &offsets)? {
+                    return Ok(plain.clone().with_doubt(doubt));
+                }
             }
+            // Rounding a block and moving it give the same in either order.
+            Some(_) if claim.actual.dtype().block_values().is_some() => {}
             Some(reach) => {
                 let criterion = self.criterion_for_sets(claim, reading);
+                let is_whole = matches!(self.op, Op::Floor | Op::Ceil);
                 reach.visit(claim.output, &offsets, &mut |offset, span, bound| {
-                    if self.allows(&criterion, claim.actual, offset, span, bound) {
+                    if allows(&criterion, claim.actual, offset, span, bound, is_whole) {
                         excused.add(offset, span.is_sure && is_defined);
                     }
                 })?;
@@ -164,27 +172,6 @@ impl Node<'_> {
         criterion
     }
 
-    /// Whether the rule allows an element for some precise result in `span`.
-    fn allows(
-        &self,
-        criterion: &Criterion,
-        actual: &Tensor,
-        offset: usize,
-        span: Span,
-        bound: f64,
-    ) -> bool {
-        let value: f64 = actual.at(offset);
-        let nearest = span.nearest(value);
-        let Some(format) = actual.dtype().float_format() else { return nearest == value };
-        // The ulp doubles at the next power of two, so from there the rule may reach further back.
-        let power = span.nearest((2.0 * exp2(ilog2(nearest).clamp(-1022, 1023))).copysign(nearest));
-        let is_whole = matches!(self.op, Op::Floor | Op::Ceil);
-        [nearest, power].into_iter().any(|result| {
-            let result = if is_whole { result.round() } else { result };
-            criterion.measure(&criterion.allowed(format, result, bound), value).1 <= 1.0
-        })
-    }
-
     /// The bounds of sums and products assume that no step leaves the accumulator's range. Where
     /// the pseudocode's own result breaks them, that result is right and no other can be condemned.
     /// Tells whether there is such an element.
@@ -212,6 +199,30 @@ impl Node<'_> {
         }
         Ok(has_any)
     }
+}
+
+/// Whether the rule allows an element for some precise result in `span`. With `is_whole`, only
+/// the span's whole numbers are results.
+pub(super) fn allows(
+    criterion: &Criterion,
+    actual: &Tensor,
+    offset: usize,
+    span: Span,
+    bound: f64,
+    is_whole: bool,
+) -> bool {
+    let value: f64 = actual.at(offset);
+    let nearest = span.nearest(value);
+    let Some(format) = actual.dtype().float_format() else { return nearest == value };
+    // The ulp doubles at the next power of two, so from there the rule may reach further back.
+    let power = span.nearest((2.0 * exp2(ilog2(nearest).clamp(-1022, 1023))).copysign(nearest));
+    // Only the greatest result can overflow to the NaN of fp8e4m3.
+    let furthest = if span.high > 0.0 { span.high } else { span.low };
+    let results = if value.is_nan() { [furthest; 2] } else { [nearest, power] };
+    results.into_iter().any(|result| {
+        let result = if is_whole { result.round() } else { result };
+        criterion.measure(&criterion.allowed(format, result, bound), value).1 <= 1.0
+    })
 }
 
 /// Orders verdicts from the best, and those that are alike by how many elements they reject.

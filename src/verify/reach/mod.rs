@@ -22,7 +22,7 @@ pub(super) type Sink<'a> = dyn FnMut(usize, Span, f64) + 'a;
 pub(super) enum Dependence {
     /// Each is a function of the elements at its own place.
     Elementwise,
-    /// Each is a copy of one element.
+    /// Each is a copy of one element. So is a cast to blocks, before it is scaled.
     Copy,
     /// Each is the position of an extreme element.
     Search,
@@ -43,9 +43,8 @@ impl Dependence {
             return None;
         }
         Some(match (node.accuracy, node.op) {
-            (Accuracy::ToBlock | Accuracy::RescaleInexact | Accuracy::Unspecified, _) => {
-                return None;
-            }
+            (Accuracy::RescaleInexact | Accuracy::Unspecified, _) => return None,
+            (Accuracy::ToBlock, _) => Self::Copy,
             (Accuracy::DotProduct { .. }, _) => Self::Sum,
             (Accuracy::ReduceProduct { .. }, _) => Self::Product,
             (Accuracy::FromBlock, _) => Self::Monotonic,
@@ -86,7 +85,7 @@ impl Dependence {
 pub(super) struct Reach<'a> {
     node: &'a Node<'a>,
     reading: &'a Reading,
-    pub dependence: Dependence,
+    dependence: Dependence,
     data: Vec<usize>,
 }
 

@@ -20,7 +20,10 @@ impl Reach<'_> {
             count += tensor.len();
             *tensor = Tensor::from_vec(DType::Fp64, tensor.shape(), numbers);
         }
-        let moved = self.node.eval_unchecked(&operands, None, self.reading.mode);
+        let moved = match self.node.op {
+            Op::Cast | Op::CastToBlockScaled => Some(operands),
+            _ => self.node.eval_unchecked(&operands, None, self.reading.mode),
+        };
         let moved = moved.expect("the node was run with these indices and shapes");
         let mut spans = Vec::new();
         for &offset in offsets {

@@ -323,3 +323,44 @@ fn a_zero_of_mxint8_stands_for_small_values_of_either_sign() {
         .gives_for(Inconclusive, &[1.0, -two(-8)].repeat(16))
         .gives_for(Fail, &[1.0, -two(-6)].repeat(16));
 }
+
+#[test]
+fn a_cast_to_blocks_may_read_more_precise_operands() {
+    // 12 in fp8e5m2 stands for 11 to 13. With a scale of 2, an ulp of fp6e2m3 there is 1.
+    let verdicts = |t: f64, blocks: &[(f64, f64)]| -> Vec<_> {
+        let mut case = Case::draft();
+        let t = case.rounded_row(Fp8E5M2, &[[1.0; 32], [t; 32]].concat());
+        let y = case.cast(t, BlockFp6E2M3);
+        let cast = case.ending_in(y);
+        let verdict = |&(value, scale): &(f64, f64)| {
+            let values = tensor(Fp6E2M3, &[64], &[[4.0; 32], [value; 32]].concat());
+            let scales = tensor(Fp8UE8M0, &[2], &[0.25, scale]);
+            cast.judge_tensor(Tensor::block_scaled(&values, &scales).unwrap()).verdict
+        };
+        blocks.iter().map(verdict).collect()
+    };
+    assert_eq!(
+        verdicts(12.0, &[(5.0, 2.0), (7.0, 2.0), (4.5, 2.0), (7.5, 2.0)]),
+        [Pass, Pass, Fail, Fail]
+    );
+    assert_eq!(verdicts(12.0, &[(1.5, 8.0)]), [Fail]);
+    // -14 may have been -15, but not -15.5, which would take a scale of 4 and allow one of 8.
+    assert_eq!(verdicts(-14.0, &[(-1.75, 8.0)]), [Fail]);
+}
+
+#[test]
+fn a_blocks_scale_may_be_that_of_a_more_precise_operand() {
+    // Above 464, fp8e4m3 takes a scale of 2, and so may have one of 4. In bf16, 464 stands for up to 465.
+    let verdict = |(t, scale): (f64, f64)| {
+        let mut case = Case::draft();
+        let t = case.rounded_row(Bf16, &[t; 32]);
+        let y = case.cast(t, BlockFp8E4M3);
+        let (values, scales) =
+            (tensor(Fp8E4M3, &[32], &[-112.0; 32]), tensor(Fp8UE8M0, &[1], &[scale]));
+        case.ending_in(y).judge_tensor(Tensor::block_scaled(&values, &scales).unwrap()).verdict
+    };
+    assert_eq!(
+        [(-464.0, 4.0), (-462.0, 4.0), (-464.0, 8.0)].map(verdict),
+        [Inconclusive, Fail, Fail]
+    );
+}
