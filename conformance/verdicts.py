@@ -15,6 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from conformance import arm, suite
 from conformance.damage import Output, Steps
 
@@ -52,10 +54,12 @@ class Trial:
     def arm_accepts(self) -> bool:
         return not any(self.exit_codes(arm.VERIFIER).values())
 
-    def compare(self) -> tuple[str, str]:
+    def compare(self, is_in_nan_block: bool) -> tuple[str, str]:
         """How our two commands' verdicts on the files as they are relate to Arm's, and a remark."""
         theirs = self.exit_codes(arm.VERIFIER)
         if (ours := self.exit_codes(self.args.bin / "tosa-oracle-verify")) != theirs:
+            if is_in_nan_block and not any(ours.values()):
+                return "in a block whose precise scale is a NaN, where anything is right", ""
             return DIFFERENT, f"tosa-oracle-verify exits {ours}, tosa_verify {theirs}"
         flags = ["--json", "--threads=1", f"--outputs={self.outputs}"]
         flags += ["--derive-rules"] * self.args.derive_rules
@@ -105,15 +109,25 @@ class Trial:
             edge = self.edge(output, lambda n: output.shifted(n, is_alternating), output.most)
             yield from (("all elements at the edge", steps) for steps in edge)
 
-    def variants(self) -> Iterator[tuple[str, str]]:
-        """Writes each variant of the outputs in turn, and gives its mode and its kind of damage."""
+    def is_in_nan_block(self, name: str, output: Output, steps: Steps) -> bool:
+        """Whether all the damage is in blocks whose precise scale is a NaN."""
+        if output.data_type != "FP8UE8M0":
+            name = self.test.compliance[name].get("scale_tensor_name", "")
+        if not name:
+            return False
+        scales = np.load(self.precise / self.test.output_files()[name]).ravel()
+        blocks = np.flatnonzero(steps != output.right) * scales.size // steps.size
+        return bool(np.isnan(scales[blocks]).all())
+
+    def variants(self) -> Iterator[tuple[str, str, bool]]:
+        """Writes each variant in turn. Gives its mode, its kind of damage and `is_in_nan_block`."""
         rules = self.test.compliance
-        yield next(iter(rules.values()))["mode"], "right"
+        yield next(iter(rules.values()))["mode"], "right", False
         for name, file in self.test.output_files().items():
             output, mode = Output(self.outputs / file, rules[name]), rules[name]["mode"]
             for kind, steps in self.damaged(output, mode) if output.right.size else ():
                 output.write(steps)
-                yield mode, kind
+                yield mode, kind, self.is_in_nan_block(name, output, steps)
             output.path.write_bytes(output.original)
 
 
@@ -157,8 +171,8 @@ def main() -> int:
             arm.write_inputs(copy)
             arm.run_model(arm.MODEL, copy, trial.outputs).check_returncode()
             arm.run_model(arm.MODEL, copy, trial.precise, precise=True).check_returncode()
-            for mode, kind in trial.variants():
-                result, remark = trial.compare()
+            for mode, kind, is_in_nan_block in trial.variants():
+                result, remark = trial.compare(is_in_nan_block)
                 for title, key in ("result", result), ("mode", mode), ("damage", kind):
                     counts[title][key] += 1
                 if remark:

@@ -2,13 +2,14 @@
 
 use super::claim::Claim;
 use super::criterion::Criterion;
+use super::node::Node;
 use super::outputs::{Excused, allows};
 use super::reach::Reach;
 use super::span::Span;
 use crate::error::Result;
 use crate::numeric::FloatFormat;
 use crate::numeric::scale::block_scale;
-use crate::tensor::{BLOCK_SIZE, DType, Tensor};
+use crate::tensor::{BLOCK_SIZE, Tensor};
 
 /// Excuses the values at `offsets` that are right for another operand, with the scales that the
 /// implementation chose.
@@ -31,9 +32,9 @@ pub(super) fn excuse_values(
 /// Whether the scale of each of these blocks may be right. The rule limits a scale only from
 /// above, so the largest magnitude that the block may have decides.
 pub(super) fn may_have_scales(
+    node: &Node,
     reach: &Reach,
     claim: &Claim,
-    value_type: DType,
     blocks: &[usize],
 ) -> Result<bool> {
     let (_, scales) = values_and_scales(claim);
@@ -43,7 +44,12 @@ pub(super) fn may_have_scales(
         let magnitude = if span.is_nan() { f64::INFINITY } else { span.high.max(-span.low) };
         largest[offset / BLOCK_SIZE] = largest[offset / BLOCK_SIZE].max(magnitude);
     })?;
-    let format = value_type.float_format().expect("the values of blocks are floats");
+    let dtype = node.operands.outputs[0].dtype;
+    let format = dtype
+        .block_values()
+        .unwrap_or(dtype)
+        .float_format()
+        .expect("the values of blocks are floats");
     Ok(blocks.iter().all(|&block| {
         let (rule, precise) =
             (Criterion::BlockScales { ulps: 1.0 }, block_scale(largest[block], format));

@@ -116,11 +116,10 @@ impl Node<'_> {
         let may_differ = reading.operands.iter().any(|held| held.may_differ());
         match Reach::new(self, reading) {
             Some(reach) if self.accuracy == Accuracy::ToBlock => {
-                let values = &self.operands.outputs[0];
-                let value_type = values.dtype.block_values().unwrap_or(values.dtype);
-                if plain.elements == element_count(self.output_shape(0)) {
+                let is_open = may_differ && !self.is_described;
+                if is_open && plain.elements == element_count(self.output_shape(0)) {
                     blocks::excuse_values(&reach, claim, &offsets, &mut excused)?;
-                } else if blocks::may_have_scales(&reach, claim, value_type, &offsets)? {
+                } else if is_open && blocks::may_have_scales(self, &reach, claim, &offsets)? {
                     return Ok(plain.clone().with_doubt(doubt));
                 }
             }
