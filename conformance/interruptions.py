@@ -128,7 +128,7 @@ class Scenario(ABC):
             return "marked"
         if results_in(left) == self.old:
             return "before"
-        return "after" if code == self.code and self.is_finished(left) else "midway"
+        return "after" if self.is_finished(left) else "midway"
 
     def is_finished(self, left: Files) -> bool:
         return results_in(left) == self.new

@@ -1,5 +1,6 @@
 //! Writing files whole or not at all, under names that cannot leave their folder.
 
+mod lock;
 mod marker;
 mod staging;
 

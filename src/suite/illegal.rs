@@ -41,12 +41,8 @@ fn of_node(graph: &Graph, block: usize, node: usize, level: Level) -> Option<Fau
         values[position].shape = Shape::Unranked;
     }
     let alone = Graph::link(graph.version(), blocks).ok()?;
-    let fault_at = |level| alone.clone().validate(level).err()?.fault().cloned();
-    let fault = fault_at(level)?;
-    // We call too high a rank illegal, as Arm's tests do. The specification has a LEVEL_CHECK.
-    let is_of_level = fault_at(Level::None).is_none_or(|other| other.rule != fault.rule);
-    (fault.kind == FaultKind::Unpredictable || is_of_level)
-        .then_some(Fault { kind: FaultKind::Unpredictable, ..fault })
+    let error = alone.validate(level).err()?;
+    error.fault().filter(|fault| fault.kind == FaultKind::Unpredictable).cloned()
 }
 
 /// The main block without its illegal nodes, and without those that depend on them.

@@ -5,14 +5,15 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use super::check_interrupt;
+use super::lock::try_lock;
 use crate::error::{Error, Printable, Result};
 use crate::format::read_text;
 
@@ -90,21 +91,6 @@ impl Drop for Marker {
             let _ = fs::remove_file(&self.path);
         }
     }
-}
-
-/// The marker, unless another run has it. A file system without locks has to do without.
-fn try_lock(path: &Path) -> io::Result<Option<File>> {
-    let mut options = File::options();
-    options.read(true).write(true).create(true).custom_flags(libc::O_NOFOLLOW);
-    let file = options.open(path)?;
-    let opened = file.metadata()?;
-    if !opened.is_file() {
-        return Err(io::Error::other("not a regular file"));
-    }
-    let is_free = !matches!(file.try_lock(), Err(TryLockError::WouldBlock));
-    // The run that had the lock may have removed the file since we opened it.
-    let is_current = path.metadata().is_ok_and(|current| current.ino() == opened.ino());
-    Ok((is_free && is_current).then_some(file))
 }
 
 fn line(name: &OsStr) -> String {

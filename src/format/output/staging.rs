@@ -2,11 +2,12 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
+use std::io::{self, ErrorKind};
 use std::path::Path;
-use std::time::Duration;
 
 use tempfile::TempDir;
 
+use super::lock::try_lock;
 use crate::error::{Error, Result};
 
 const PREFIX: &str = ".tosa-oracle-staging-";
@@ -24,17 +25,18 @@ pub(crate) struct Staging {
 impl Staging {
     /// A staging folder inside `parent`, and so on the same file system.
     pub fn new(parent: &Path) -> Result<Self> {
-        let make = || {
-            let folder = tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent)?;
-            // The file gets its name once it is locked, so that a sweep never finds it unlocked.
-            let unnamed = folder.path().join("new");
-            let lock = File::create_new(&unnamed)?;
-            if lock.try_lock().is_ok() {
-                fs::rename(unnamed, folder.path().join(LOCK))?;
+        loop {
+            let folder = tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent);
+            let folder = folder.map_err(Error::io(parent))?;
+            match try_lock(&folder.path().join(LOCK)) {
+                Ok(Some(lock)) => return Ok(Self { folder, _lock: lock }),
+                Err(error) if error.kind() != ErrorKind::NotFound => {
+                    return Err(Error::io(parent)(error));
+                }
+                // Another process swept the folder before we had locked it.
+                _ => {}
             }
-            Ok(Self { folder, _lock: lock })
-        };
-        make().map_err(Error::io(parent))
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -50,21 +52,19 @@ impl Staging {
     pub fn sweep(parent: &Path) {
         for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
             let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-            if is_folder && Self::has_name(&entry.file_name()) && is_abandoned(&entry.path()) {
-                let _ = fs::remove_dir_all(entry.path());
+            if is_folder && Self::has_name(&entry.file_name()) {
+                let _ = remove_if_abandoned(&entry.path());
             }
         }
     }
 }
 
-fn is_abandoned(folder: &Path) -> bool {
-    const DAY: Duration = Duration::from_secs(24 * 60 * 60);
-    match File::options().read(true).write(true).open(folder.join(LOCK)) {
-        Ok(lock) => lock.try_lock().is_ok(),
-        // It is being made, or its file system has no locks. Only its age can tell.
-        Err(_) => {
-            let modified = folder.metadata().and_then(|metadata| metadata.modified());
-            modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > DAY))
-        }
-    }
+fn remove_if_abandoned(folder: &Path) -> io::Result<()> {
+    let Some(lock) = try_lock(&folder.join(LOCK))? else { return Ok(()) };
+    // On a file system without locks this fails, and the folder may be in use.
+    lock.try_lock()?;
+    // Under another name, it cannot be taken up by a process that has only just made it.
+    let swept = folder.with_added_extension("swept");
+    fs::rename(folder, &swept)?;
+    fs::remove_dir_all(swept)
 }

@@ -117,11 +117,8 @@ fn an_illegal_graph_that_is_unpredictable_too_may_be_run() {
         (illegal_beside(Op::Abs, Attributes::new(), &least), &least, Some("abs.no_overflow")),
         (illegal_beside(Op::MaxPool2d, pool(8193), &column), &column, Some("max_pool2d.")),
         (wrong_shape, &column, Some("max_pool2d.")),
-        (
-            single(Op::Abs, Attributes::new(), std::slice::from_ref(&rank_7), Int32),
-            &rank_7,
-            Some("abs.max_rank"),
-        ),
+        // Too high a rank is only illegal: Arm's conformance tests expect a refusal.
+        (single(Op::Abs, Attributes::new(), std::slice::from_ref(&rank_7), Int32), &rank_7, None),
         (illegal_beside(Op::Abs, Attributes::new(), &small), &small, None),
         (illegal_beside(Op::MaxPool2d, pool(8192), &column), &column, None),
     ] {

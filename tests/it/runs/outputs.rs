@@ -85,6 +85,8 @@ fn runs_into_one_folder_take_turns_and_clear_up_after_a_killed_one() {
     held.unlock().unwrap();
     assert!(runs.into_iter().all(|mut run| run.wait().unwrap().success()));
     assert!(matches!(values(&sandbox)[..], [2] | [3]));
+    // That of a run that was killed before it had made its lock.
+    sandbox.write("out/.tosa-oracle-staging-x/0", "");
     sandbox.oracle("run t -i 1.npy -o out").exits(0);
     assert_eq!(sandbox.files("out").len(), OUTPUTS);
 }
