@@ -11,7 +11,7 @@ use crate::backend::Answer;
 use crate::error::{Error, Result};
 use crate::exec::{Options, Reference};
 use crate::suite::{Attempt, is_our_trouble};
-use crate::tensor::Tensor;
+use crate::tensor::{Tensor, memory};
 use crate::verify::Verdict;
 
 /// An error this many times the usual one, in the few nodes that a search ends with, is a fault.
@@ -32,16 +32,16 @@ pub(crate) fn inquire(
 ) -> Result<Diagnosis> {
     subject.check_valid(&lab.options)?;
     let mut inquiry = Inquiry { on_progress, ..Inquiry::new(subject) };
-    let found = inquiry.find_fault(&mut lab);
+    let found = memory::catch(|| inquiry.find_fault(&mut lab));
     inquiry.diagnosis.search_runs = lab.runs;
     // The last run is kept for the reproducer.
     lab.reserved = 1;
-    let shrunk = found.and_then(|()| inquiry.shrink(&mut lab));
+    let shrunk = found.and_then(|()| memory::catch(|| inquiry.shrink(&mut lab)));
     if let Err(early) = shrunk {
         inquiry.end_early(early, &lab)?;
     }
     lab.reserved = 0;
-    if let Err(early) = inquiry.run_reproducer(&mut lab) {
+    if let Err(early) = memory::catch(|| inquiry.run_reproducer(&mut lab)) {
         inquiry.end_early(early, &lab)?;
         inquiry.diagnosis.notes.push("The reproducer has not been run again.".into());
     }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::exec::{Cpu, Executor, Options, Reference};
+use crate::tensor::memory;
 
 /// The executor that computes what an implementation's outputs are compared with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,6 +54,7 @@ pub(crate) fn confirmed<T>(
     is_failure: impl FnOnce(&T) -> bool,
     assess: impl Fn(&Options) -> Result<T>,
 ) -> Result<T> {
+    let assess = |options: &Options| memory::catch(|| assess(options));
     let found = assess(options);
     let is_accusation = match &found {
         Ok(found) => is_failure(found),

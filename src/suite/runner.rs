@@ -15,6 +15,7 @@ use super::{Implementation, TestCase, probes};
 use crate::error::{Error, Result};
 use crate::exec::Options;
 use crate::graph::Graph;
+use crate::tensor::memory;
 
 /// How soon an interrupt or a timeout is passed on.
 const TICK: Duration = Duration::from_millis(20);
@@ -75,7 +76,7 @@ impl Runner {
             let Some(test) = tests.get(position).filter(|_| !self.is_interrupted()) else {
                 return Ok(());
             };
-            match self.run_test(test, &budget, alarm) {
+            match memory::catch(|| self.run_test(test, &budget, alarm)) {
                 // The signal that interrupts us may also have killed the back end.
                 _ if self.is_interrupted() => {}
                 Err(Error::Interrupted) => {}

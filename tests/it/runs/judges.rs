@@ -30,14 +30,18 @@ impl Executor for BuggyCpu {
     }
 }
 
-fn abs_test() -> (Graph, [Tensor; 1], Options) {
+fn sum_test() -> (Graph, [Tensor; 1], Options) {
     let x = [ints(Int32, &[2], &[-1, 2])];
-    (single(Op::Abs, Attributes::new(), &x, Int32), x, Options::default().with_executor(BuggyCpu))
+    (
+        single(Op::ReduceSum, Attributes::new().axis(0), &x, Int32),
+        x,
+        Options::default().with_executor(BuggyCpu),
+    )
 }
 
 #[test]
 fn a_bug_in_the_judge_fails_no_right_implementation() {
-    let (graph, x, options) = abs_test();
+    let (graph, x, options) = sum_test();
     let right = run(&graph, &x).unwrap();
     let alone = tosa_oracle::judge(&graph, &x, &right, None, &options).unwrap();
     let confirmed = verify(&graph, &x, &[Ok(right[0].clone())], None, &options).unwrap();
@@ -48,7 +52,7 @@ fn a_bug_in_the_judge_fails_no_right_implementation() {
 
 #[test]
 fn a_bug_in_cpu_is_found_though_cpu_was_to_judge() {
-    let (graph, x, options) = abs_test();
+    let (graph, x, options) = sum_test();
     let found = diagnose(&graph, &x, Arc::new(BuggyCpu), 20, &options).unwrap();
     assert_eq!(found.verdict, Conclusion::Fail);
 
