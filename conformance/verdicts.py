@@ -69,7 +69,7 @@ class Trial:
             return "both reject" if is_rejected else "both accept", ""
         report = json.loads(finished.stdout)
         if finished.returncode == 0 and any(output["reason"] for output in report["outputs"]):
-            return "right for flushed inputs, which tosa_verify does not try", ""
+            return "right for flushed inputs or ordered zeros, which tosa_verify does not try", ""
         failed = [output for output in report["outputs"] if output["verdict"] == "fail"]
         if not is_rejected and failed and (case := documented_failure(failed[0])):
             return case, ""

@@ -2,7 +2,7 @@
 //! the specification's formulas, and not from a verdict.
 
 use anyhow::Result;
-use tosa_oracle::{DType, Graph, GraphNode, Mode, Op, Session, Tensor};
+use tosa_oracle::{DType, Graph, GraphNode, Mode, Op, Session, Tensor, Version};
 
 use crate::floats::{Format, values};
 use crate::suites::{Test, exposing, options, run_node, stands_alone};
@@ -14,6 +14,7 @@ const E4M3_OVERFLOWS: &str = "fp8e4m3 may overflow within the bound, to a NaN";
 pub struct Excuses {
     op: Option<Op>,
     format: Option<Format>,
+    is_draft: bool,
     is_boolean: bool,
     /// Whether the elements, or the values of the blocks, are fp8e4m3.
     is_e4m3: bool,
@@ -66,6 +67,7 @@ impl Excuses {
         Ok(Self {
             op: Some(node.op),
             format: Format::of(output.dtype),
+            is_draft: graph.version() != Version::V1_0,
             is_boolean: output.dtype == DType::Bool,
             is_e4m3: output.dtype.block_values().unwrap_or(output.dtype) == DType::Fp8E4M3,
             operands: operands.iter().filter_map(broadcast).collect(),
@@ -108,6 +110,14 @@ impl Excuses {
         let Some(format) = self.format else {
             return match (has_subnormal, self.follows_floats) {
                 _ if !self.is_boolean => None,
+                _ if self.is_draft
+                    && self
+                        .operands
+                        .iter()
+                        .all(|(x, format)| format.is_some() && x[offset] == 0.0) =>
+                {
+                    Some("a comparison of zeros, whose signs may count in the draft")
+                }
                 (true, _) => Some("a Boolean that flushing can change"),
                 (_, true) => Some("a Boolean that more precise operands can change"),
                 _ => None,

@@ -26,11 +26,13 @@ pub enum Liberty {
     FusedMultiplyAdd,
     /// The terms of a sum are taken in a random order.
     OtherOrder,
+    /// In the draft, a comparison takes -0 to be less than +0.
+    OrderedZeros,
 }
 
 use Liberty::*;
 
-pub const LIBERTIES: [Liberty; 7] = [
+pub const LIBERTIES: [Liberty; 8] = [
     Fp32Intermediates,
     Fp64Intermediates,
     FlushedOperands,
@@ -38,6 +40,7 @@ pub const LIBERTIES: [Liberty; 7] = [
     TowardsZero,
     FusedMultiplyAdd,
     OtherOrder,
+    OrderedZeros,
 ];
 
 #[derive(Clone, Debug, Hash)]
@@ -147,13 +150,16 @@ impl Step<'_> {
         let types: Vec<DType> = self.node.outputs.iter().map(|&id| main[id].dtype).collect();
         let is_wide = self.takes(Fp32Intermediates) || self.takes(Fp64Intermediates);
         let fuses = self.takes(FusedMultiplyAdd) && matches!(op, Op::Add | Op::Sub | Op::Mul);
+        let compares = matches!(op, Op::Equal | Op::Greater | Op::GreaterEqual | Op::ArgMax);
+        let orders_zeros =
+            self.takes(OrderedZeros) && compares && self.graph.version() != Version::V1_0;
         // Blocks that are only moved must keep their scales, which rounding would choose anew.
         let keeps_scales =
             types.iter().any(|dtype| dtype.block_values().is_some() && op != Op::Cast)
                 || types.contains(&DType::Fp8UE8M0);
         if !stands_alone(op)
             || keeps_scales
-            || !(is_wide || fuses || self.truncates(*types.first()?))
+            || !(is_wide || fuses || orders_zeros || self.truncates(*types.first()?))
         {
             return None;
         }
@@ -162,7 +168,13 @@ impl Step<'_> {
             let product = slot.product.clone().filter(|_| fused == Some(i));
             product.or(slot.wide.clone().filter(|_| is_wide)).unwrap_or(slot.written.clone())
         };
-        let operands = self.read(slots.iter().enumerate().map(operand));
+        let mut operands = self.read(slots.iter().enumerate().map(operand));
+        for tensor in operands.iter_mut().filter(|tensor| orders_zeros && tensor.dtype().is_float())
+        {
+            *tensor = changed(tensor, DType::Fp64, |x| {
+                if x == 0.0 && x.is_sign_negative() { x.next_down() } else { x }
+            });
+        }
         let results = run_node(self.graph, self.node, &operands, Mode::Precise).ok()?;
         Some(
             results

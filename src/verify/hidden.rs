@@ -28,32 +28,31 @@ impl Node<'_> {
     pub fn hidden_outputs(&self) -> Result<Option<Vec<Held>>> {
         let plain = self.run(&self.plain_operands(), Mode::Native)?;
         let mut reached = vec![Vec::new(); plain.len()];
-        let is_certain = self.modes().len() == 1 && !self.held.iter().any(Held::is_uncertain);
-        let has_no_subnormals = || !self.held.iter().any(|held| has_subnormals(&held.plain));
-        // A hidden tensor's sets allow for the flushed subnormals that were copied into it.
-        if !(is_certain && (Dependence::of(self) == Some(Dependence::Copy) || has_no_subnormals()))
-        {
-            for (number, reading) in self.readings().enumerate() {
-                let Some(reach) = Reach::new(self, &reading) else { return Ok(None) };
-                let results = self.run(&reading.tensors(), reading.mode)?;
-                for (output, (results, reached)) in results.iter().zip(&mut reached).enumerate() {
-                    // Only the first reading is sure, since the sets lose which elements go together.
-                    let mut sink = |offset, span: Span, _| {
-                        reached.push((offset, span.sure_if(number == 0)));
-                    };
-                    for (offset, result) in results.to_vec().into_iter().enumerate() {
-                        sink(offset, Span::point(result), 0.0);
-                    }
-                    reach.visit(output, &(0..results.len()).collect::<Vec<_>>(), &mut sink)?;
+        let readings = self.has_other_results().then(|| self.readings());
+        for (number, reading) in readings.into_iter().flatten().enumerate() {
+            let Some(reach) = Reach::new(self, &reading) else { return Ok(None) };
+            let results = self.run(&reading.tensors(), reading.mode)?;
+            for (output, (results, reached)) in results.iter().zip(&mut reached).enumerate() {
+                // Only the first reading is sure, since the sets lose which elements go together.
+                let mut sink =
+                    |offset, span: Span, _| reached.push((offset, span.sure_if(number == 0)));
+                for (offset, result) in results.to_vec().into_iter().enumerate() {
+                    sink(offset, Span::point(result), 0.0);
                 }
+                reach.visit(output, &(0..results.len()).collect::<Vec<_>>(), &mut sink)?;
             }
         }
-        Ok(Some(
-            plain
-                .into_iter()
-                .zip(reached)
-                .map(|(plain, reached)| Held::hidden(plain, reached))
-                .collect(),
-        ))
+        let pairs = plain.into_iter().zip(reached);
+        Ok(Some(pairs.map(|(plain, reached)| Held::hidden(plain, reached)).collect()))
+    }
+
+    /// Whether an exact node may give more than every hidden tensor is taken to: the plain
+    /// results, with their subnormals flushed and their zeros of either sign.
+    fn has_other_results(&self) -> bool {
+        let any_operand = |has: fn(&Tensor) -> bool| self.held.iter().any(|held| has(&held.plain));
+        self.modes().len() > 1
+            || self.held.iter().any(Held::is_uncertain)
+            || Dependence::of(self) != Some(Dependence::Copy) && any_operand(has_subnormals)
+            || self.may_order_zeros() && any_operand(|x| x.to_vec::<f64>().contains(&0.0))
     }
 }

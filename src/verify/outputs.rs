@@ -18,6 +18,7 @@ use crate::ops::{Mode, Op};
 use crate::tensor::{Tensor, element_count};
 
 const UNROUNDED: &str = "for operands that are more precise than they were written";
+const ORDERED_ZEROS: &str = "for a comparison that takes -0 to be less than +0";
 const UNCERTAIN: &str = "it may be right for operands that the outputs neither show nor rule out; \
     `tosa-oracle diagnose` judges each node by itself";
 const OUT_OF_RANGE: &str =
@@ -137,7 +138,14 @@ impl Node<'_> {
             None if may_differ || !is_defined => return Ok(plain.clone().with_doubt(doubt)),
             None => {}
         }
-        let needs_unrounded = !excused.sure.is_empty();
+        let needs_unrounded = may_differ && !excused.sure.is_empty();
+        let excuse = if needs_unrounded {
+            UNROUNDED
+        } else if self.may_order_zeros() {
+            ORDERED_ZEROS
+        } else {
+            OUT_OF_RANGE
+        };
         if self.excuse_overflows(reading, claim, expected, &offsets, &mut excused)? {
             doubt = OUT_OF_RANGE;
         }
@@ -149,11 +157,9 @@ impl Node<'_> {
             return Ok(wrong);
         }
         Ok(match claim.compare(expected, &excused.sure)? {
-            right if right.verdict == Verdict::Pass => OutputJudgement {
-                reason: Some(if needs_unrounded { UNROUNDED } else { OUT_OF_RANGE }.into()),
-                needs_unrounded,
-                ..right
-            },
+            right if right.verdict == Verdict::Pass => {
+                OutputJudgement { reason: Some(excuse.into()), needs_unrounded, ..right }
+            }
             undecided => undecided.with_doubt(doubt),
         })
     }

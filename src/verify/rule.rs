@@ -3,7 +3,7 @@
 use super::criterion::{Criterion, DotProduct};
 use super::node::Node;
 use crate::ops::spec::Accuracy;
-use crate::ops::{Mode, Version};
+use crate::ops::{Mode, Op, Version};
 use crate::tensor::DType;
 
 impl Node<'_> {
@@ -43,6 +43,13 @@ impl Node<'_> {
             }
             Accuracy::FromBlock => Criterion::FromBlock,
         }
+    }
+
+    /// Whether the node may take -0 to be less than +0, as the draft lets comparisons of floats.
+    pub fn may_order_zeros(&self) -> bool {
+        matches!(self.op, Op::Equal | Op::Greater | Op::GreaterEqual | Op::ArgMax | Op::ArgMin)
+            && self.operands.dtype(0).is_float()
+            && self.is_draft()
     }
 
     fn is_draft(&self) -> bool {

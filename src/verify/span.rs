@@ -90,6 +90,11 @@ impl Span {
     }
 }
 
+/// `x` for a comparison that takes -0 to be less than +0.
+pub(super) fn with_ordered_zeros(x: f64) -> f64 {
+    if x == 0.0 && x.is_sign_negative() { -LEAST_MAGNITUDE } else { x }
+}
+
 /// Appends the values that round to `written`, which is a value of `format`.
 pub(super) fn rounding_to(format: &FloatFormat, written: f64, spans: &mut Vec<Span>) {
     if written == 0.0 {

@@ -87,6 +87,7 @@ fn accuracy(node: &Operands) -> Checked<Accuracy> {
     Ok(match (in_type.is_float(), out_type.is_float()) {
         _ if in_type.block_values().is_some() => Accuracy::FromBlock,
         _ if out_type.block_values().is_some() => Accuracy::ToBlock,
+        _ if in_type == DType::Bool => Accuracy::Exact,
         (true, true) => Accuracy::Narrowing,
         (false, true) => Accuracy::Ulp(0.5),
         (_, false) if out_type == DType::Bool => Accuracy::ExactUnlessFlushed,

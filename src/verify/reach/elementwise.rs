@@ -12,7 +12,7 @@ use crate::ops::spec::Accuracy;
 use crate::ops::{Mode, Op};
 use crate::tensor::{Tensor, index_of};
 use crate::verify::node::is_in_table;
-use crate::verify::span::Span;
+use crate::verify::span::{Span, with_ordered_zeros};
 
 /// The operator is evaluated on the points of this many elements at a time.
 const ELEMENTS_AT_ONCE: usize = 1024;
@@ -116,6 +116,11 @@ impl Reach<'_> {
             }
             Op::Sin | Op::Cos => points.extend(self.turning_points(first).map(|x| [x, 0.0, 0.0])),
             _ => {}
+        }
+        if self.node.may_order_zeros() {
+            let end = points.len();
+            points.extend_from_within(start..);
+            points[end..].iter_mut().for_each(|point| *point = point.map(with_ordered_zeros));
         }
     }
 

@@ -102,13 +102,11 @@ impl<'a> Reach<'a> {
     /// Gives `sink` what the elements of an output at these `offsets` can reach. It may leave out
     /// the results for the plain operands.
     pub fn visit(&self, output: usize, offsets: &[usize], sink: &mut Sink) -> Result<()> {
-        let is_plain = || !self.reading.operands.iter().any(|held| held.may_differ());
         match self.dependence {
-            // Only here can the sign of a zero, or a single undefined element, make a difference.
             Dependence::Elementwise => self.elementwise(offsets, sink),
             Dependence::Copy => self.copies(output, offsets, sink),
-            _ if is_plain() => Ok(()),
             Dependence::Search => self.positions(offsets, sink),
+            _ if !self.reading.operands.iter().any(|held| held.may_differ()) => Ok(()),
             _ => self.whole_tensor(output, offsets, sink),
         }
     }

@@ -4,7 +4,7 @@ use super::{Reach, Sink};
 use crate::error::Result;
 use crate::ops::{NanMode, Op};
 use crate::tensor::{DType, Tensor, element_count};
-use crate::verify::span::Span;
+use crate::verify::span::{Span, with_ordered_zeros};
 
 /// Orders elements as a search does: first by whether a NaN wins or loses, then by value.
 type Rank = (i8, f64);
@@ -40,14 +40,18 @@ impl Reach<'_> {
         let (held, axis) = (&self.reading.operands[0], self.node.operands.attributes.axis as usize);
         let shape = held.plain.shape();
         let (length, stride) = (shape[axis], element_count(&shape[axis + 1..]));
+        let orders = [false, self.node.may_order_zeros()];
+        let variants = [true, false].into_iter().flat_map(|is_sure| orders.map(|o| (is_sure, o)));
         let mut spans = Vec::new();
         for &offset in offsets {
             let start = offset / stride * length * stride + offset % stride;
-            for is_sure in [true, false] {
+            for (is_sure, orders_zeros) in variants.clone() {
                 let mut worst_and_best = |i: usize| {
                     held.spans(start + i * stride, &mut spans);
                     let spans = spans.iter().filter(|span| span.is_sure || !is_sure);
-                    let ranks = spans.flat_map(|span| [span.low, span.high]).map(|x| self.rank(x));
+                    let ranks = spans
+                        .flat_map(|span| [span.low, span.high])
+                        .map(|x| self.rank(if orders_zeros { with_ordered_zeros(x) } else { x }));
                     ranks.fold([HIGHEST, LOWEST], |[worst, best], x| {
                         [lower(worst, x), higher(best, x)]
                     })

@@ -84,7 +84,9 @@ impl Walk<'_> {
         part.blocks()[1..].iter().all(|block| {
             let nodes = block.computed_nodes().filter(|(_, node)| node.called_blocks().is_empty());
             let mut nodes = nodes.map(|(_, node)| Node::new(part, block, node, &[], self.options));
-            nodes.all(|node| node.has_exact_rule() && node.modes().len() == 1)
+            nodes.all(|node| {
+                node.has_exact_rule() && node.modes().len() == 1 && !node.may_order_zeros()
+            })
         })
     }
 

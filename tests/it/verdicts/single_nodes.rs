@@ -104,6 +104,37 @@ fn a_cast_keeps_the_sign_and_may_flush_only_what_may_round_to_a_subnormal() {
 }
 
 #[test]
+fn a_boolean_becomes_exactly_one_but_an_integer_may_be_half_an_ulp_below() {
+    for (dtype, verdict) in [(Bool, Fail), (Int8, Pass)] {
+        let mut case = Case::draft();
+        let x = case.row(dtype, &[1.0]);
+        let y = case.cast(x, Fp32);
+        case.ending_in(y).gives(Pass, &[1.0]).gives(verdict, &[1.0 - two(-24)]);
+    }
+}
+
+#[test]
+fn the_draft_lets_a_comparison_tell_the_zeros_apart() {
+    let compare = |mut case: Case, op, [a, b]: [f64; 2]| {
+        let operands = [case.row(Fp32, &[a]), case.row(Fp32, &[b])];
+        let y = case.op(op, &operands);
+        case.ending_in(y)
+    };
+    compare(Case::new(), Op::Equal, [-0.0, 0.0]).gives(Pass, &[1.0]).gives(Fail, &[0.0]);
+    compare(Case::draft(), Op::Equal, [-0.0, -0.0]).gives(Pass, &[1.0]).gives(Fail, &[0.0]);
+    compare(Case::draft(), Op::Greater, [-0.0, 0.0]).gives(Pass, &[0.0]).gives(Fail, &[1.0]);
+    let greater = compare(Case::draft(), Op::Greater, [0.0, -0.0]);
+    assert!(greater.gives(Pass, &[0.0, 1.0]).reason(&[1.0]).contains("-0 to be less than +0"));
+
+    for (mut case, verdict) in [(Case::new(), Fail), (Case::draft(), Pass)] {
+        let x = case.row(Fp16, &[-0.0, 0.0, 0.0]);
+        let index = case.node(Op::ArgMax, Attributes::new(), &[x], Int32);
+        let y = case.op(Op::Abs, &[index]);
+        case.ending_in(y).gives(Pass, &[0.0]).gives(verdict, &[1.0]).gives(Fail, &[2.0]);
+    }
+}
+
+#[test]
 fn a_nearest_resize_may_work_out_its_positions_in_its_own_type_or_a_wider_one() {
     // The middle pixel lies at 256/513, which is 0.5 in bf16.
     for (mut case, scale) in [(Case::new(), 513), (Case::draft(), 513), (Case::draft(), 515)] {
