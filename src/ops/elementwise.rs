@@ -84,8 +84,10 @@ fn map_chunks<const N: usize, A: Wide, R: Wide>(call: &Call, f: &ChunkFn<N, A, R
     let chunk = CHUNK.min(inputs[0].len());
     let mut values: [Vec<A>; N] = std::array::from_fn(|_| vec![A::default(); chunk]);
     let mut results = vec![R::default(); chunk];
+    let progress = call.progress();
     let output = Tensor::try_filled::<Stop>(dtype, shape, |stored| {
         for (i, stored) in stored.chunks_mut(CHUNK * dtype.width()).enumerate() {
+            progress.advance(CHUNK)?;
             for (input, values) in inputs.iter().zip(&mut values) {
                 input.decode_at(i * CHUNK, values);
             }

@@ -196,7 +196,9 @@ fn bilinear(call: &Call) -> Evaluated {
     let [_, height, width, channels] = call.dims(0)?.map(|dim| dim as usize);
     let acc = Arithmetic::of(call, resize_type(call.dtype(0)));
     let mut output = Vec::with_capacity(call.output_shape(0)?.iter().product());
+    let progress = call.progress();
     for (n, y, x) in pixels(call)? {
+        progress.advance(channels)?;
         let weights_y = [acc.cast(y.unit - y.distance)?, y.distance];
         let weights_x = [acc.cast(x.unit - x.distance)?, x.distance];
         for c in 0..channels {

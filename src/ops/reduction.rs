@@ -29,7 +29,11 @@ pub(crate) fn reduce<A: Wide, R: Wide>(
 ) -> Evaluated {
     let shape = call.output_shape(0)?;
     let lines = input.lanes(Axis(axis(call)?)).into_iter().enumerate();
-    let results = lines.map(|(offset, line)| f(line).map_err(|stop| stop.at(shape, offset)));
+    let progress = call.progress();
+    let results = lines.map(|(offset, line)| {
+        progress.advance(line.len())?;
+        f(line).map_err(|stop| stop.at(shape, offset))
+    });
     Ok(vec![call.output(0, &results.collect::<Checked<Vec<R>>>()?)?])
 }
 

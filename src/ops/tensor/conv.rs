@@ -132,7 +132,10 @@ impl Convolution {
             magnitudes(&mut bias, out_type, true);
         }
         let mut output = Vec::with_capacity(shape.iter().product());
+        // Sums count their own products, but an output of a transposed window may have none.
+        let progress = call.progress();
         self.window.walk(call.mode == Mode::Bounds, |taps| {
+            progress.advance(self.output_channels)?;
             for oc in 0..self.output_channels {
                 let bias = bias[if bias.len() == 1 { 0 } else { oc }];
                 let value =

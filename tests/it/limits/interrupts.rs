@@ -7,10 +7,11 @@ use std::thread;
 
 use serde_json::json;
 use tosa_oracle::DType::{Fp32, Int8, Int32};
-use tosa_oracle::{Attributes, Cpu, Error, Op, Options, Reference, Session};
+use tosa_oracle::{Attributes, Cpu, Error, Op, Options, Reference, ResizeMode, Session};
 
 use super::{Node, filled};
 use crate::command::Sandbox;
+use crate::common::shape;
 
 #[test]
 fn a_long_node_notices_an_interrupt_that_comes_after_it_began() {
@@ -35,6 +36,25 @@ fn a_long_node_notices_an_interrupt_that_comes_after_it_began() {
         }
     }
     assert_notices(&Node::new(Op::ReduceSum, Attributes::new().axis(0), &lines, &[], Int32), &cpu);
+}
+
+#[test]
+fn a_node_that_is_only_large_notices_an_interrupt_too() {
+    let (image, none) = ([filled(Fp32, &[1, 1024, 1024, 1])], Attributes::new);
+    let resize = [shape(&[1, 1, 1, 1]), shape(&[0, 0]), shape(&[0, 0])];
+    for node in [
+        Node::new(Op::Sin, none(), &image, &[], Fp32),
+        Node::new(Op::ReduceProduct, none().axis(1), &image, &[], Fp32),
+        Node::new(Op::Resize, none().mode(ResizeMode::Bilinear), &image, &resize, Fp32),
+        Node::convolution(
+            Op::TransposeConv2d,
+            filled(Fp32, &[1, 2, 2, 1]),
+            filled(Fp32, &[1; 4]),
+            1024,
+        ),
+    ] {
+        assert_notices(&node, &Options::default().with_executor(Reference::new()));
+    }
 }
 
 /// A graph of one node is asked once before it begins, and never after it ends.
