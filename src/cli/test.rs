@@ -26,7 +26,8 @@ pub(super) struct Args {
     /// Tests to run at one time [default: all cores]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
-    /// Hold tests back so that together they need about this much memory [default: 768M a job]
+    /// Hold tests back so that together they need about this much memory [default: 768M a
+    /// job, within --max-memory]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     memory: Option<u64>,
     #[command(flatten)]

@@ -14,7 +14,7 @@ mod session;
 pub use bounds::bounds;
 pub use cpu::Cpu;
 pub use executor::{Executor, Plan, Program, Run, Timing};
-pub(crate) use host::cores;
+pub(crate) use host::{affordable_threads, cores};
 pub use opencl::{DeviceInfo, OpenCl};
 pub use options::{Limits, Options};
 pub use reference::Reference;

@@ -11,7 +11,7 @@ pub(crate) use self::plan::Plan;
 use self::progress::{OnResult, Progress};
 use super::{Choice, Rig};
 use crate::error::{Error, Result};
-use crate::exec::cores;
+use crate::exec::{affordable_threads, cores};
 use crate::report::{Report, terminal};
 use crate::suite::{Found, NotRun, Record, Runner, Status, is_our_trouble};
 
@@ -39,7 +39,7 @@ pub struct TestJob {
 
 impl TestJob {
     fn jobs(&self) -> usize {
-        self.jobs.unwrap_or_else(cores).max(1)
+        self.jobs.map_or_else(cores, affordable_threads).max(1)
     }
 
     /// Each job's share of the cores.
@@ -59,12 +59,13 @@ impl TestJob {
         files: &ReportFiles,
         on_result: OnResult,
     ) -> Result<Report> {
+        let memory = (MEMORY_PER_JOB * self.jobs() as u64).min(rig.options.limits.memory);
         let runner = Runner {
             implementation: rig.implementation.clone(),
             options: rig.options.clone(),
             jobs: self.jobs(),
             timeout: rig.timeout,
-            memory: self.memory.unwrap_or(MEMORY_PER_JOB * self.jobs() as u64),
+            memory: self.memory.unwrap_or(memory),
         };
         let progress = Progress::new(plan, rig, files, on_result);
         files.check(plan.found.iter().flat_map(Found::files))?;
