@@ -9,6 +9,7 @@ use tosa_oracle::{
     Tensor, Version,
 };
 
+use crate::command::Sandbox;
 use crate::common::{floats, ints, rule, run, shape, single};
 
 /// A file that `conformance/graph_fixtures.py` made with Arm's serializer and flatc.
@@ -267,20 +268,26 @@ fn json_may_be_utf_16_or_start_with_a_comment_that_looks_like_the_identifier() {
     }
 }
 
-/// A graph, and its JSON with `key: value` set in the object at `pointer` and `old` taken from it.
+/// A graph, and what is read from its [`edited_json`].
 fn edited_reduction(
     pointer: &str,
     old: &str,
     key: &str,
     value: Json,
 ) -> (Graph, tosa_oracle::Result<Graph>) {
+    let (graph, document) = edited_json(pointer, old, key, value);
+    (graph, from_json(&document))
+}
+
+/// A graph, and its JSON with `key: value` set in the object at `pointer` and `old` taken from it.
+fn edited_json(pointer: &str, old: &str, key: &str, value: Json) -> (Graph, Json) {
     let attributes = Attributes::new().axis(1).nan_mode(NanMode::Ignore);
     let graph = single(Op::ReduceMax, attributes, &[floats(Fp32, &[1, 2], &[0.0; 2])], Fp32);
     let mut document = to_json(&graph);
     let object = document["regions"][0]["blocks"][0].pointer_mut(pointer).unwrap();
     object.as_object_mut().unwrap().remove(old);
     object[key] = value;
-    (graph, from_json(&document))
+    (graph, document)
 }
 
 #[test]
@@ -304,7 +311,7 @@ fn json_may_spell_a_value_in_each_way_that_flatc_takes() {
 }
 
 #[test]
-fn a_misspelt_key_is_refused_but_a_note_is_not() {
+fn a_misspelt_key_gets_a_warning_but_a_note_does_not() {
     const TABLE: &str = "/operators/0/attribute";
     for (pointer, meant, key) in [
         (TABLE, "axis", "axes"),
@@ -317,9 +324,10 @@ fn a_misspelt_key_is_refused_but_a_note_is_not() {
         ("/tensors/0", "variable", "varaible"),
         ("", "operators", "operator"),
     ] {
-        let error = edited_reduction(pointer, meant, key, json!(1)).1.unwrap_err();
-        let cause = format!("the key '{key}' is unknown, and '{meant}' is missing");
-        assert!(matches!(&error, Error::Format(message) if message.contains(&cause)), "{error}");
+        let sandbox = Sandbox::new();
+        sandbox.write("g.json", edited_json(pointer, meant, key, json!(1)).1.to_string());
+        let warning = format!("warning: the key '{key}' is unknown, and '{meant}' is missing");
+        sandbox.oracle("inspect g.json").says(&warning);
     }
     let error = edited_reduction(TABLE, "", "round", json!(true)).1.unwrap_err();
     assert!(error.to_string().contains("REDUCE_MAX 'y' takes no attribute 'round'"), "{error}");

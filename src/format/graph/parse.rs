@@ -10,6 +10,7 @@ use super::schema::{Attribute, TosaGraph, TosaOperator, blocks_mut};
 use super::wire::{Bytes, Choice, Choices, Table};
 use crate::error::Quoted;
 use crate::format::spelling;
+use crate::format::warning::warn;
 
 /// How deep the value of an unknown key may be nested. The parser has no limit of its own.
 const MAX_DEPTH: usize = 64;
@@ -181,7 +182,7 @@ impl<'de, T: Table> Visitor<'de> for TableVisitor<T> {
             spelling::is_misspelling
         };
         let lacking = T::SLOTS.iter().copied().filter(|name| !table.has_field(name));
-        spelling::check(&unknown, lacking, resembles).map_err(de::Error::custom)?;
+        spelling::check(&unknown, lacking, resembles).unwrap_or_else(warn);
         Ok(table)
     }
 }
