@@ -245,7 +245,7 @@ fn no_recipe(order: &Order) -> Error {
 fn valid(order: &Order, dice: &mut Dice, options: &Options) -> Result<Test> {
     const DRAWS: usize = 8;
     let mut draw = || {
-        let loaded = order.make(dice).ok_or_else(|| no_recipe(order))?.load()?;
+        let loaded = order.make(dice).ok_or_else(|| no_recipe(order))?.load_valid()?;
         let outputs = loaded.run(options)?;
         Ok::<_, Error>((loaded, outputs))
     };
@@ -263,7 +263,7 @@ fn valid(order: &Order, dice: &mut Dice, options: &Options) -> Result<Test> {
 
 /// Whether a tensor has more values than saturation alone would give it.
 pub(super) fn is_varied(tensor: &Tensor, types: &Combination) -> bool {
-    let has_bool = types.contains(&Some(DType::Bool));
+    let has_bool = types.contains(&Some(DType::Bool)) || tensor.dtype() == DType::Bool;
     let needed = if has_bool { 2 } else { 3 }.min(tensor.len().div_ceil(4));
     let mut seen: Vec<&[u8]> = Vec::new();
     for element in tensor.bytes().chunks(tensor.dtype().width()) {

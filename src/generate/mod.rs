@@ -16,6 +16,7 @@ mod motifs;
 mod random;
 mod random_input;
 mod recipes;
+mod shape_outputs;
 mod sketch;
 mod suite;
 #[cfg(test)]

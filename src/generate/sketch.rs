@@ -149,8 +149,20 @@ impl Sketch {
 
     /// The graph of this node alone.
     pub fn load(&self) -> Result<Loaded> {
+        self.assemble(false)
+    }
+
+    /// The graph of a valid node, with tensors in place of an output that is a shape.
+    pub fn load_valid(&self) -> Result<Loaded> {
+        self.assemble(matches!(self.outputs[..], [Output { dtype: DType::Shape, .. }]))
+    }
+
+    fn assemble(&self, shows_shape: bool) -> Result<Loaded> {
         let mut assembly = Assembly::new(self.version);
         let mut outputs = assembly.add(self, &[]);
+        if shows_shape {
+            outputs = assembly.show_shape(self.op, outputs[0]);
+        }
         if outputs.is_empty() {
             // A descriptor must name an output.
             outputs.push(assembly.bind(&Input::new(list(DType::Int32, &[1]), Binding::Constant)));
@@ -174,7 +186,7 @@ impl Assembly {
         Self { builder, inputs: Vec::new(), names: 0 }
     }
 
-    fn name(&mut self, role: &str) -> String {
+    pub fn name(&mut self, role: &str) -> String {
         self.names += 1;
         format!("{role}-{}", self.names - 1)
     }

@@ -2,6 +2,7 @@
 
 use crate::generate::aim::Aim;
 use crate::generate::maker::Maker;
+use crate::generate::shape_outputs::CONSTANT_ENTRIES;
 use crate::generate::sketch::Output;
 use crate::generate::values::list;
 use crate::ops::{Level, Op};
@@ -16,7 +17,8 @@ pub(super) fn shape(m: &mut Maker) -> Option<()> {
     let (large, small, exponents) = (entries(40..=4000), entries(1..=40), entries(0..=30));
     match m.op {
         Op::ConstShape => {
-            let data = Some(list(DType::Shape, &large));
+            let entries: Vec<_> = large.iter().map(|x| x % CONSTANT_ENTRIES as i64).collect();
+            let data = Some(list(DType::Shape, &entries));
             m.sketch.outputs.push(Output { data, ..Output::new(DType::Shape, &[length]) });
         }
         Op::Exp2Shape => m.entries(&exponents),

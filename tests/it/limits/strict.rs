@@ -47,3 +47,15 @@ fn int4_has_no_minus_eight() {
         assert_eq!(sandbox.oracle("run t --strict").exits(0).stderr, "");
     }
 }
+
+#[test]
+fn generated_tests_are_strictly_legal() {
+    let shape_ops = Op::ALL.iter().map(|op| op.name()).filter(|name| name.ends_with("_SHAPE"));
+    let draft = format!("--tosa-version 1.1 --op dim,{}", shape_ops.collect::<Vec<_>>().join(","));
+    for arguments in [&draft, "--op const_shape", "--extension int4", "--graphs 30"] {
+        let sandbox = Sandbox::new();
+        let made = sandbox.oracle(&format!("generate -o suite --json {arguments}")).exits(0).json();
+        let report = sandbox.oracle("test suite --strict --json").exits(0).json();
+        assert_eq!(report["passed"], made["tests"]);
+    }
+}
