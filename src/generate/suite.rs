@@ -145,12 +145,19 @@ impl Request {
                 break;
             }
             refused += 1;
-            if case.make(self.seed, options)?.is_some_and(|test| self.admits(&test)) {
+            if self.make(&case, options)?.is_some_and(|test| self.admits(&test)) {
                 chosen.push(case);
                 refused = 0;
             }
         }
         Ok(chosen)
+    }
+
+    /// A node whose run is interrupted looks like one that does not fit, and is left out. So what was
+    /// made during an interrupt is not the seed's test.
+    fn make(&self, case: &Case, options: &Options) -> Result<Option<Test>> {
+        let made = case.make(self.seed, options);
+        options.check_interrupt().and(made)
     }
 
     fn admits(&self, test: &Test) -> bool {
@@ -170,7 +177,7 @@ impl Request {
 
     fn write_case(&self, case: &Case, folder: &Path, options: &Options) -> Result<Fate> {
         options.check_interrupt()?;
-        let Some(test) = case.make(self.seed, options)? else { return Ok(Fate::Impossible) };
+        let Some(test) = self.make(case, options)? else { return Ok(Fate::Impossible) };
         let Some(graph) = serialize(&test, options)? else { return Ok(Fate::Unwritable) };
         if !self.admits(&test) {
             return Ok(Fate::Filtered);

@@ -97,6 +97,8 @@ fn confirm_refusals(report: &mut Report, runner: &Runner, progress: &Progress) -
             }
             Ok(())
         }
+        // The run is incomplete anyway, and whatever completes it has to confirm them.
+        Err(Error::Interrupted) if report.interrupted => Ok(()),
         Err(error) => {
             let is_interrupted = matches!(error, Error::Interrupted);
             let reason =

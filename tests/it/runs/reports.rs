@@ -184,6 +184,20 @@ fn a_kill_does_not_spare_refusals_their_confirmation() {
 }
 
 #[test]
+fn refusals_from_before_an_interrupt_are_kept_and_confirmed_later() {
+    let sandbox = six_tests();
+    add_negative_test(&sandbox);
+    // It refuses the illegal graph, and supports no other.
+    let script = "echo >> runs; n=$(wc -l < runs); [ $n = 2 ] && kill -INT $PPID && sleep 600\n\
+                  grep -q 'expected_failure' \"$desc\" && exit 2; exit 77";
+    let partial = test_with(&sandbox, script, "-j 1 --report r.json").exits(3).json();
+    assert_eq!(names(&partial), ["negative"]);
+    for flag in ["--rerun", "--resume"] {
+        test_with(&sandbox, script, &format!("{flag} r.json")).exits(1).says("ran no valid graph");
+    }
+}
+
+#[test]
 fn only_shards_of_one_choice_complete_each_other() {
     let sandbox = six_tests();
     for i in 6..24 {
