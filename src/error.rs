@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// The result of everything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -102,6 +103,7 @@ pub struct Fault {
     pub location: Option<String>,
     /// The offending values.
     pub message: String,
+    pub(crate) line: Option<Arc<SourceLine>>,
 }
 
 impl Fault {
@@ -114,7 +116,14 @@ impl Fault {
             output: None,
             location: None,
             message,
+            line: None,
         }
+    }
+
+    /// Points at a line of the user's text, which is the location too if there is no other.
+    pub(crate) fn on_line(self, line: Option<&Arc<SourceLine>>) -> Self {
+        let location = self.location.or_else(|| Some(line?.place()));
+        Self { location, line: line.cloned(), ..self }
     }
 }
 
@@ -133,7 +142,35 @@ impl fmt::Display for Fault {
         if let Some(location) = &self.location {
             write!(f, " ({})", Printable(location))?;
         }
-        write!(f, "\n  {}  [{}]", self.message, self.rule)
+        write!(f, "\n  {}  [{}]", self.message, self.rule)?;
+        self.line.iter().try_for_each(|line| write!(f, "\n{line}"))
+    }
+}
+
+/// A place in a user's text. It is displayed as its line, with a caret below.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct SourceLine {
+    pub file: Arc<str>,
+    pub number: usize,
+    pub column: usize,
+    /// The line, or a part of it, and the offset of the place in that.
+    pub text: String,
+    pub caret: usize,
+}
+
+impl SourceLine {
+    /// `model.mlir:3:8`
+    pub fn place(&self) -> String {
+        format!("{}:{}:{}", self.file, self.number, self.column)
+    }
+}
+
+impl fmt::Display for SourceLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (text, number) = (self.text.replace('\t', " "), self.number.to_string());
+        let (margin, before) = (number.len() + 2, Printable(&text[..self.caret]).to_string());
+        let column = before.chars().count();
+        write!(f, "{number:>margin$} | {}\n{:margin$} | {:column$}^", Printable(&text), "", "")
     }
 }
 

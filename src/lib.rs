@@ -33,6 +33,7 @@ pub use exec::{
     Cpu, DeviceInfo, Executor, Limits, OpenCl, Options, Plan, Program, Reference, Run, Session,
     Timing, bounds,
 };
+pub use format::mlir::MlirSyntax;
 pub use graph::{Block, Graph, GraphBuilder, GraphNode, Requirements, Value, ValueId};
 pub use ops::{
     Attributes, CustomFault, CustomNode, CustomOperator, CustomOperators, CustomResult, Feature,

@@ -4,6 +4,7 @@
 mod args;
 mod bench;
 mod choice;
+mod convert;
 mod devices;
 mod diagnose;
 mod generate;
@@ -42,6 +43,7 @@ struct Cli {
 enum Command {
     Run(run::Args),
     Inspect(inspect::Args),
+    Convert(convert::Args),
     Verify(verify::Args),
     Test(test::Args),
     Merge(reports::MergeArgs),
@@ -63,6 +65,7 @@ pub fn oracle(args: impl IntoIterator<Item = OsString>) -> u8 {
         let result = match command {
             Command::Run(args) => run::run(&args, json),
             Command::Inspect(args) => inspect::run(&args, json),
+            Command::Convert(args) => convert::run(&args, json),
             Command::Test(args) => test::run(&args, json),
             Command::Merge(args) => reports::merge(&args, json),
             Command::Verify(args) => verify::run(&args, json),

@@ -2,14 +2,18 @@
 
 mod descriptor;
 pub(crate) mod graph;
+mod graph_file;
 mod input;
 pub(crate) mod json_tensor;
+pub(crate) mod mlir;
 pub(crate) mod npy;
 pub(crate) mod output;
 mod packing;
+mod recognise;
 pub(crate) mod spelling;
 pub(crate) mod warning;
 
 pub(crate) use descriptor::{DESCRIPTOR, Descriptor};
+pub(crate) use graph_file::{GraphFile, STANDARD_INPUT};
 pub(crate) use input::{open, read_text};
 pub(crate) use output::write_json;

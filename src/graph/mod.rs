@@ -11,6 +11,7 @@ mod requirements;
 mod resolve;
 
 pub use builder::GraphBuilder;
+pub(crate) use model::MAX_RANK;
 pub use model::{Block, Graph, Value, ValueId};
 pub use node::GraphNode;
 pub(crate) use readers::Reader;

@@ -4,9 +4,13 @@ use std::collections::HashMap;
 
 use super::GraphNode;
 use crate::error::{Error, Quoted, Result};
-use crate::ops::spec::Operand;
+use crate::ops::spec::{Argument, Operand};
 use crate::ops::{CustomOperators, Op, Version};
 use crate::tensor::{DType, Shape, Tensor};
+
+/// The highest rank that a file may declare: twice what any level allows. Up to here, a rank is left
+/// to the rules of the operators.
+pub(crate) const MAX_RANK: usize = 64;
 
 /// The position of a [`Value`] in its [`Block`], which it indexes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -135,12 +139,32 @@ pub struct Graph {
     /// The main block comes first.
     pub(super) blocks: Vec<Block>,
     pub(super) positions: HashMap<String, usize>,
+    /// What its reader has to say about the file.
+    pub(super) notes: Vec<String>,
 }
 
 impl Graph {
     /// The version of the specification that the graph is stamped with.
     pub fn version(&self) -> Version {
         self.version
+    }
+
+    pub(crate) fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    pub(crate) fn with_notes(self, notes: Vec<String>) -> Self {
+        Self { notes, ..self }
+    }
+
+    /// Stamps a graph whose file has no version with the lowest that has all that it uses.
+    pub(crate) fn with_lowest_version(self) -> Self {
+        let fits = |node: &GraphNode| {
+            Argument::assign(node.op.operator().inputs, node.inputs.len()).is_some()
+        };
+        // What a node needs can be told only if it has its inputs, and otherwise does not matter.
+        let is_known = self.blocks.iter().flat_map(|block| &block.nodes).all(fits);
+        Self { version: if is_known { self.requirements().version } else { self.version }, ..self }
     }
 
     /// The block that a run starts in.

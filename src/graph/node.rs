@@ -1,13 +1,15 @@
 //! A node: one use of an operator.
 
+use std::sync::Arc;
+
 use super::{Block, ValueId};
-use crate::error::{Error, Fault, Quoted};
+use crate::error::{Error, Fault, Quoted, SourceLine};
 use crate::ops::spec::{Call, Checked, Context, Operands, Rule, Stop};
 use crate::ops::{Attributes, Level, Mode, Op, Version};
 use crate::tensor::{DType, Tensor};
 
 /// One use of an operator.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct GraphNode {
     /// The operator.
@@ -20,6 +22,17 @@ pub struct GraphNode {
     pub outputs: Vec<ValueId>,
     /// Its place in the source model, if the file records it.
     pub location: Option<String>,
+    /// Its place in the text that it was read from, for messages.
+    pub(crate) line: Option<Arc<SourceLine>>,
+}
+
+/// A node is the same wherever it stood in a text.
+impl PartialEq for GraphNode {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { op, attributes, inputs, outputs, location, line: _ } = self;
+        (op, attributes, location) == (&other.op, &other.attributes, &other.location)
+            && (inputs, outputs) == (&other.inputs, &other.outputs)
+    }
 }
 
 impl GraphNode {
@@ -29,7 +42,14 @@ impl GraphNode {
         inputs: &[ValueId],
         outputs: &[ValueId],
     ) -> Self {
-        Self { op, attributes, inputs: inputs.to_vec(), outputs: outputs.to_vec(), location: None }
+        Self {
+            op,
+            attributes,
+            inputs: inputs.to_vec(),
+            outputs: outputs.to_vec(),
+            location: None,
+            line: None,
+        }
     }
 
     /// The node that makes a constant of this type.
@@ -145,7 +165,8 @@ impl GraphNode {
             fault.message = format!("for {}, {}", names.join(" and "), fault.message);
         }
         let output = self.outputs.first().map(|&id| block[id].name.clone());
-        Fault { op: Some(self.op.name()), output, location: self.location.clone(), ..fault }.into()
+        let (op, location) = (Some(self.op.name()), self.location.clone());
+        Fault { op, output, location, ..fault }.on_line(self.line.as_ref()).into()
     }
 
     /// The operator and its first output, as in `CONV2D 'layer_3'`.

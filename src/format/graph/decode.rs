@@ -8,12 +8,9 @@ use super::wire::{Bytes, Choice, Choices};
 use super::{attributes, file, regions, variables};
 use crate::error::{Error, Fault, Quoted, Result};
 use crate::format::packing::unpack;
-use crate::graph::{Block, Graph, GraphNode, Value, ValueId};
+use crate::graph::{Block, Graph, GraphNode, MAX_RANK, Value, ValueId};
 use crate::ops::Op;
 use crate::tensor::{BLOCK_SIZE, DType, Shape, Tensor, element_count, scale_shape};
-
-/// Twice what any level allows. Up to here, a rank is left to the rules of the operators.
-const MAX_RANK: usize = 64;
 
 pub(super) fn decode(document: TosaGraph) -> Result<Graph> {
     let version = file::version(&document)?;
@@ -183,7 +180,7 @@ fn decode_node(mut operator: TosaOperator, scope: &mut Scope, outer: &Scopes) ->
         let outputs = find(scope, None, "output", &operator.outputs)?;
         let input = inputs.first().map(|&id| scope.block[id].dtype);
         let attributes = attributes::decode(op, &mut operator, input)?;
-        Ok(GraphNode { op, attributes, inputs, outputs, location: None })
+        Ok(GraphNode { op, attributes, inputs, outputs, location: None, line: None })
     };
     match decode() {
         Ok(node) => Ok(GraphNode {

@@ -9,7 +9,7 @@ use crate::format::input;
 use crate::ops::Version;
 use crate::tensor::Buffer;
 
-pub(super) fn is_binary(file: &Buffer) -> bool {
+pub(crate) fn is_binary(file: &Buffer) -> bool {
     let Some((root, rest)) = file.bytes().split_first_chunk() else { return false };
     // Text can have the identifier there too, as in `/** TOSA`, but hardly an offset before it.
     let is_offset = root.contains(&0) || (u32::from_le_bytes(*root) as usize) < rest.len();
@@ -37,11 +37,11 @@ fn read_json(bytes: &[u8]) -> Result<TosaGraph> {
     }
     let text = input::text(bytes).ok_or_else(|| {
         Error::Format(format!(
-            "not a graph: it has no {IDENTIFIER} identifier, and is not UTF-8 JSON"
+            "not a graph: it has no {IDENTIFIER} identifier, and is not UTF-8 text"
         ))
     })?;
     parse::read(&text).map_err(|cause| {
-        Error::Format(format!("not a graph, as .tosa or as JSON: {}", Printable(&cause)))
+        Error::Format(format!("not a graph, as .tosa, JSON or MLIR: {}", Printable(&cause)))
     })
 }
 

@@ -18,6 +18,11 @@ impl Choice<AttributeType> {
     }
 }
 
+/// The names of an operator's attributes, in the schema's order.
+pub(crate) fn attribute_names(op: crate::Op) -> &'static [&'static str] {
+    Choice::<AttributeType>::from_code(Choice::<Op>::from_name(op.name()).code).slots()
+}
+
 impl Choice<DType> {
     pub(super) fn of_dtype(dtype: crate::DType) -> crate::Result<Self> {
         let choice = Self::from_name(&dtype.name().to_ascii_uppercase());

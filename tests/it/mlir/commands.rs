@@ -1,0 +1,1 @@
+//! MLIR in the commands.
