@@ -60,6 +60,18 @@ impl Error {
         }
     }
 
+    /// Adds a line to the message of a fault or of a damaged file.
+    pub(crate) fn with_hint(mut self, hint: Option<&str>) -> Self {
+        match (&mut self, hint) {
+            (Self::Format(why), Some(hint)) => *why += &format!("\n{hint}"),
+            (Self::Fault(fault), Some(hint)) if fault.kind == FaultKind::Illegal => {
+                fault.hint = Some(hint.into())
+            }
+            _ => {}
+        }
+        self
+    }
+
     /// [`about`](Self::about) a file, whose name may come from another.
     pub(crate) fn in_file(self, path: &Path) -> Self {
         self.about(Printable(&path.to_string_lossy()))
@@ -104,6 +116,8 @@ pub struct Fault {
     /// The offending values.
     pub message: String,
     pub(crate) line: Option<Arc<SourceLine>>,
+    /// Another reason that the graph may seem to break the rule.
+    pub(crate) hint: Option<String>,
 }
 
 impl Fault {
@@ -117,6 +131,7 @@ impl Fault {
             location: None,
             message,
             line: None,
+            hint: None,
         }
     }
 
@@ -143,7 +158,8 @@ impl fmt::Display for Fault {
             write!(f, " ({})", Printable(location))?;
         }
         write!(f, "\n  {}  [{}]", self.message, self.rule)?;
-        self.line.iter().try_for_each(|line| write!(f, "\n{line}"))
+        self.line.iter().try_for_each(|line| write!(f, "\n{line}"))?;
+        self.hint.iter().try_for_each(|hint| write!(f, "\n{hint}"))
     }
 }
 

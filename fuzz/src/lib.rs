@@ -32,6 +32,16 @@ pub fn changed_graph(bytes: &[u8], seed: u32) -> Option<Vec<u8>> {
     Graph::from_bytes(changed_json(json.as_bytes(), seed)?).ok()?.to_bytes().ok()
 }
 
+/// Text in which one word or number has been put in another's place.
+pub fn changed_token(bytes: &[u8], seed: u32) -> Option<Vec<u8>> {
+    let is_part = |byte: &u8| byte.is_ascii_alphanumeric() || b"%._".contains(byte);
+    let mut tokens: Vec<&[u8]> = bytes.chunk_by(|a, b| is_part(a) == is_part(b)).collect();
+    let words: Vec<usize> = (0..tokens.len()).filter(|&i| is_part(&tokens[i][0])).collect();
+    let [to, from] = [seed >> 1, seed >> 16].map(|n| words.get(n as usize % words.len().max(1)));
+    tokens[*to?] = tokens[*from?];
+    Some(tokens.concat())
+}
+
 /// Has one in `$period` of the fuzzer's mutations made by `$change`, where that can be done.
 #[macro_export]
 macro_rules! mutate_with {

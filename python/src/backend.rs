@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use pyo3::prelude::*;
 use tosa_oracle::jobs::{Backend, Function, Judge, Returned, Rig};
-use tosa_oracle::{Error, Mode, Tensor, Value};
+use tosa_oracle::{Error, MlirSyntax, Mode, Tensor, Value};
 
 use crate::background::Caller;
 use crate::errors::parse;
@@ -26,9 +26,14 @@ pub fn parse_judge(name: Option<&str>) -> Result<Option<Judge>, Error> {
     name.map(|name| parse("judge", name, str::parse)).transpose()
 }
 
+pub fn parse_syntax(name: &str) -> Result<MlirSyntax, Error> {
+    parse("syntax", name, tosa_oracle::jobs::parse_syntax)
+}
+
 /// What tries `backend`, or else the executor. `threads` serves if the settings give none.
 pub fn rig(
     backend: Option<PythonBackend>,
+    syntax: MlirSyntax,
     judge: Option<&str>,
     mut settings: Settings,
     threads: usize,
@@ -37,7 +42,7 @@ pub fn rig(
 ) -> Result<Rig, Error> {
     let backend = backend.map(|backend| match backend {
         PythonBackend::Command(command) => {
-            Backend::Command { command, max_output: Backend::MAX_OUTPUT }
+            Backend::Command { command, max_output: Backend::MAX_OUTPUT, syntax }
         }
         PythonBackend::Callable { name, call } => Backend::Function(Arc::new(Callable {
             name,

@@ -10,7 +10,7 @@ use tosa_oracle::jobs::{
 };
 use tosa_oracle::{Error, Mode};
 
-use crate::backend::{PythonBackend, parse_judge, rig};
+use crate::backend::{PythonBackend, parse_judge, parse_syntax, rig};
 use crate::background;
 use crate::errors::parse;
 use crate::model::Model;
@@ -88,6 +88,7 @@ pub fn generate(
     unpredictable: bool,
     strict: bool,
     with_expected: bool,
+    mlir: Option<String>,
     overwrites: bool,
     threads: usize,
 ) -> PyResult<usize> {
@@ -102,6 +103,7 @@ pub fn generate(
             unpredictable,
             strict,
             with_expected,
+            mlir: mlir.as_deref().map(parse_syntax).transpose()?,
             overwrites,
             threads,
         };
@@ -116,6 +118,7 @@ pub fn run_suites(
     py: Python,
     suites: Vec<PathBuf>,
     backend: Option<PythonBackend>,
+    syntax: String,
     judge: Option<String>,
     settings: Settings,
     chosen: Chosen,
@@ -132,7 +135,15 @@ pub fn run_suites(
         let [rerun, resume] = [rerun, resume].map(|text| text.as_deref().map(SuiteReport::parse));
         let (rerun, resume, choice) = (rerun.transpose()?, resume.transpose()?, chosen.parse()?);
         let job = TestJob { suites, choice, names, rerun, resume, shard, jobs, memory };
-        let rig = rig(backend, judge.as_deref(), settings, job.threads(), timeout, caller)?;
+        let rig = rig(
+            backend,
+            parse_syntax(&syntax)?,
+            judge.as_deref(),
+            settings,
+            job.threads(),
+            timeout,
+            caller,
+        )?;
         let files = ReportFiles { json: report.as_deref(), ..ReportFiles::default() };
         Ok(to_json(&job.run(&rig, &files)?))
     })
@@ -150,6 +161,7 @@ pub fn diagnose(
     test: String,
     inputs: Vec<PyTensor>,
     backend: Option<PythonBackend>,
+    syntax: String,
     judge: Option<String>,
     folder: Option<PathBuf>,
     max_runs: usize,
@@ -160,8 +172,10 @@ pub fn diagnose(
     background::run(py, move |caller| {
         let model = model.get();
         graph.set_outputs(&model.own_outputs)?;
-        let rig = rig(backend, judge.as_deref(), model.settings.clone(), 0, timeout, caller)?;
-        let job = DiagnoseJob { test, folder: folder.as_deref(), max_runs, max_time };
+        let syntax = parse_syntax(&syntax)?;
+        let rig =
+            rig(backend, syntax, judge.as_deref(), model.settings.clone(), 0, timeout, caller)?;
+        let job = DiagnoseJob { test, folder: folder.as_deref(), max_runs, max_time, syntax };
         let findings = job.run(graph, unwrap(inputs), model.case.as_ref(), &rig)?;
         let reproducer = match findings.diagnosis().reproducer() {
             Some((graph, inputs)) => Some((graph.to_bytes()?, wrap(inputs.iter().cloned()))),

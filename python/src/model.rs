@@ -106,9 +106,9 @@ impl Model {
     }
 }
 
-fn read(bytes: &[u8]) -> Result<Graph, Error> {
+fn read(bytes: &[u8], function: Option<&str>) -> Result<Graph, Error> {
     jobs::require_memory(bytes.len())?;
-    Graph::from_bytes(bytes.to_vec())
+    jobs::graph_from_bytes(bytes.to_vec(), function)
 }
 
 /// Runs on this thread, and lets Python handle its signals now and then.
@@ -131,6 +131,7 @@ impl Model {
     fn new(
         py: Python,
         source: Source,
+        function: Option<&str>,
         settings: Settings,
         precise: bool,
         intermediates: Intermediates,
@@ -138,14 +139,13 @@ impl Model {
         detached(py, || {
             let options = settings.options(if precise { Mode::Precise } else { Mode::Native })?;
             let (case, mut graph) = match source {
-                Source::Bytes(bytes) => (None, read(&bytes)?),
+                Source::Bytes(bytes) => (None, read(&bytes, function)?),
                 Source::Saved(bytes, case) => {
                     let case = case.map(|(folder, text)| jobs::restore_case(folder, &text));
-                    (case.transpose()?, read(&bytes)?)
+                    (case.transpose()?, read(&bytes, None)?)
                 }
-                Source::Path(path) => {
-                    jobs::open(&path, &options).map(|(case, graph)| (Some(case), graph))?
-                }
+                Source::Path(path) => jobs::open(&path, function, &options)
+                    .map(|(case, graph)| (Some(case), graph))?,
             };
             let own_outputs: Vec<_> = graph.outputs().map(|value| value.name.clone()).collect();
             let mut extra = match intermediates {

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from . import _arguments, _native
 from ._arguments import TIMEOUT, FilePath
 from ._arrays import Array, Arrays, to_array, to_tensors
-from ._backend import Backend, Judge, adapt
+from ._backend import Backend, Judge, Syntax, adapt
 from ._model import Model, Source, loaded
 from ._result import Result
 
@@ -45,6 +45,7 @@ def diagnose(
     backend: Backend = None,
     *,
     output: FilePath | None = None,
+    syntax: Syntax = "llvm22",
     judge: Judge = None,
     max_runs: int = 200,
     max_time: float | None = None,
@@ -62,6 +63,7 @@ def diagnose(
         test=model._label,
         inputs=to_tensors(inputs, model.inputs, "input"),
         backend=adapt(backend),
+        syntax=str(syntax),
         judge=judge,
         folder=output,
         max_runs=_arguments.integer("max_runs", max_runs),

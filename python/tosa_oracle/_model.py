@@ -30,19 +30,23 @@ Source: TypeAlias = FilePath | bytes | bytearray | memoryview
 def load(
     source: Source,
     *,
+    function: str | None = None,
     precise: bool = False,
     intermediates: bool | Names = False,
     **options: Unpack[Options],
 ) -> Model:
     """Read, validate and prepare a graph.
 
-    `source` is the bytes of a `.tosa` file or of its JSON form, or the path of either, of a test
-    folder, or of a `desc.json`. With `precise`, every float is computed in fp64. `intermediates`
-    names tensors that a run gives after the outputs; `True` stands for all.
+    `source` is a graph's bytes (`.tosa`, JSON or MLIR), MLIR text, or the path of a graph, of a
+    test folder or of a `desc.json`. `function` chooses one where MLIR has several. With `precise`,
+    every float is computed in fp64. `intermediates` names tensors that a run gives after the
+    outputs; `True` stands for all.
     """
     given: bytes | str
     if isinstance(source, bytes | bytearray | memoryview):
         given, label = bytes(source), "<bytes>"
+    elif isinstance(source, str) and _is_mlir_text(source):
+        given, label = source.encode(errors="replace"), "<text>"
     elif isinstance(source, str | os.PathLike):
         given = os.fsdecode(source)
         label = given.encode(errors="replace").decode()
@@ -53,12 +57,17 @@ def load(
         if isinstance(intermediates, bool)
         else _arguments.names("intermediates", intermediates)
     )
-    native = _native.Model(given, _arguments.settings(options), bool(precise), extra)
+    native = _native.Model(given, function, _arguments.settings(options), bool(precise), extra)
     return Model(native, label, bool(precise), options)
 
 
+def _is_mlir_text(source: str) -> bool:
+    """Whether a string is text rather than a path: all TOSA text has the type of a tensor."""
+    return ("tensor<" in source or "\n" in source) and not os.path.exists(source)
+
+
 def _unpickle(source: Any, label: str, precise: bool, extra: list[str], options: Options) -> Model:
-    native = _native.Model(source, _arguments.settings(options), precise, extra)
+    native = _native.Model(source, None, _arguments.settings(options), precise, extra)
     return Model(native, label, precise, options)
 
 

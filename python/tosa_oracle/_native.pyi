@@ -59,6 +59,7 @@ class Model:
     def __new__(
         cls,
         source: bytes | str | _Saved,
+        function: str | None,
         settings: Settings,
         precise: bool,
         intermediates: bool | list[str],
@@ -92,12 +93,14 @@ def generate(
     unpredictable: bool,
     strict: bool,
     with_expected: bool,
+    mlir: str | None,
     overwrites: bool,
     threads: int,
 ) -> int: ...
 def run_suites(
     suites: Sequence[FilePath],
     backend: _Backend,
+    syntax: str,
     judge: str | None,
     settings: Settings,
     chosen: _Chosen,
@@ -115,6 +118,7 @@ def diagnose(
     test: str,
     inputs: list[Tensor],
     backend: _Backend,
+    syntax: str,
     judge: str | None,
     folder: FilePath | None,
     max_runs: int,

@@ -9,7 +9,8 @@ from typing import Any, Literal, Unpack
 
 from . import _arguments, _native
 from ._arguments import MAX_THREADS, TIMEOUT, FilePath, Names, Options, count, integer
-from ._backend import Backend, Judge, adapt
+from ._backend import Backend, Judge, Syntax, adapt
+from ._errors import InputError
 from ._result import Result
 
 _STATUSES = ("passed", "failed", "skipped", "unpredictable", "inconclusive")
@@ -75,6 +76,8 @@ def generate(
     unpredictable: bool = False,
     strict: bool = False,
     expected: bool = False,
+    format: Literal["tosa", "mlir"] = "tosa",
+    syntax: Syntax = "llvm22",
     force: bool = False,
     threads: int | None = None,
 ) -> int:
@@ -82,6 +85,8 @@ def generate(
 
     The arguments are the flags of `tosa-oracle generate`.
     """
+    if format not in ("tosa", "mlir"):
+        raise InputError(f"format must be 'tosa' or 'mlir', not {format!r}")
     return _native.generate(
         output,
         seed=integer("seed", seed, least=0),
@@ -91,6 +96,7 @@ def generate(
         unpredictable=bool(unpredictable),
         strict=bool(strict),
         with_expected=bool(expected),
+        mlir=str(syntax) if format == "mlir" else None,
         overwrites=bool(force),
         threads=count("threads", threads, most=MAX_THREADS) or 0,
     )
@@ -108,6 +114,7 @@ def test(
     rerun: Report | None = None,
     resume: Report | None = None,
     report: FilePath | None = None,
+    syntax: Syntax = "llvm22",
     judge: Judge = None,
     jobs: int | None = None,
     memory: int | None = None,
@@ -116,7 +123,7 @@ def test(
 ) -> Report:
     """Run the tests under `suites` on a back end, or else on the executor, and judge each result.
 
-    `backend` is a command with `{desc}`, or a callable that takes a graph's bytes and its inputs
+    `backend` is a command with `{desc}` or `{mlir}`, or a callable that takes a graph's bytes and its inputs
     and gives its outputs. That is called on this thread, for one test at a time. It refuses a graph
     by raising `IllegalGraphError` or `UnpredictableError`, and skips one by raising
     `NotImplementedError`. `report` is a file that gets the results as they come. The other
@@ -126,6 +133,7 @@ def test(
         _native.run_suites(
             [suites] if isinstance(suites, str | os.PathLike) else list(suites),
             backend=adapt(backend),
+            syntax=str(syntax),
             judge=judge,
             settings=_arguments.settings(options),
             chosen=_chosen(ops, profiles, extensions),

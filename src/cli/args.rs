@@ -118,11 +118,40 @@ impl RuleArgs {
     }
 }
 
+/// Where a graph comes from.
+#[derive(clap::Args)]
+pub(super) struct SourceArgs {
+    /// A test folder, its desc.json, a graph (.tosa, JSON or MLIR), or - for a graph on standard input
+    #[arg(value_name = "TEST")]
+    pub path: PathBuf,
+    /// The function to take, if MLIR text has several
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+}
+
+impl SourceArgs {
+    /// The test, and the graph as its file has it.
+    fn open(&self) -> Result<(TestCase, Graph)> {
+        let mut case = TestCase::open(&self.path)?;
+        self.function.iter().for_each(|name| case.set_function(name));
+        let graph = case.map_graph()?;
+        Ok((case, graph))
+    }
+
+    /// For a command that runs nothing: a bare graph may lack the data of constants.
+    pub fn open_graph(&self, options: &Options) -> Result<(TestCase, Graph)> {
+        let (case, graph) = self.open()?;
+        let is_bare = case.descriptor_path.is_none();
+        let graph = if is_bare { graph } else { case.bind_constants(graph, options)? };
+        Ok((case, graph))
+    }
+}
+
 /// A test, and inputs that take the place of its own.
 #[derive(clap::Args)]
 pub(super) struct TestArgs {
-    /// A test folder, its desc.json, or a graph (.tosa or JSON)
-    pub test: PathBuf,
+    #[command(flatten)]
+    pub source: SourceArgs,
     /// An input's .npy file. Those without a name go to the graph's inputs in order
     #[arg(short, long = "input", value_name = "[NAME=]FILE")]
     inputs: Vec<OsString>,
@@ -134,8 +163,7 @@ pub(super) struct TestArgs {
 impl TestArgs {
     /// The test, and its graph with every constant bound.
     pub fn open(&self, options: &Options) -> Result<(TestCase, Graph)> {
-        let mut case = TestCase::open(&self.test)?;
-        let graph = Graph::read(case.graph_path())?;
+        let (mut case, graph) = self.source.open()?;
         for (name, file) in self.assign(&graph)? {
             case.set_input(name, file);
         }

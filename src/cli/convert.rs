@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use serde_json::json;
 
+use super::args::SourceArgs;
 use super::outcome::{Exit, print, print_json, warn};
 use crate::exec::Options;
+use crate::format::STANDARD_INPUT;
 use crate::format::mlir::{self, MlirSyntax, Style};
 use crate::format::output::Transaction;
-use crate::format::{GraphFile, STANDARD_INPUT};
-use crate::suite::TestCase;
 
 /// Write a graph in another format, or in another version's MLIR
 ///
@@ -18,11 +18,8 @@ use crate::suite::TestCase;
 /// be read, and 3 if the job could not be done.
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// A graph (.tosa, JSON or MLIR), a test folder, or - for standard input
-    input: PathBuf,
-    /// The function to take, if MLIR text has several
-    #[arg(long, value_name = "NAME")]
-    function: Option<String>,
+    #[command(flatten)]
+    source: SourceArgs,
     /// The file to write: .tosa, .json or .mlir, or - for MLIR on standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
@@ -40,11 +37,7 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     if !is_printed && !["tosa", "json", "mlir"].iter().any(|known| extension == *known) {
         bail!("the name {} must end in .tosa, .json or .mlir", args.output.display());
     }
-    let case = TestCase::open(&args.input)?;
-    let mut graph = GraphFile::map(&case.graph_path())?.graph(args.function.as_deref())?;
-    if case.descriptor_path.is_some() {
-        graph = case.bind_constants(graph, &Options::default())?;
-    }
+    let (case, graph) = args.source.open_graph(&Options::default())?;
     warn(graph.notes());
     let style = Style { syntax: args.syntax, is_generic: args.generic };
     if is_printed {

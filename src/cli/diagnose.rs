@@ -55,10 +55,11 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
         }
     };
     let job = DiagnoseJob {
-        test: args.test.test.display().to_string(),
+        test: args.test.source.path.display().to_string(),
         folder: Some(&args.output),
         max_runs: args.max_runs,
         max_time: args.max_time,
+        syntax: args.implementation.syntax,
     };
     let mut source = None;
     let diagnosis = args.test.open(&options).and_then(|(case, graph)| {

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::choice::ChoiceArgs;
 use super::outcome::{Exit, catch_interrupts, print, print_json, progress_bar};
+use crate::format::mlir::MlirSyntax;
 use crate::jobs::{GenerateJob, Generated, parse_version};
 use crate::ops::Version;
 
@@ -36,12 +37,25 @@ pub(super) struct Args {
     /// Write the reference's outputs too, as expected-*.npy
     #[arg(long)]
     expected: bool,
+    /// The graphs' format
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+    /// The spelling of the MLIR that is written
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    syntax: MlirSyntax,
     /// Replace the tests and reports that are already in the folder
     #[arg(long)]
     force: bool,
     /// Tests to make at one time [default: all cores]
     #[arg(short = 'j', long, alias = "jobs", value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Tosa,
+    Mlir,
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
@@ -53,6 +67,7 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
         unpredictable: args.unpredictable,
         strict: args.strict,
         with_expected: args.expected,
+        mlir: (args.format == Format::Mlir).then_some(args.syntax),
         overwrites: args.force,
         threads: args.threads.map_or(0, usize::from),
     };

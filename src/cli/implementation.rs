@@ -7,14 +7,19 @@ use anyhow::Result;
 use super::args::{ExecutorArgs, RuleArgs, parse_size};
 use super::outcome::{catch_interrupts, warn};
 use crate::exec::Options;
+use crate::format::mlir::MlirSyntax;
 use crate::jobs::{Backend, Judge, Rig};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Back end")]
 pub(super) struct ImplementationArgs {
-    /// The command to test, in which {desc} stands for a descriptor [default: the executor]
+    /// The command to test, in which {desc} stands for a descriptor and {mlir} for the graph as text
+    /// [default: the executor]
     #[arg(long, value_name = "COMMAND")]
     backend: Option<String>,
+    /// The spelling of the MLIR that is written
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub syntax: MlirSyntax,
     /// Fail a run that takes longer than this
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, default_value = "300")]
     timeout: Duration,
@@ -41,7 +46,11 @@ impl ImplementationArgs {
     pub fn start(&self, threads: usize) -> Result<Rig> {
         let (options, threads) = self.options(threads)?;
         let max_output = self.max_output.unwrap_or(Backend::MAX_OUTPUT);
-        let backend = self.backend.clone().map(|command| Backend::Command { command, max_output });
+        let backend = self.backend.clone().map(|command| Backend::Command {
+            command,
+            max_output,
+            syntax: self.syntax,
+        });
         let rig = Rig::new(backend, self.judge, options, threads, self.timeout)?;
         if self.judge.is_some_and(|judge| judge != rig.judge) {
             warn(&["the cpu executor cannot be its own judge, so the reference judges".into()]);

@@ -2,20 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::PathBuf;
 
 use anyhow::Result;
 use indicatif::{HumanBytes, HumanCount};
 use serde::Serialize;
 
-use super::args::RuleArgs;
+use super::args::{RuleArgs, SourceArgs};
 use super::outcome::{Exit, print, print_json, warn};
 use crate::error::Printable;
 use crate::exec::Options;
 use crate::graph::{Graph, Value};
 use crate::jobs::{parse_extension, parse_profile};
 use crate::ops::{Feature, Features, Level, Mode};
-use crate::suite::TestCase;
 use crate::tensor::Shape;
 
 /// Validate a graph, and show what it is and what it needs
@@ -24,8 +22,8 @@ use crate::tensor::Shape;
 /// the target does not support it, and 3 if it could not be read.
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// A graph (.tosa or JSON), a test folder, or its desc.json
-    graph: PathBuf,
+    #[command(flatten)]
+    source: SourceArgs,
     /// Check against a target with this profile: PRO-INT or PRO-FP [default: both]
     #[arg(long = "profile", value_name = "NAME", value_parser = parse_profile, value_delimiter = ',')]
     profiles: Vec<Feature>,
@@ -37,13 +35,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
-    let (case, options) = (TestCase::open(&args.graph)?, args.rules.apply(Options::default()));
-    let graph = if case.descriptor_path.is_some() {
-        case.graph(&options)
-    } else {
-        Graph::read(&args.graph)
-    };
-    let mut graph = graph?;
+    let options = args.rules.apply(Options::default());
+    let (_, mut graph) = args.source.open_graph(&options)?;
     graph.bind_custom_operators(&options.custom_operators);
     let graph = graph.validate(options.level)?;
     let warnings = graph.version_warnings(options.strict)?;

@@ -13,7 +13,6 @@ use super::results;
 use crate::error::Printable;
 use crate::format::Descriptor;
 use crate::format::output::{Transaction, inside};
-use crate::graph::Graph;
 use crate::jobs::{parse_level, tensor_names};
 use crate::ops::Level;
 use crate::suite::TestCase;
@@ -157,10 +156,10 @@ fn run(args: &Args) -> Result<()> {
         .apply(args.executor.options()?)
         .with_mode(mode);
     if args.validate_only == Some(true) {
-        Graph::read(case.graph_path())?.validate(options.level)?;
+        case.map_graph()?.validate(options.level)?;
         return Ok(());
     }
-    let graph = case.graph(&options)?;
+    let graph = case.bind_constants(case.map_graph()?, &options)?;
     let files = case.output_files(&graph, &[]);
     let dumped =
         if args.dump_intermediates == Some(true) { tensor_names(&graph) } else { Vec::new() };

@@ -1,5 +1,7 @@
 //! What a diagnosis found, as its reports hold it.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 
 use super::Experiment;
@@ -175,6 +177,11 @@ pub struct Diagnosis {
     /// The smallest graph that shows the fault.
     #[serde(skip)]
     pub(crate) smallest: Option<Experiment>,
+    /// The reference's outputs for that graph, and by name those that the implementation gave.
+    #[serde(skip)]
+    pub(crate) expected: Vec<Tensor>,
+    #[serde(skip)]
+    pub(crate) actual: HashMap<String, Tensor>,
 }
 
 impl Diagnosis {
@@ -196,6 +203,8 @@ impl Diagnosis {
             backend_output: String::new(),
             tensors: Vec::new(),
             smallest: None,
+            expected: Vec::new(),
+            actual: HashMap::new(),
         }
     }
 

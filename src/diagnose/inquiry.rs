@@ -10,6 +10,7 @@ use super::{Experiment, Lab, search, shrink};
 use crate::backend::Answer;
 use crate::error::{Error, Result};
 use crate::exec::{Options, Reference};
+use crate::ops::Mode;
 use crate::suite::{Attempt, is_our_trouble};
 use crate::tensor::{Tensor, memory};
 use crate::verify::Verdict;
@@ -45,7 +46,7 @@ pub(crate) fn inquire(
         inquiry.end_early(early, &lab)?;
         inquiry.diagnosis.notes.push("The reproducer has not been run again.".into());
     }
-    Ok(Diagnosis { backend_runs: lab.runs, ..inquiry.findings() })
+    Ok(Diagnosis { backend_runs: lab.runs, ..inquiry.final_findings(&lab.options) })
 }
 
 /// The diagnosis from the `outputs` of `exposed`, a form of `subject` that was run elsewhere.
@@ -72,7 +73,7 @@ pub(crate) fn judge_dump(
                 .into()
         }
     });
-    Ok(inquiry.findings())
+    Ok(inquiry.final_findings(options))
 }
 
 struct Inquiry<'a> {
@@ -378,10 +379,11 @@ impl<'a> Inquiry<'a> {
 
     fn findings(&self) -> Diagnosis {
         let (survey, mut diagnosis) = (&self.survey, self.diagnosis.clone());
-        if let Some(Sighting { experiment, output, .. }) = self.best.clone() {
+        if let Some(Sighting { experiment, output, actual, .. }) = self.best.clone() {
             let place = || Place::of(self.subject, &experiment, self.blames_first, output);
             diagnosis.fault = diagnosis.fault.or_else(place);
             diagnosis.smallest = Some(experiment);
+            diagnosis.actual = actual;
         }
         if survey.hides_unusual_types {
             diagnosis.notes.push("The implementation cannot write every type, so some nodes were judged with the next.".into());
@@ -390,5 +392,15 @@ impl<'a> Inquiry<'a> {
             diagnosis.notes.push("The implementation cannot expose every tensor at once, so the graph was run in parts.".into());
         }
         Diagnosis { tensors: survey.judged.clone(), ..diagnosis }
+    }
+
+    /// The findings, with the reproducer's right outputs unless those cannot be had any more.
+    fn final_findings(&self, options: &Options) -> Diagnosis {
+        let run =
+            |best: &Sighting| memory::catch(|| best.experiment.run(options, Mode::Native)).ok();
+        Diagnosis {
+            expected: self.best.as_ref().and_then(run).unwrap_or_default(),
+            ..self.findings()
+        }
     }
 }

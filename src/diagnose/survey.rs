@@ -55,7 +55,15 @@ impl Survey {
             return Ok(None);
         }
         let (experiment, output) = (subject.part(&nodes, &self.known)?, Some(output.clone()));
-        Ok(Some(Sighting { experiment, symptom: Symptom::Wrong, output, ratio: f64::INFINITY }))
+        let given = |name: &String| Some((name.clone(), self.known.get(name)?.clone()));
+        let actual = experiment.graph.outputs().filter_map(|value| given(&value.name)).collect();
+        Ok(Some(Sighting {
+            experiment,
+            symptom: Symptom::Wrong,
+            output,
+            ratio: f64::INFINITY,
+            actual,
+        }))
     }
 
     /// The positions in `judged` of the tensors that pass only for more precise operands: the

@@ -1,5 +1,6 @@
 //! How a fault shows, so that it can be recognised in another graph.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::complaint::Complaint;
@@ -34,6 +35,8 @@ pub(super) struct Sighting {
     pub output: Option<OutputJudgement>,
     /// For [`Symptom::Far`], that output's error as a multiple of the usual one.
     pub ratio: f64,
+    /// The outputs that the implementation gave, by name.
+    pub actual: HashMap<String, Tensor>,
 }
 
 impl Sighting {
@@ -64,6 +67,7 @@ impl Sighting {
                 symptom,
                 output: Some(output.clone()),
                 ratio,
+                actual: experiment.named(outputs).collect(),
             })
         };
         if let Some(output) = judged.iter().find(|output| output.verdict == Verdict::Fail) {
@@ -97,6 +101,7 @@ impl Sighting {
             symptom: Symptom::Refused(complaint),
             output: None,
             ratio: f64::INFINITY,
+            actual: HashMap::new(),
         }
     }
 

@@ -16,6 +16,7 @@ pub(crate) const DESCRIPTOR: &str = "desc.json";
 /// The keys that we read.
 const KEYS: &[&str] = &[
     "tosa_file",
+    "mlir_function",
     "ifm_name",
     "ifm_file",
     "ofm_name",
@@ -32,6 +33,9 @@ const KEYS: &[&str] = &[
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Descriptor {
     pub tosa_file: String,
+    /// The function to run, if the graph's file is MLIR text that has several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mlir_function: Option<String>,
     #[serde(default)]
     pub ifm_name: Vec<String>,
     #[serde(default)]

@@ -11,6 +11,7 @@ pub(crate) mod output;
 mod packing;
 mod recognise;
 pub(crate) mod spelling;
+pub(crate) mod values;
 pub(crate) mod warning;
 
 pub(crate) use descriptor::{DESCRIPTOR, Descriptor};

@@ -11,6 +11,7 @@ use super::coverage::{Coverage, Fate};
 use super::write::{serialize, write};
 use crate::error::{Error, FaultKind, Result};
 use crate::exec::Options;
+use crate::format::mlir::MlirSyntax;
 use crate::format::output::{Staging, Transaction, remove_if_there};
 use crate::format::write_json;
 use crate::ops::{Feature, Op, Version};
@@ -47,6 +48,8 @@ pub(crate) struct Request {
     pub extensions: Vec<Option<Feature>>,
     /// Whether to write the reference's outputs too.
     pub with_expected: bool,
+    /// The spelling in which the graphs are written, if they are text.
+    pub mlir: Option<MlirSyntax>,
     /// Whether tests and reports that are already there may be replaced.
     pub overwrites: bool,
 }
@@ -178,7 +181,9 @@ impl Request {
     fn write_case(&self, case: &Case, folder: &Path, options: &Options) -> Result<Fate> {
         options.check_interrupt()?;
         let Some(test) = self.make(case, options)? else { return Ok(Fate::Impossible) };
-        let Some(graph) = serialize(&test, options)? else { return Ok(Fate::Unwritable) };
+        let Some(graph) = serialize(&test, self.mlir, options)? else {
+            return Ok(Fate::Unwritable);
+        };
         if !self.admits(&test) {
             return Ok(Fate::Filtered);
         }
@@ -186,7 +191,7 @@ impl Request {
             // An earlier suite's reports stop being true with the first test that is replaced.
             [MANIFEST, COVERAGE].iter().try_for_each(|file| remove_if_there(&folder.join(file)))?;
         }
-        write(case, &test, &graph, &folder.join(&case.name), self.with_expected)?;
+        write(case, &test, (&graph, self.mlir), &folder.join(&case.name), self.with_expected)?;
         Ok(Fate::Written)
     }
 
@@ -205,6 +210,7 @@ impl Request {
                 "profiles": self.profiles.iter().map(|profile| profile.name()).collect::<Vec<_>>(),
                 "extensions": extensions.collect::<Vec<_>>(),
                 "expected": self.with_expected,
+                "mlir_syntax": self.mlir.map(MlirSyntax::name),
             },
         })
     }

@@ -11,6 +11,7 @@ use super::case::{Case, Subject, Test};
 use super::sketch::Loaded;
 use crate::error::{Error, FaultKind, Result};
 use crate::exec::Options;
+use crate::format::mlir::MlirSyntax;
 use crate::format::output::{Staging, Transaction};
 use crate::format::{DESCRIPTOR, Descriptor, write_json};
 use crate::graph::{self, Graph};
@@ -18,13 +19,24 @@ use crate::ops::{Feature, Features};
 use crate::tensor::{Tensor, element_count};
 use crate::verify::compliance_of;
 
-const GRAPH_FILE: &str = "test.tosa";
+/// The name of a test's graph file: MLIR in this syntax, or else binary.
+fn graph_file(mlir: Option<MlirSyntax>) -> &'static str {
+    if mlir.is_some() { "test.mlir" } else { "test.tosa" }
+}
 
 /// The bytes of the test's graph, unless files cannot hold what breaks its rule.
-pub(super) fn serialize(test: &Test, options: &Options) -> Result<Option<Vec<u8>>> {
+pub(super) fn serialize(
+    test: &Test,
+    mlir: Option<MlirSyntax>,
+    options: &Options,
+) -> Result<Option<Vec<u8>>> {
     let Loaded { graph, inputs } = &test.loaded;
+    let written = match mlir {
+        Some(syntax) => graph.to_mlir(syntax).map(String::into_bytes),
+        None => graph.to_bytes(),
+    };
     if test.outputs.is_some() {
-        return graph.to_bytes().map(Some);
+        return written.map(Some);
     }
     let has_data =
         graph.inputs().zip(inputs).all(|(value, x)| is_stored(value, x) || is_huge(value));
@@ -36,7 +48,7 @@ pub(super) fn serialize(test: &Test, options: &Options) -> Result<Option<Vec<u8>
     let breaks_the_same = |bytes: &Vec<u8>| {
         Graph::from_bytes(bytes.clone()).ok().and_then(rule) == rule(graph.clone())
     };
-    let bytes = graph.to_bytes().ok().filter(|bytes| has_data && breaks_the_same(bytes));
+    let bytes = written.ok().filter(|bytes| has_data && breaks_the_same(bytes));
     options.check_interrupt().map(|()| bytes)
 }
 
@@ -74,7 +86,7 @@ fn data_gen(op: &str, Loaded { graph, inputs }: &Loaded) -> Option<Value> {
 pub(super) fn write(
     case: &Case,
     test: &Test,
-    graph: &[u8],
+    (graph, mlir): (&[u8], Option<MlirSyntax>),
     folder: &Path,
     with_expected: bool,
 ) -> Result<()> {
@@ -85,8 +97,8 @@ pub(super) fn write(
     fs::create_dir(&partial).map_err(Error::io(folder))?;
 
     let mut files = Transaction::direct();
-    let mut descriptor = describe(case, test)?;
-    files.stage(&partial.join(GRAPH_FILE), |file| file.write_all(graph))?;
+    let mut descriptor = Descriptor { tosa_file: graph_file(mlir).into(), ..describe(case, test)? };
+    files.stage(&partial.join(&descriptor.tosa_file), |file| file.write_all(graph))?;
     let inputs = test.loaded.graph.inputs().zip(&test.loaded.inputs);
     for (file, (value, input)) in descriptor.ifm_file.iter().zip(inputs) {
         if is_stored(value, input) {
@@ -116,7 +128,6 @@ fn describe(case: &Case, test: &Test) -> Result<Descriptor> {
     let (ofm_name, ofm_file) = graph.outputs().map(name_and_file).unzip();
     let fault = case.expected_fault();
     let mut descriptor = Descriptor {
-        tosa_file: GRAPH_FILE.into(),
         ifm_name,
         ifm_file,
         ofm_name,

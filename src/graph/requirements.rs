@@ -102,7 +102,7 @@ impl Graph {
     /// What is odd about a valid graph. Some of it the specification forbids, though Arm's tools
     /// run it and their suites have it. If `strict`, that is a fault.
     pub(crate) fn version_warnings(&self, strict: bool) -> Result<Vec<String>> {
-        let mut warnings = self.stamp_warnings(strict)?;
+        let mut warnings = [self.notes.clone(), self.stamp_warnings(strict)?].concat();
         let inputs = self.inputs().map(|value| value.check_is_tensor("input"));
         let outputs = self.outputs().map(|value| value.check_is_tensor("output"));
         let values = self.blocks.iter().flat_map(|block| &block.values);

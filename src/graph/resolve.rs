@@ -27,7 +27,7 @@ impl Graph {
             passed: HashMap::new(),
             unpredictable: None,
         };
-        resolver.block(0, 0)?;
+        resolver.block(0, 0).map_err(|error| error.with_hint(resolver.graph.version.hint()))?;
         let Resolver { mut graph, visits, unpredictable, .. } = resolver;
         if let Some(error) = unpredictable {
             return Err(error);

@@ -1,12 +1,14 @@
 //! Diagnosing a graph, and keeping what was found.
 
 use std::fmt;
+use std::io::Write;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::Rig;
 use crate::diagnose::{Conclusion, Diagnosis, Experiment, Lab, inquire};
 use crate::error::Result;
+use crate::format::mlir::MlirSyntax;
 use crate::format::output::{Transaction, follow_links};
 use crate::format::{DESCRIPTOR, write_json};
 use crate::graph::Graph;
@@ -15,6 +17,7 @@ use crate::suite::{GRAPH_FILE, TestCase};
 use crate::tensor::Tensor;
 
 const REPRODUCER: &str = "reproducer";
+const REPRODUCER_MLIR: &str = "reproducer.mlir";
 
 /// The budget of a diagnosis, and where its files go.
 pub struct DiagnoseJob<'a> {
@@ -24,6 +27,8 @@ pub struct DiagnoseJob<'a> {
     pub max_runs: usize,
     /// No run starts after this long.
     pub max_time: Option<Duration>,
+    /// The spelling of `reproducer.mlir`.
+    pub syntax: MlirSyntax,
 }
 
 /// A diagnosis. It is serialised as `report.json`, and displayed as the command prints it.
@@ -112,6 +117,15 @@ impl DiagnoseJob<'_> {
         }
         if let Some((graph, inputs)) = report.diagnosis.reproducer() {
             TestCase::stage(&mut files, &reproducer, &graph.clone().without_locations(), inputs)?;
+        }
+        let text_file = folder.join(REPRODUCER_MLIR);
+        if !files.protects(&text_file) {
+            match report.reproducer_mlir(self.syntax) {
+                Some(text) => {
+                    files.stage(&text_file, |writer| writer.write_all(text.as_bytes()))?
+                }
+                None => files.remove(&text_file)?,
+            }
         }
         let path = |file| follow_links(&folder.join(file));
         files.stage(&path("report.json")?, |writer| write_json(writer, report))?;

@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicBool;
 use super::Choice;
 use crate::error::{Error, Result};
 use crate::exec::{Options, Reference};
+use crate::format::mlir::MlirSyntax;
 use crate::generate::{Kind, Request, Summary};
 use crate::ops::Version;
 
@@ -23,6 +24,8 @@ pub struct GenerateJob {
     pub strict: bool,
     /// Whether to write the reference's outputs too.
     pub with_expected: bool,
+    /// The spelling in which the graphs are written, if they are text.
+    pub mlir: Option<MlirSyntax>,
     /// Whether tests and reports that are already there may be replaced.
     pub overwrites: bool,
     /// With 0, one for each core.
@@ -56,10 +59,19 @@ impl GenerateJob {
                 ));
             }
         };
-        let Self { seed, version, with_expected, overwrites, .. } = *self;
+        let Self { seed, version, with_expected, mlir, overwrites, .. } = *self;
         let Choice { ops, profiles, extensions } = self.choice.clone();
-        let request =
-            Request { kind, seed, version, ops, profiles, extensions, with_expected, overwrites };
+        let request = Request {
+            kind,
+            seed,
+            version,
+            ops,
+            profiles,
+            extensions,
+            with_expected,
+            mlir,
+            overwrites,
+        };
         let options =
             Options { interrupt: Some(interrupt), ..Options::default().with_executor(Reference) };
         // The global pool would have no threads in a forked process.

@@ -1,10 +1,10 @@
 //! One graph: opening it, giving it tensors, and judging another implementation's.
 
-use std::io::Read;
 use std::path::Path;
 
-use crate::error::{Error, Quoted, Result};
+use crate::error::{Quoted, Result};
 use crate::exec::Options;
+use crate::format::GraphFile;
 use crate::generate::random_input;
 use crate::graph::{Graph, Value};
 use crate::suite::TestCase;
@@ -12,14 +12,10 @@ use crate::tensor::{Buffer, DType, Tensor, memory};
 use crate::verify::{Judgement, judge};
 
 /// The test or bare graph at `path`, with the constants and outputs that its descriptor names.
-///
-/// The file is read, not mapped: a host program that overwrote it would otherwise crash.
-pub fn open(path: &Path, options: &Options) -> Result<(TestCase, Graph)> {
-    let case = TestCase::open(path)?;
-    let (file, mut bytes) = (case.graph_path(), Vec::new());
-    crate::format::open(&file)?.read_to_end(&mut bytes).map_err(Error::io(&file))?;
-    let graph = Graph::from_bytes(bytes).map_err(|error| error.about(file.display()))?;
-    let mut graph = case.bind_constants(graph, options)?;
+pub fn open(path: &Path, function: Option<&str>, options: &Options) -> Result<(TestCase, Graph)> {
+    let mut case = TestCase::open(path)?;
+    function.iter().for_each(|&name| case.set_function(name));
+    let mut graph = case.graph(options)?;
     let listed = &case.descriptor.ofm_name;
     if !listed.is_empty()
         && let Err(error) = graph.set_outputs(listed)
@@ -28,6 +24,11 @@ pub fn open(path: &Path, options: &Options) -> Result<(TestCase, Graph)> {
         return graph.validate(options.level).and(Err(error));
     }
     Ok((case, graph))
+}
+
+/// [`Graph::from_bytes`], with a choice of function for MLIR.
+pub fn graph_from_bytes(bytes: Vec<u8>, function: Option<&str>) -> Result<Graph> {
+    GraphFile::of_bytes(bytes).graph(function)
 }
 
 /// The accuracy rules in a test's descriptor.

@@ -19,10 +19,14 @@ pub use embedding::{
     unsigned_input_warning,
 };
 pub use generate::{GenerateJob, Generated};
-pub use graphs::{compliance, judge_outputs, open, random_inputs, tensor_from_bytes, tensor_names};
+pub use graphs::{
+    compliance, graph_from_bytes, judge_outputs, open, random_inputs, tensor_from_bytes,
+    tensor_names,
+};
 pub(crate) use names::parse_extension;
 pub use names::{
-    Choice, parse_extension_or_none, parse_level, parse_op, parse_profile, parse_version,
+    Choice, parse_extension_or_none, parse_level, parse_op, parse_profile, parse_syntax,
+    parse_version,
 };
 pub use rig::{Backend, Rig};
 pub(crate) use test::Plan;

@@ -1,5 +1,6 @@
 //! The names by which users choose operators, profiles, extensions, levels and versions.
 
+use crate::format::mlir::MlirSyntax;
 use crate::ops::{Feature, Level, Op, Version};
 
 /// Chooses tests by what they use. An empty list chooses them all.
@@ -25,6 +26,10 @@ pub fn parse_version(text: &str) -> Result<Version, String> {
         "1.1" => Ok(Version::V1_1),
         _ => Err("expected 1.0 or 1.1".into()),
     }
+}
+
+pub fn parse_syntax(text: &str) -> Result<MlirSyntax, String> {
+    clap::ValueEnum::from_str(text, true).map_err(|_| "expected llvm21, llvm22 or latest".into())
 }
 
 pub fn parse_op(text: &str) -> Result<Op, String> {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::Function;
 use crate::error::Result;
 use crate::exec::Options;
+use crate::format::mlir::MlirSyntax;
 use crate::ops::{Level, Mode};
 use crate::suite::{Implementation, Judge};
 
@@ -16,6 +17,8 @@ pub enum Backend {
         command: String,
         /// The most bytes that it may print.
         max_output: u64,
+        /// The spelling of the text that `{mlir}` stands for.
+        syntax: MlirSyntax,
     },
     Function(Arc<dyn Function>),
 }
@@ -46,8 +49,8 @@ impl Rig {
         timeout: Duration,
     ) -> Result<Self> {
         let implementation = match backend {
-            Some(Backend::Command { command, max_output }) => Implementation::Backend(
-                crate::backend::Backend::new(&command, timeout, max_output)?,
+            Some(Backend::Command { command, max_output, syntax }) => Implementation::Backend(
+                crate::backend::Backend::new(&command, timeout, max_output, syntax)?,
             ),
             Some(Backend::Function(function)) => Implementation::Function(function),
             None => Implementation::Executor(Arc::clone(&options.executor)),
@@ -71,6 +74,11 @@ impl Rig {
             Implementation::Executor(executor) => ["--executor", executor.name()],
             Implementation::Function(_) => return None,
         });
+        if let Implementation::Backend(crate::backend::Backend { mlir: Some(syntax), .. }) =
+            &self.implementation
+        {
+            words.extend(["--syntax", syntax.name()]);
+        }
         words.extend(["--timeout", &timeout]);
         if self.options.level != Level::default() {
             words.extend(["--level", &level]);

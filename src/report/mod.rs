@@ -6,6 +6,7 @@ mod html;
 mod junit;
 mod markup;
 mod merge;
+mod reproducer;
 mod stored;
 mod tally;
 pub(crate) mod terminal;

@@ -8,11 +8,11 @@ use crate::exec::Options;
 use crate::format::npy::{NpyFile, scale_path};
 use crate::format::output::{FileNames, inside};
 use crate::format::warning::warn;
-use crate::format::{DESCRIPTOR, Descriptor, json_tensor, read_text};
+use crate::format::{DESCRIPTOR, Descriptor, GraphFile, json_tensor, read_text};
 use crate::generate::{data, random_input};
 use crate::graph::{Graph, Value};
 use crate::ops::Mode;
-use crate::tensor::{Tensor, memory};
+use crate::tensor::{Buffer, Tensor, memory};
 
 /// A test folder, or a bare graph with inputs named one by one.
 ///
@@ -40,7 +40,7 @@ pub struct TestCase {
 }
 
 impl TestCase {
-    /// Opens a test folder, its `desc.json`, or a graph in `.tosa` or JSON form.
+    /// Opens a test folder, its `desc.json`, or a graph as `.tosa`, JSON or MLIR.
     ///
     /// # Errors
     /// [`Error::Io`], or [`Error::Format`] if the descriptor is damaged.
@@ -84,6 +84,11 @@ impl TestCase {
         self.given.insert(name.into(), file.into());
     }
 
+    /// Takes the graph from the function of this name, where MLIR text has several.
+    pub fn set_function(&mut self, name: impl Into<String>) {
+        self.descriptor.mlir_function = Some(name.into());
+    }
+
     pub(crate) fn is_given(&self, name: &str) -> bool {
         self.given.contains_key(name)
     }
@@ -101,7 +106,22 @@ impl TestCase {
     /// # Errors
     /// As for [`Graph::read`] and [`inputs`](Self::inputs).
     pub fn graph(&self, options: &Options) -> Result<Graph> {
-        self.bind_constants(Graph::read(self.graph_path())?, options)
+        self.bind_constants(self.read_graph()?, options)
+    }
+
+    /// The graph as its file has it.
+    pub(crate) fn read_graph(&self) -> Result<Graph> {
+        GraphFile::read(&self.graph_path())?.graph(self.descriptor.mlir_function.as_deref())
+    }
+
+    /// [`read_graph`](Self::read_graph) for the commands, which [map](GraphFile::map) the file.
+    pub(crate) fn map_graph(&self) -> Result<Graph> {
+        GraphFile::map(&self.graph_path())?.graph(self.descriptor.mlir_function.as_deref())
+    }
+
+    /// The graph's file [as a `.tosa` file](GraphFile::as_binary).
+    pub(crate) fn binary_graph(&self) -> Result<Buffer> {
+        GraphFile::read(&self.graph_path())?.as_binary(self.descriptor.mlir_function.as_deref())
     }
 
     pub(crate) fn bind_constants(&self, mut graph: Graph, options: &Options) -> Result<Graph> {

@@ -11,7 +11,6 @@ use super::{TestCase, TestId};
 use crate::error::{Error, Result};
 use crate::format::DESCRIPTOR;
 use crate::format::output::Staging;
-use crate::graph::Graph;
 use crate::ops::{Feature, Op};
 
 /// A test that has been found, but not opened.
@@ -163,7 +162,7 @@ impl Filter {
         let Ok(case) = TestCase::from_descriptor(descriptor) else { return true };
         let mut subject = Subject::described(&case.descriptor);
         if !subject.is_complete() {
-            subject.complete(Graph::read(case.graph_path()).ok().as_ref());
+            subject.complete(case.read_graph().ok().as_ref());
         }
         let is = |name: &String, feature: &Feature| name == feature.name();
         let is_listed = |name| self.extensions.iter().flatten().any(|feature| is(name, feature));
@@ -174,7 +173,7 @@ impl Filter {
         let is_chosen = |name| self.profiles.iter().any(|profile| is(name, profile));
         // A descriptor lists both profiles if either will do, but also if the graph needs both.
         let needs_both = || {
-            let graph = Graph::read(case.graph_path());
+            let graph = case.read_graph();
             graph.is_ok_and(|graph| graph.requirements().profiles.iter().count() > 1)
         };
         let has_profiles = || {

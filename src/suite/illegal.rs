@@ -14,7 +14,7 @@ use crate::tensor::Shape;
 
 /// A `REQUIRE` or `LEVEL_CHECK` that the illegal graph of `case` breaks, if one can be found.
 pub(super) fn unpredictable_fault(case: &TestCase, options: &Options) -> Result<Option<Fault>> {
-    let Ok(mut graph) = Graph::read(case.graph_path()) else { return Ok(None) };
+    let Ok(mut graph) = case.read_graph() else { return Ok(None) };
     graph.bind_custom_operators(&options.custom_operators);
     let graph = case.bind_constants(graph.clone(), options).unwrap_or(graph);
     let without_data = graph.blocks().iter().enumerate().find_map(|(position, block)| {

@@ -55,12 +55,10 @@ impl Implementation {
     ) -> Result<Attempt> {
         match self {
             Self::Executor(executor) => Attempt::on_executor(executor, graph, inputs, options),
-            Self::Backend(backend) => Attempt::on_backend(
-                backend,
-                &Scratch::of_graph(graph, inputs)?,
-                Some(graph),
-                options,
-            ),
+            Self::Backend(backend) => {
+                let scratch = Scratch::of_graph(graph, inputs)?;
+                Attempt::on_backend(backend, &scratch, || Ok(graph.clone()), Some(graph), options)
+            }
             Self::Function(function) => {
                 Attempt::on_function(&**function, &graph.to_bytes()?, inputs, Some(graph))
             }
@@ -101,13 +99,31 @@ impl Attempt {
         Self::new(answer, error.to_string())
     }
 
-    /// `graph` is the one in the scratch folder, if that is valid.
+    /// The test is skipped, since the back end cannot be given its graph.
+    pub(super) fn without_graph(error: Error) -> Result<Self> {
+        match error {
+            Error::Fault(_) | Error::Input(_) => Ok(Self::new(
+                Answer::Unsupported,
+                format!("the graph cannot be written for it: {error}"),
+            )),
+            error => Err(error),
+        }
+    }
+
+    /// `graph` is the one in the scratch folder, if that is valid. `as_text` gives the one that is
+    /// written for a back end that takes MLIR.
     pub(super) fn on_backend(
         backend: &Backend,
         scratch: &Scratch,
+        as_text: impl FnOnce() -> Result<Graph>,
         graph: Option<&Graph>,
         options: &Options,
     ) -> Result<Self> {
+        match backend.mlir.map(|syntax| as_text()?.to_mlir(syntax)) {
+            Some(Ok(text)) => scratch.add_mlir(&text)?,
+            Some(Err(error)) => return Self::without_graph(error),
+            None => {}
+        }
         let reply = backend.run(scratch.folder(), &options.interrupt.clone().unwrap_or_default());
         let reply = reply.map_err(|error| match error {
             Error::Io { .. } => Error::Executor(format!("the back end cannot be started: {error}")),

@@ -14,7 +14,6 @@ use super::trial::Trial;
 use super::{Implementation, TestCase, probes};
 use crate::error::{Error, Result};
 use crate::exec::Options;
-use crate::graph::Graph;
 use crate::tensor::memory;
 
 /// How soon an interrupt or a timeout is passed on.
@@ -120,7 +119,7 @@ impl Runner {
     fn run_test(&self, test: &Found, budget: &Budget, alarm: &Alarm) -> Result<Record> {
         let (start, mut subject, mut negative) = (Instant::now(), Subject::default(), false);
         let result = TestCase::from_descriptor(&test.descriptor).and_then(|case| {
-            let graph = Graph::read(case.graph_path());
+            let graph = case.read_graph();
             negative = case.descriptor.expected_fault().is_some();
             subject = Subject::described(&case.descriptor);
             subject.complete(graph.as_ref().ok());

@@ -6,6 +6,7 @@ use std::path::Path;
 use tempfile::TempDir;
 
 use super::TestCase;
+use crate::backend::MLIR_FILE;
 use crate::error::{Error, Result};
 use crate::exec::Options;
 use crate::format::npy::scale_path;
@@ -42,6 +43,7 @@ impl Scratch {
         let original = &case.descriptor;
         let descriptor = Descriptor {
             tosa_file: GRAPH_FILE.into(),
+            mlir_function: None,
             ifm_file: original.ifm_file.iter().map(&mut rename).collect(),
             ofm_name: outputs.iter().map(|(name, _)| name.clone()).collect(),
             ofm_file: outputs.iter().map(|(_, file)| rename(file)).collect(),
@@ -81,6 +83,11 @@ impl Scratch {
             }
             Err(error) => Err(error),
         }
+    }
+
+    /// Adds the graph as MLIR text.
+    pub fn add_mlir(&self, text: &str) -> Result<()> {
+        std::fs::write(self.folder().join(MLIR_FILE), text).map_err(trouble)
     }
 
     pub fn folder(&self) -> &Path {

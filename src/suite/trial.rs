@@ -11,7 +11,6 @@ use super::{TestCase, confirmed};
 use crate::backend::{Answer, Backend, Function};
 use crate::error::{Fault, FaultKind, Result};
 use crate::exec::{Options, Reference, Session};
-use crate::format::graph::read_as_binary;
 use crate::graph::Graph;
 use crate::ops::Mode;
 use crate::tensor::Tensor;
@@ -105,16 +104,27 @@ impl Trial<'_> {
                 .map(|position| &inputs[position]);
             given.or_else(|| graph.main()[graph.main().find(name)?].constant())
         };
-        let graph = read_as_binary(&self.case.graph_path())?;
+        let graph = match self.case.binary_graph() {
+            Ok(graph) => graph,
+            Err(error) => return Attempt::without_graph(error),
+        };
+        // Text has no descriptor's constants and outputs to go with it, so it has them itself.
+        let as_text = || {
+            let mut graph = self.case.graph(self.options)?;
+            if loaded.is_some() {
+                graph.set_outputs(outputs.iter().map(|(name, _)| name))?;
+            }
+            Ok(graph)
+        };
         let scratch = Scratch::new(self.case, graph.bytes(), &outputs, tensor_of, self.options)?;
-        Attempt::on_backend(backend, &scratch, loaded.map(|loaded| &loaded.graph), options)
+        Attempt::on_backend(backend, &scratch, as_text, loaded.map(|loaded| &loaded.graph), options)
     }
 
     /// A function has no descriptor to read, so the graph must say all: it is given the test's own
     /// file, unless the descriptor supplies constants or chooses other outputs.
     fn try_function(&self, function: &dyn Function, loaded: Option<&Loaded>) -> Result<Attempt> {
-        let (case, path) = (self.case, self.case.graph_path());
-        let filed = Graph::read(&path).ok();
+        let case = self.case;
+        let filed = case.read_graph().ok();
         let completed = filed.as_ref().and_then(|filed| match loaded {
             Some(loaded) => Some(loaded.graph.clone()),
             None => case.bind_constants(filed.clone(), self.options).ok(),
@@ -128,7 +138,10 @@ impl Trial<'_> {
             .filter(|graph| Some(interface(graph)) != filed.as_ref().map(interface));
         let file = match changed.and_then(|graph| graph.to_bytes().ok()) {
             Some(bytes) => bytes,
-            None => read_as_binary(&path)?.bytes().to_vec(),
+            None => match case.binary_graph() {
+                Ok(file) => file.bytes().to_vec(),
+                Err(error) => return Attempt::without_graph(error),
+            },
         };
         let inputs = match loaded {
             Some(loaded) => Some(loaded.inputs.clone()),

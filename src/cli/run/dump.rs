@@ -27,7 +27,7 @@ pub(super) fn stage(
         let file = files.for_tensor(&format!("{position:04}_{name}"));
         transaction.stage_npy(&folder.join(&file), tensor)?;
         let node = producers[id.index()].map(|node| &main.nodes[node]);
-        let mut entry = tensor_json(name, Path::new(&file), tensor);
+        let mut entry = tensor_json(name, Some(Path::new(&file)), tensor);
         entry["op"] = json!(node.map(|node| node.op.name()));
         entry["location"] = json!(node.and_then(|node| node.location.as_ref()));
         index.push(entry);

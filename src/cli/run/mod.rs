@@ -2,8 +2,10 @@
 
 mod dump;
 mod input_sets;
+mod print;
 mod timings;
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -15,6 +17,7 @@ use super::results;
 use crate::error::Printable;
 use crate::exec::{Options, Session};
 use crate::format::output::{FileNames, Marker, Transaction, inside};
+use crate::format::values;
 use crate::graph::Graph;
 use crate::jobs::tensor_names;
 use crate::ops::Mode;
@@ -32,6 +35,9 @@ pub(super) struct Args {
     /// Where to write [default: the test's folder or, for a bare graph, the current one]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// Show the outputs' values, and write their files only with -o
+    #[arg(long, conflicts_with = "input_sets")]
+    print: bool,
     /// Compute every float in fp64, and round nothing between nodes
     #[arg(long)]
     precise: bool,
@@ -73,7 +79,8 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
         return input_sets::run(&case, &session, &files, sets, folder, json);
     }
 
-    let paths = paths(&files, folder)?;
+    let writes_outputs = args.output.is_some() || !args.print;
+    let paths = if writes_outputs { paths(&files, folder)? } else { Vec::new() };
     let inputs = case.inputs(session.graph(), session.options())?;
     let state = args
         .state
@@ -99,11 +106,17 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     }
     transaction.commit()?;
 
-    let written = files.iter().map(|(name, _)| &**name).zip(&paths).zip(&outputs);
+    let shown = if args.print { print::as_meant(session.graph(), &outputs) } else { Vec::new() };
+    let results = files.iter().zip(&outputs).enumerate();
+    let results = results.map(|(i, ((name, _), tensor))| Output {
+        name,
+        tensor,
+        file: paths.get(i),
+        shown: shown.get(i),
+    });
     let fallbacks = report_fallbacks(&session);
     if json {
-        let outputs: Vec<_> =
-            written.map(|((name, path), tensor)| tensor_json(name, path, tensor)).collect();
+        let outputs: Vec<_> = results.map(|output| output.to_json()).collect();
         let mut report = json!({
             "status": "valid", "outputs": outputs, "fallback_nodes": fallbacks, "warnings": session.warnings(),
         });
@@ -113,15 +126,11 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
         print_json(&report)?;
         return Ok(Exit::SUCCESS);
     }
-    for ((name, path), tensor) in written {
-        let path = path.to_string_lossy();
-        print(format_args!(
-            "{} {}{:?} -> {}",
-            Printable(name),
-            tensor.dtype(),
-            tensor.shape(),
-            Printable(&path)
-        ))?;
+    for output in results {
+        print(output)?;
+    }
+    if files.is_empty() {
+        note("the graph is valid, but has no outputs");
     }
     if args.timings {
         print(timings::table(session.graph(), &steps))?;
@@ -133,8 +142,41 @@ fn paths(files: &[(String, String)], folder: &Path) -> Result<Vec<PathBuf>> {
     files.iter().map(|(_, file)| Ok(inside(folder, file)?)).collect()
 }
 
-fn tensor_json(name: &str, file: &Path, tensor: &Tensor) -> Value {
-    json!({ "name": name, "file": file.to_string_lossy(), "dtype": tensor.dtype().name(), "shape": tensor.shape() })
+fn tensor_json(name: &str, file: Option<&Path>, tensor: &Tensor) -> Value {
+    let file = file.map(Path::to_string_lossy);
+    json!({ "name": name, "file": file, "dtype": tensor.dtype().name(), "shape": tensor.shape() })
+}
+
+/// What is said of an output.
+struct Output<'a> {
+    name: &'a str,
+    tensor: &'a Tensor,
+    file: Option<&'a PathBuf>,
+    /// Its values, if they are to be shown.
+    shown: Option<&'a Tensor>,
+}
+
+impl Output<'_> {
+    fn to_json(&self) -> Value {
+        let Self { name, tensor, file, shown } = self;
+        let mut entry = tensor_json(name, file.map(|file| &**file), tensor);
+        if let Some(shown) = shown {
+            entry["values"] = print::to_json(shown);
+        }
+        entry
+    }
+}
+
+impl fmt::Display for Output<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { name, tensor, file, shown } = self;
+        write!(f, "{} {}{:?}", Printable(name), tensor.dtype(), tensor.shape())?;
+        if shown.is_some_and(|shown| shown.dtype() != tensor.dtype()) {
+            write!(f, " (unsigned)")?;
+        }
+        file.iter().try_for_each(|file| write!(f, " -> {}", Printable(&file.to_string_lossy())))?;
+        shown.iter().try_for_each(|shown| write!(f, "\n{}", values::show(shown, "")))
+    }
 }
 
 /// Names the nodes that a device left to the CPU, and gives their number.

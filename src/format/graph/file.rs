@@ -20,8 +20,8 @@ pub(crate) fn is_binary(file: &Buffer) -> bool {
 pub(super) fn read(file: &Buffer) -> Result<TosaGraph> {
     let mut document = if is_binary(file) {
         // The version comes first: another version's tables would look like damage.
-        version(&binary::read(file, &TosaGraph::SLOTS[..1]).map_err(damaged)?)?;
-        binary::read(file, TosaGraph::SLOTS).map_err(damaged)?
+        let hint = version(&binary::read(file, &TosaGraph::SLOTS[..1]).map_err(damaged)?)?.hint();
+        binary::read(file, TosaGraph::SLOTS).map_err(|cause| damaged(cause).with_hint(hint))?
     } else {
         read_json(file.bytes())?
     };

@@ -143,7 +143,7 @@ mod tests {
             let regions = format!("[{{blocks: [{{operators: [{operator}]}}]}}]");
             let text = format!("{{version: {{_major: 1, _minor: 0}}, regions: {regions}}}");
             std::fs::write(&path, text).unwrap();
-            let binary = super::super::read_as_binary(&path).unwrap();
+            let binary = crate::format::GraphFile::read(&path).unwrap().as_binary(None).unwrap();
             assert!(is_binary(&binary));
             let error = Graph::from_bytes(binary.bytes().to_vec()).unwrap_err();
             assert_eq!(error.fault().unwrap().rule, rule);

@@ -29,7 +29,9 @@ use crate::tensor::Buffer;
 
 /// The graph in a file of either form.
 pub(super) fn read(file: &Buffer) -> Result<Graph> {
-    decode::decode(file::read(file)?)
+    let document = file::read(file)?;
+    let hint = file::version(&document)?.hint();
+    decode::decode(document).map_err(|error| error.with_hint(hint))
 }
 
 /// The bytes of a `.tosa` file that says what a JSON file says, however illegal that is.
@@ -48,8 +50,4 @@ pub(super) fn binary(graph: &Graph) -> Result<Contents> {
 pub(super) fn json(graph: &Graph) -> Result<Contents> {
     let document = encode::encode(graph)?;
     Ok(Box::new(move |mut output| print::write(&document, &mut output)))
-}
-
-pub(crate) fn read_as_binary(path: &std::path::Path) -> Result<Buffer> {
-    super::GraphFile::map(path)?.as_binary(None)
 }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use super::tree::{Element, Role};
+use crate::ops::spec::types::set;
 use crate::ops::{Attributes, NanMode, Op, ResizeMode, RoundingMode, Version};
 use crate::tensor::DType;
 
@@ -37,6 +38,14 @@ pub(super) struct Spelling {
 }
 
 impl MlirSyntax {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Llvm21 => "llvm21",
+            Self::Llvm22 => "llvm22",
+            Self::Latest => "latest",
+        }
+    }
+
     pub(super) fn spelling(self) -> Spelling {
         let llvm22 = Spelling {
             enums_are_strings: false,
@@ -153,6 +162,11 @@ pub(super) fn operator_of(name: &str) -> Option<Op> {
     static OPS: LazyLock<HashMap<String, Op>> =
         LazyLock::new(|| Op::ALL.iter().map(|&op| (operation_name(op), op)).collect());
     OPS.get(name).copied()
+}
+
+/// Whether the specification has variables of this type. MLIR has them of any.
+pub(super) fn can_be_variable(dtype: DType) -> bool {
+    Op::Variable.operator().types.iter().any(|row| row.sets[0] & set(dtype) != 0)
 }
 
 /// Whether the text can leave out this attribute of `op`.

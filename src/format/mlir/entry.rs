@@ -178,7 +178,7 @@ pub(super) fn choose<'a>(
     let chosen: Vec<_> = all.iter().filter(is_chosen).collect();
 
     // Text that is wrong may hide the function that is meant.
-    let is_unclear = chosen.is_empty() || wanted.is_none() && cases.len() == 1;
+    let is_unclear = cases.len() == 1;
     let first_problem = all.iter().find(|candidate| candidate.entry.is_err() && is_unclear);
     if let Some(only) = first_problem.or(chosen.first().copied().filter(|_| chosen.len() == 1)) {
         return only.entry.clone().map_err(|problem| source.error(problem));

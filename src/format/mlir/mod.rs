@@ -22,7 +22,7 @@ mod tree;
 mod write;
 
 pub use dialect::MlirSyntax;
-pub(crate) use write::{Style, list_elements, write, write_with_inputs};
+pub(crate) use write::{Style, write, write_with_inputs};
 
 use crate::error::Result;
 use crate::graph::Graph;

@@ -22,6 +22,13 @@ impl Version {
     /// The draft of TOSA 1.1.
     pub const V1_1: Self = Self { major: 1, minor: 1, patch: 0, draft: true };
 
+    /// What may explain a fault in a file with this stamp. Drafts of 1.0 all have the same one.
+    pub(crate) fn hint(self) -> Option<&'static str> {
+        (self.draft && !self.includes(Self::V1_1)).then_some(
+            "The file is stamped as a draft of TOSA 1.0. If it was written before March 2025, its operators have other codes than today's: export it again.",
+        )
+    }
+
     /// Whether this version has everything that `other` has. Patches add nothing.
     pub fn includes(self, other: Self) -> bool {
         (self.major, self.minor) >= (other.major, other.minor)

@@ -108,6 +108,20 @@ fn other_formats_are_named_with_a_remedy() {
 }
 
 #[test]
+fn a_fault_in_a_draft_of_1_0_comes_with_a_hint() {
+    let message = |draft: bool| {
+        let text = format!(
+            "{{version: {{_major: 1, _minor: 0, _patch: 0, _draft: {draft}}}, regions: [{{blocks: [{{
+               operators: [{{op: 'TANH', inputs: ['a', 'a'], outputs: ['y']}}], inputs: ['a'], outputs: ['y'],
+               tensors: [{{name: 'a', type: 'FP32'}}, {{name: 'y', type: 'FP32'}}]}}]}}]}}"
+        );
+        read(&text).unwrap().validate(Default::default()).unwrap_err().to_string()
+    };
+    assert!(message(true).contains("before March 2025"));
+    assert!(message(false).ends_with("[tanh.input_count]"));
+}
+
+#[test]
 fn a_graph_that_was_read_outlives_its_file() {
     let mut builder = GraphBuilder::new();
     let data = crate::common::ints(DType::Int32, &[10_000], &[7; 10_000]);

@@ -21,7 +21,7 @@ fn old_operators_give_what_llvm_19_computes() {
         assert_eq!(outputs(case, &[]), [expected], "{case}");
         let session = Session::new(read(case).unwrap(), Options::default()).unwrap();
         assert_eq!(session.graph().version(), Version::V1_0, "{case}");
-        assert!(matches!(session.warnings(), [note] if note.contains("upgraded")), "{case}");
+        assert!(session.warnings().iter().any(|note| note.contains("upgraded")), "{case}");
     }
 }
 

@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use super::scope::{Binding, Group, Origin, Scope};
 use super::{Importer, result_types};
+use crate::error::Quoted;
 use crate::format::mlir::dialect::TENSOR_NAME;
-use crate::format::mlir::problem::{Parsed, Problem};
+use crate::format::mlir::problem::Parsed;
 use crate::format::mlir::tree::{Operation, Role, Type, TypeKind, find};
 use crate::graph::{GraphNode, Value, ValueId};
 use crate::ops::{Attributes, Op};
@@ -72,7 +73,7 @@ impl<'a> Importer<'a> {
             };
             is_output.insert(id);
             is_named.insert(id);
-            self.block_mut().outputs.push(id);
+            self.output(id, result);
         }
         Ok(())
     }
@@ -121,12 +122,24 @@ impl<'a> Importer<'a> {
         self.bound(id, ty, false)
     }
 
-    fn output_what_is_consumed(&mut self) -> Result<(), Problem> {
+    fn output(&mut self, id: ValueId, binding: Binding) {
+        if binding.ty.is_some_and(|ty| ty.element().is_unsigned) {
+            let Value { name, dtype, .. } = &self.block()[id];
+            let note = format!(
+                "output {} is unsigned in the text; its file has the same bits as {dtype}",
+                Quoted(name)
+            );
+            self.notes.insert(note);
+        }
+        self.block_mut().outputs.push(id);
+    }
+
+    fn output_what_is_consumed(&mut self) -> Parsed {
         let mut seen = HashSet::new();
         for binding in std::mem::take(&mut self.consumed) {
             let id = self.value(binding)?;
             if seen.insert(id) {
-                self.block_mut().outputs.push(id);
+                self.output(id, binding);
             }
         }
         Ok(())

@@ -6,6 +6,7 @@ use super::scope::{Binding, Scope};
 use super::upgrade::{self, FULLY_CONNECTED};
 use crate::error::{Error, FaultKind, Quoted};
 
+use crate::format::mlir::dialect::can_be_variable;
 use crate::format::mlir::problem::{Parsed, Problem};
 use crate::format::mlir::tree::{Operation, Role};
 use crate::graph::{Graph, GraphNode, MAX_RANK, ValueId};
@@ -101,9 +102,7 @@ impl<'a> Importer<'a> {
         if node.op == Op::VariableRead { &mut node.inputs } else { &mut node.outputs }
             .push(variable);
         // As in a `.tosa` file, IDENTITY serves for the types that these operators lack.
-        let dtype = self.block()[variable].dtype;
-        let mut types = node.op.operator().types.iter().flat_map(|row| row.combinations());
-        if !types.any(|types| types == [Some(dtype)]) {
+        if !can_be_variable(self.block()[variable].dtype) {
             node.op = Op::Identity;
         }
         Ok(())

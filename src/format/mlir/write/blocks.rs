@@ -7,7 +7,7 @@ use super::statement::{
 };
 use crate::error::{Error, Result};
 use crate::format::mlir::cursor::is_name_byte;
-use crate::format::mlir::dialect::{TENSOR_NAME, operation_name};
+use crate::format::mlir::dialect::{TENSOR_NAME, can_be_variable, operation_name};
 use crate::format::mlir::problem::MAX_NESTING;
 use crate::graph::{Block, GraphNode, Value, ValueId};
 use crate::ops::Op;
@@ -320,6 +320,11 @@ fn kept_names(results: &[Operand], values: &[&Value]) -> Option<Attribute> {
     results.iter().zip(values).any(is_lost).then_some((TENSOR_NAME, Literal::Plain(names)))
 }
 
+/// Whether the variable operators take all of the node's types. The reader takes any, as IDENTITY.
+fn has_variable_type(block: &Block, node: &GraphNode) -> bool {
+    node.inputs.iter().chain(&node.outputs).all(|&id| can_be_variable(block[id].dtype))
+}
+
 /// Refuses a node that breaks a rule in a way that MLIR's text cannot say, or would take for legal.
 fn check_can_be_written(block: &Block, node: &GraphNode) -> Result<()> {
     let operator = node.op.operator();
@@ -331,6 +336,9 @@ fn check_can_be_written(block: &Block, node: &GraphNode) -> Result<()> {
         _ if Argument::assign(operator.outputs, outputs.len()).is_none() => "number of outputs",
         Op::VariableRead if !is_variable(inputs) => "input, which is no variable",
         Op::Variable | Op::VariableWrite if !is_variable(outputs) => "output, which is no variable",
+        Op::Variable | Op::VariableRead | Op::VariableWrite if !has_variable_type(block, node) => {
+            "type"
+        }
         Op::Const | Op::ConstShape if is_shape(&outputs[0]) != (node.op == Op::ConstShape) => {
             "type"
         }

@@ -4,8 +4,9 @@ use std::fmt::Write;
 
 use crate::error::{Error, Result};
 use crate::format::mlir::dialect::{BLOCK_SHAPE, SCALAR_TYPES, Spelling};
-use crate::format::mlir::elements::{MAX_SPLAT_BYTES, code_of};
+use crate::format::mlir::elements::MAX_SPLAT_BYTES;
 use crate::format::mlir::locations::file_line_column;
+use crate::format::values::{decimal, nested};
 use crate::tensor::{DType, Shape, Tensor};
 
 /// The most elements that are written one by one, and not in hexadecimal.
@@ -47,45 +48,19 @@ pub(super) fn codes(tensor: &Tensor) -> impl Iterator<Item = u64> {
     tensor.bytes().chunks(tensor.dtype().width()).map(code)
 }
 
-/// The literal for an element's stored bits: the shortest decimal that every version of MLIR reads
-/// as them, or the bits themselves.
+/// The literal for an element's stored bits. A float that is not finite is written as those.
 pub(super) fn number(code: u64, dtype: DType) -> String {
-    let Some(format) = dtype.float_format().filter(|_| dtype != DType::MxInt8) else {
-        let unused = 64 - dtype.bits();
-        return match dtype {
-            DType::Bool => (code != 0).to_string(),
-            _ => ((code << unused).cast_signed() >> unused).to_string(),
-        };
-    };
-    let value = format.decode(code as u32);
-    // Up to LLVM 22, a decimal is rounded twice: to fp64, and then to its type.
-    let is_read_right = |text: &String| {
-        code_of(text, dtype) == Some(code)
-            && text.parse().is_ok_and(|wide| u64::from(format.encode(wide)) == code)
-    };
-    // Few digits would do for the smallest floats, but would show 448 as 450.
-    let least_digits = if dtype.bits() <= 8 { 6 } else { 0 };
-    let decimals = (least_digits..17).filter(|_| value.is_finite()).map(|digits| {
-        let rounded: f64 = format!("{value:.digits$e}").parse().unwrap_or(value);
-        let text = format!("{rounded:?}");
-        if text.contains('.') { text } else { text.replace('e', ".0e") }
-    });
-    decimals.into_iter().find(is_read_right).unwrap_or_else(|| format!("0x{code:X}"))
-}
-
-/// Writes the elements of `tensor` as nested lists, each as `literal` spells its bits.
-pub(super) fn nested(text: &mut String, tensor: &Tensor, literal: impl Fn(u64) -> String) {
-    let shape = tensor.shape();
-    let lists_that_start = |offset: usize| {
-        let sizes =
-            shape.iter().rev().scan(1, |size, dim| Some(*size * dim).inspect(|next| *size = *next));
-        sizes.take_while(|size| offset.is_multiple_of(*size)).count()
-    };
-    for (offset, code) in codes(tensor).enumerate() {
-        text.push_str(if offset == 0 { "" } else { ", " });
-        text.extend(std::iter::repeat_n('[', lists_that_start(offset)));
-        text.push_str(&literal(code));
-        text.extend(std::iter::repeat_n(']', lists_that_start(offset + 1)));
+    let unused = 64 - dtype.bits();
+    let format = dtype.float_format().filter(|_| dtype != DType::MxInt8);
+    match format.map(|format| format.decode(code as u32)) {
+        Some(value) if value.is_finite() => match decimal(value, dtype) {
+            // MLIR needs a point.
+            text if text.contains('.') => text,
+            text => text.replace('e', ".0e"),
+        },
+        Some(_) => format!("0x{code:X}"),
+        None if dtype == DType::Bool => (code != 0).to_string(),
+        None => ((code << unused).cast_signed() >> unused).to_string(),
     }
 }
 
@@ -137,7 +112,7 @@ impl Literals {
         let list =
             |text: &mut String, values: &Tensor, literal: &dyn Fn(u64) -> String| match is_splat {
                 true => text.extend(codes(values).take(1).map(literal)),
-                false => nested(text, values, literal),
+                false => nested(text, values.shape(), codes(values).map(literal), |_| " ".into()),
             };
         if let Some((values, scales)) = tensor.values_and_scales() {
             // MLIR reads a scale as an fp64, even in hexadecimal.

@@ -81,15 +81,6 @@ pub(crate) fn write_with_inputs(
     })
 }
 
-/// The elements as nested lists, for people to read.
-pub(crate) fn list_elements(tensor: &Tensor) -> String {
-    let (shown, mut text) =
-        (tensor.values_and_scales().map(|_| tensor.converted(DType::Fp32)), String::new());
-    let tensor = shown.as_ref().unwrap_or(tensor);
-    literals::nested(&mut text, tensor, |code| literals::number(code, tensor.dtype()));
-    text
-}
-
 impl<'a> Writer<'a> {
     fn new(graph: &'a Graph, Style { syntax, is_generic }: Style) -> Self {
         let spelling = syntax.spelling();
