@@ -4,6 +4,7 @@ import argparse
 import hashlib
 import json
 import random
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -37,7 +38,7 @@ def elements(npy: bytes) -> bytes:
     return npy[npy.index(b"\n", 10) + 1 :]
 
 
-def add_test(folder: Path, is_sampled: bool, dice: random.Random) -> None:
+def add_test(oracle: str, folder: Path, is_sampled: bool, dice: random.Random) -> None:
     descriptor = json.loads((folder / "desc.json").read_text())
     graph = (folder / descriptor["tosa_file"]).read_bytes()
     files = [folder / file for file in descriptor["ifm_file"]]
@@ -53,6 +54,18 @@ def add_test(folder: Path, is_sampled: bool, dice: random.Random) -> None:
     style = ["--strict-json"] if dice.random() < 0.8 else []
     subprocess.run(["flatc", "--json", *style, "-o", folder, schema, "--", tosa], check=True)
     add("graph_json", b"".join(tosa.with_suffix(".json").read_bytes().split()))
+    form = [f"--syntax={dice.choice(['llvm21', 'llvm22', 'latest'])}", *dice.choice([[], ["--generic"]])]
+    text = subprocess.run([oracle, "convert", tosa, "-o", "-", *form], capture_output=True)
+    add("graph_mlir", text.stdout)
+
+
+def add_mlir_cases() -> None:
+    """Old spellings and harnesses, which we never write: those of the tests."""
+    for case in (ROOT / "tests/data/mlir/llvm19.mlir").read_text().split("// -----"):
+        add("graph_mlir", case.encode())
+    for source in (ROOT / "tests/it/mlir").glob("*.rs"):
+        for text in re.findall(r'(?s)&str = (?:r#)?"(\n.*?)"#?;', source.read_text()):
+            add("graph_mlir", text.encode())
 
 
 def add_lazy_data() -> None:
@@ -73,12 +86,13 @@ def main() -> None:
             subprocess.run([oracle, "generate", "-o", suite, *flags.split()], check=True)
             tests = sorted(Path(suite).rglob("desc.json"))
             for i, test in enumerate(dice.sample(tests, min(len(tests), TESTS_PER_SUITE))):
-                add_test(test.parent, i % 6 == 0, dice)
+                add_test(oracle, test.parent, i % 6 == 0, dice)
     for graph in (ROOT / "tests" / "data").rglob("*.tosa"):
         add("graph_binary", graph.read_bytes())
     for kind in "bool", "int8", "uint8", "int64", "float16", "float32", "float8_e4m3fn":
         add_json("npy", {"type": kind, "data": [[0, 1], [1, 1]]})
     add_lazy_data()
+    add_mlir_cases()
 
 
 if __name__ == "__main__":
