@@ -54,7 +54,10 @@ def add_test(oracle: str, folder: Path, is_sampled: bool, dice: random.Random) -
     style = ["--strict-json"] if dice.random() < 0.8 else []
     subprocess.run(["flatc", "--json", *style, "-o", folder, schema, "--", tosa], check=True)
     add("graph_json", b"".join(tosa.with_suffix(".json").read_bytes().split()))
-    form = [f"--syntax={dice.choice(['llvm21', 'llvm22', 'latest'])}", *dice.choice([[], ["--generic"]])]
+    form = [
+        f"--syntax={dice.choice(['llvm21', 'llvm22', 'latest'])}",
+        *dice.choice([[], ["--generic"]]),
+    ]
     text = subprocess.run([oracle, "convert", tosa, "-o", "-", *form], capture_output=True)
     add("graph_mlir", text.stdout)
 

@@ -1,6 +1,7 @@
 """Checks the values in tests/data/mlir/llvm19.mlir against LLVM 19's own lowering.
 
-`cargo test` checks ours against the same values.
+`cargo test` checks ours against the same values. This needs Debian's mlir-19-tools and libmlir-19,
+of which the second cannot be installed beside LLVM 22's.
 """
 
 import argparse

@@ -37,6 +37,9 @@ struct Args {
     /// Folders of tests
     #[arg(required = true)]
     suites: Vec<PathBuf>,
+    /// Arm's tosa-translate, which must also turn our text into a .tosa file, and that into text
+    #[arg(long, value_name = "PROGRAM")]
+    translator: Option<PathBuf>,
     /// Take every N-th test
     #[arg(long, value_name = "N", default_value_t = 1)]
     every: usize,
@@ -134,8 +137,31 @@ fn check(test: &Test, [custom, from_generic, generic]: [&String; 3]) -> Result<(
     Ok(())
 }
 
+/// Checks the `.tosa` file that Arm's translator makes of our `text`, and the text that it makes of that.
+fn check_translated(test: &Test, text: &str, translator: &Path) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    std::fs::write(folder.path().join("ours.mlir"), text)?;
+    for (step, from, to) in
+        [("--serialize", "ours.mlir", "arm.tosa"), ("--deserialize", "arm.tosa", "arm.mlir")]
+    {
+        let mut command = Command::new(translator);
+        let output =
+            command.args([step, from, "-o", to]).current_dir(&folder).env("PATH", "").output()?;
+        if !output.status.success() {
+            bail!(
+                "{step}: {}",
+                String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or_default()
+            );
+        }
+        if run(Graph::read(folder.path().join(to))?, &test.inputs)? != test.outputs {
+            bail!("the outputs differ after {step}");
+        }
+    }
+    Ok(())
+}
+
 fn main() -> Result<ExitCode> {
-    let Args { syntax, tool, suites, every } = Args::parse();
+    let Args { syntax, tool, suites, translator, every } = Args::parse();
     let mut folders = Vec::new();
     suites.iter().try_for_each(|suite| find_tests(suite, &mut folders))?;
     folders.sort();
@@ -174,7 +200,12 @@ fn main() -> Result<ExitCode> {
                     results.iter().find_map(|r| r.as_ref().err()).expect("one is")
                 )),
             };
-            match checked {
+            let translated = |()| {
+                translator
+                    .iter()
+                    .try_for_each(|program| check_translated(test, &custom[i], program))
+            };
+            match checked.and_then(translated) {
                 Ok(()) => same += 1,
                 Err(error) => {
                     println!("{}: {error}", test.folder.display());

@@ -10,10 +10,12 @@ impl Op {
         operator.check_counts(node)?;
         operator.matching_rows(node)?;
         operator.check_dims(node)?;
+        // With unknown sizes, this applies the rules that come before the first that needs one.
+        let derived = (operator.check)(node)?;
         if node.inputs.iter().any(|input| input.shape.as_static().is_none()) {
             return Err(Stop::Unknown);
         }
-        operator.check_outputs(node, &(operator.check)(node)?)
+        operator.check_outputs(node, &derived)
     }
 
     /// Applies, to a node that passed [`check`](Self::check) as far as that could be decided, the

@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from conformance.suite import select
-from tools.benchmark import chart
+from tools.benchmark import chart, mlir_text
 from tools.benchmark.measure import (
     Command,
     call,
@@ -175,8 +175,30 @@ def suite(bench: Bench) -> Table:
     yield [str(len(tests)), f"{arm / 1e3:.1f}", f"{ours / 1e3:.1f}", f"{arm / ours:.0f}"]
 
 
+def mlir(bench: Bench) -> Table:
+    """Reading and checking MLIR text, beside mlir-opt, which prints next to nothing here."""
+    yield ["Text", "mlir-opt, ms", "Ours, ms", "mlir-opt, MiB", "Ours, MiB"]
+    text = bench.scratch / "text.mlir"
+    theirs = [
+        bench.args.mlir_opt,
+        text,
+        "--pass-pipeline=builtin.module(symbol-privatize,symbol-dce)",
+    ]
+    ours = [bench.args.bin / "tosa-oracle", "inspect", text]
+    for what, write, size in [
+        ("operations", mlir_text.operations, 100_000),
+        ("MB of hexadecimal", mlir_text.hexadecimal, 200),
+        ("MB of decimals", mlir_text.decimal, 200),
+    ]:
+        for scaled in (size // 10, size):
+            write(text, scaled)
+            figures = [*bench.times(theirs, ours), peak_mib(theirs), peak_mib(ours)]
+            yield [f"{scaled:,} {what}", *(f"{figure:,.0f}" for figure in figures)]
+
+
 PARTS = {
-    part.__name__: part for part in (networks, types, operators, reference, growth, threads, suite)
+    part.__name__: part
+    for part in (networks, types, operators, reference, growth, threads, suite, mlir)
 }
 
 
@@ -200,6 +222,7 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw the networks' times")
     parser.add_argument("--export", type=Path, metavar="PYTHON", help="one that has ExecuTorch")
     parser.add_argument("--suite", type=Path, metavar="DIR", help="one of Arm's, for `suite`")
+    parser.add_argument("--mlir-opt", type=Path, default=Path("/usr/lib/llvm-22/bin/mlir-opt"))
     args = parser.parse_args()
     parts = args.parts or [name for name in PARTS if name != "suite" or args.suite]
     if "suite" in parts and not args.suite:

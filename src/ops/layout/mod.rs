@@ -34,7 +34,7 @@ fn entries(node: &Operands, input: usize, name: &str, per_axis: usize) -> Checke
 }
 
 fn check_length(node: &Operands, name: &str, length: usize, per_axis: usize) -> Checked {
-    let rank = node.shape(0)?.len();
+    let rank = node.inputs[0].shape.rank().ok_or(Stop::Unknown)?;
     let needed = rank * per_axis;
     ensure!(
         ONE_PER_AXIS,

@@ -22,9 +22,9 @@ pub(crate) static TRANSPOSE: Operator = Operator {
 };
 
 fn check(node: &Operands) -> Inferred {
-    let (shape, perms) = (dims(node.shape(0)?), &node.attributes.perms);
+    let perms = &node.attributes.perms;
     check_length(node, "perms", perms.len(), 1)?;
-    let rank = shape.len() as i32;
+    let rank = perms.len() as i32;
     for (i, axis) in perms.iter().enumerate() {
         ensure!(
             IN_RANGE,
@@ -35,5 +35,6 @@ fn check(node: &Operands) -> Inferred {
     }
     let moves_blocks = node.dtype(0).block_values().is_some() && perms.last() != Some(&(rank - 1));
     ensure!(BLOCKS_STAY_LAST, !moves_blocks, "perms {perms:?} moves the axis that has the blocks");
+    let shape = dims(node.shape(0)?);
     Ok(vec![perms.iter().map(|&axis| shape[axis as usize]).collect()])
 }

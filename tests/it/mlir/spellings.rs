@@ -83,6 +83,16 @@ fn an_open_size_of_slice_takes_the_rest() {
 }
 
 #[test]
+fn an_open_size_of_reshape_is_filled_in_where_it_is_known() {
+    let body =
+        "%y = tosa.reshape %x {new_shape = array<i64: -1, 2>} : (tensor<6xi8>) -> tensor<?x2xi8>";
+    let graph = read(&function("%x: tensor<6xi8>", body, "tensor<?x2xi8>")).unwrap();
+    let main = graph.main();
+    let shape = main.nodes.last().unwrap().inputs[1];
+    assert_eq!(main[shape].constant(), Some(&crate::common::shape(&[3, 2])));
+}
+
+#[test]
 fn unsigned_types_give_the_right_value_or_a_message() {
     const U8: &str = "tensor<3x!quant.uniform<u8:f32, 0.5:128>>";
     let x = [ints(DType::Int8, &[3], &[5, 100, 200 - 256])];
@@ -195,6 +205,13 @@ fn the_version_is_the_stamp_or_else_the_lowest_that_will_do() {
             Version::V1_1
         );
     }
+}
+
+#[test]
+fn a_rule_that_needs_no_sizes_is_applied_without_them() {
+    let body = "%y = tosa.transpose %x perms([0, 2]) : (tensor<?x?xi8>) -> tensor<?x?xi8>";
+    let graph = read(&function("%x: tensor<?x?xi8>", body, "tensor<?x?xi8>")).unwrap();
+    assert_eq!(rule(graph.validate(Default::default())), "transpose.perms_in_range");
 }
 
 #[test]

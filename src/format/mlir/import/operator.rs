@@ -56,6 +56,7 @@ impl<'a> Importer<'a> {
         match op {
             _ if operation.name == FULLY_CONNECTED => self.fully_connected(operation, &mut node)?,
             Op::Slice => self.close_open_sizes(operation, &mut node),
+            Op::Reshape => self.close_open_shape(operation, &mut node),
             Op::VariableRead | Op::VariableWrite => self.access_variable(operation, &mut node)?,
             _ => {}
         }
@@ -106,6 +107,20 @@ impl<'a> Importer<'a> {
             node.op = Op::Identity;
         }
         Ok(())
+    }
+
+    /// We run a RESHAPE with MLIR's -1, but Arm's model does not, so a size that is known replaces it.
+    fn close_open_shape(&mut self, operation: &Operation, node: &mut GraphNode) {
+        let block = self.block();
+        let checked = node.op.check(&node.operands(block, Version::V1_0, Level::None));
+        let Some(shape) = checked.ok().and_then(|mut shapes| shapes.pop()) else { return };
+        if block[node.inputs[1]]
+            .constant()
+            .is_some_and(|entries| entries.to_vec::<i64>().contains(&-1))
+        {
+            let entries: Vec<i64> = shape.into_iter().map(|size| size as i64).collect();
+            node.inputs[1] = self.helper_shape(operation, "shape", &entries);
+        }
     }
 
     /// In MLIR, a size of -1 in SLICE takes all that is left of the axis.
