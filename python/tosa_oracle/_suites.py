@@ -123,9 +123,9 @@ def test(
 ) -> Report:
     """Run the tests under `suites` on a back end, or else on the executor, and judge each result.
 
-    `backend` is a command with `{desc}` or `{mlir}`, or a callable that takes a graph's bytes and its inputs
-    and gives its outputs. That is called on this thread, for one test at a time. It refuses a graph
-    by raising `IllegalGraphError` or `UnpredictableError`, and skips one by raising
+    `backend` is a command with `{desc}` or `{mlir}`, or a callable that takes a graph's bytes and
+    its inputs and gives its outputs. That is called on this thread, for one test at a time. It
+    refuses a graph by raising `IllegalGraphError` or `UnpredictableError`, and skips one by raising
     `NotImplementedError`. `report` is a file that gets the results as they come. The other
     arguments are the flags of `tosa-oracle test`.
     """
