@@ -98,6 +98,10 @@ impl Excuses {
         };
         let has_subnormal = self.operands.iter().any(may_flush);
         if let Some(scale) = self.scales.get(offset) {
+            if self.format.is_some_and(|format| format.fraction_bits == 0) {
+                return (absurd <= 2.0 * scale)
+                    .then_some("the largest scale is twice the precise one");
+            }
             // Near 448, two ulps are 64.
             let value = if op == Op::CastToBlockScaled {
                 self.precise[offset]
@@ -136,6 +140,9 @@ impl Excuses {
         let (error, reason) = self.error_bound(op, format, offset)?;
         let may_overflow = precise.abs() + error > format.largest && self.is_e4m3;
         match op {
+            Op::Cast if self.is_e4m3 && (448.0..480.0).contains(&precise) && absurd == 448.0 => {
+                Some("a CAST to fp8e4m3 overflows to the nearest, but not towards zero")
+            }
             Op::Pow if has_subnormal => Some("POW is undefined if its subnormal base is flushed"),
             Op::Mul if has_subnormal && precise.is_infinite() => {
                 Some("a flushed subnormal times an infinity is a NaN")

@@ -351,3 +351,22 @@ fn a_cast_from_blocks_has_one_unit_of_error() {
     let verdict = |x| cast.judge(row(Bf16, &[x; 32])).verdict;
     assert_eq!([24.125, 24.25].map(verdict), [Pass, Fail]);
 }
+
+#[test]
+fn the_relative_mode_of_older_descriptors_allows_a_share_of_the_maximum_or_some_ulps() {
+    let described = |max: f64| {
+        let info = json!({"max": max, "scale": 0.125, "ulp_bound": 2});
+        node(Op::Abs, &[row(Fp16, &[1024.0])])
+            .described(json!({"mode": "RELATIVE", "relative_info": info}))
+    };
+    described(32.0).allows(Fp16, &[1028.0, 1020.0], &[1029.0, 1019.5]);
+    described(1.0).allows(Fp16, &[1026.0], &[1027.0]);
+}
+
+#[test]
+fn a_wider_accumulator_shortens_a_dot_product() {
+    // With 16 more bits in the accumulator, 512 terms count as 512 / 2^8. So ksb is 2, the unit is
+    // 512 * 2^-8, and four of them are allowed.
+    let sum = node(Op::ReduceSum, &[row(Bf16, &[1.0, -1.0].repeat(256))]);
+    sum.allows(Bf16, &[8.0, -8.0], &[8.0625]);
+}

@@ -155,7 +155,7 @@ fn widest_sure(set: &[Span]) -> Option<Span> {
 /// infinity that the plain operands do not try: that can make a NaN.
 fn hull(set: &[Span], plain: f64) -> Option<Span> {
     if set.len() == 1 || set.iter().all(Span::is_nan) {
-        return Some(Span { is_sure: true, ..set[0] });
+        return Some(set[0]);
     }
     let is_new = |span: &Span| span.is_nan() || span.low.is_infinite() && span.low != plain;
     let low = set.iter().map(|span| span.low).fold(f64::MAX, f64::min).max(f64::MIN);

@@ -276,3 +276,24 @@ fn behind_a_hidden_inexact_node_the_reference_goes_on_from_what_was_written() {
     let y = case.op(Op::Add, &[hidden, hidden]);
     case.ending_in(y).gives(Pass, &[4.0 * above_half]).gives(Inconclusive, &[2.0]);
 }
+
+#[test]
+fn a_hidden_concat_keeps_its_operands_apart() {
+    let joined = remainder(&[1026.0], |case, t| {
+        let x = case.row(Fp16, &[1027.0, 1028.0]);
+        case.op(Op::Concat, &[t, x])
+    });
+    joined.gives_for(Pass, &[0.5, 1.0, 2.0]).gives_for(Fail, &[1.0, 1.0, 2.0]);
+}
+
+#[test]
+fn nothing_lies_between_a_hidden_zero_and_the_least_value_of_fp64() {
+    let mut case = Case::new();
+    let t = case.rounded_row(Fp16, &[-1.0, 0.0]);
+    let greatest = case.op(Op::ReduceMax, &[t]);
+    let y = case.op(Op::Log, &[greatest]);
+    case.ending_in(y)
+        .gives(Pass, &[-INF, -18.0])
+        .gives(Inconclusive, &[-12.0])
+        .gives(Fail, &[-800.0]);
+}

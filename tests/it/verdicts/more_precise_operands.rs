@@ -321,7 +321,8 @@ fn a_zero_of_mxint8_stands_for_small_values_of_either_sign() {
     let y = case.cast(t, Fp32);
     case.ending_in(y)
         .gives_for(Inconclusive, &[1.0, -two(-8)].repeat(16))
-        .gives_for(Fail, &[1.0, -two(-6)].repeat(16));
+        .gives_for(Fail, &[1.0, -two(-6)].repeat(16))
+        .gives_for(Fail, &[0.0; 32]);
 }
 
 #[test]
