@@ -163,3 +163,13 @@ fn the_reports_of_killed_runs() {
     let [old, new] = ["unfinished/diagnosis.json", "new/report.json"].map(|f| read(&sandbox, f));
     assert_keeps(&old, &new, &["summary", "notes"]);
 }
+
+#[test]
+fn a_test_and_a_reproducer_in_mlir() {
+    let sandbox = stored();
+    sandbox.oracle("run mlir/clz_int32_plain0 -o out").exits(0);
+    let expected = sandbox.tensor("mlir/clz_int32_plain0/expected-result-1.npy", Int32);
+    assert_eq!(sandbox.tensor("out/result-1.npy", Int32), expected);
+    sandbox.oracle("run mlir/reproducer.mlir -o out").exits(0);
+    assert_eq!(sandbox.tensor("out/size.npy", Int32), ints(Int32, &[2], &[3, 4]));
+}
