@@ -370,3 +370,13 @@ fn a_wider_accumulator_shortens_a_dot_product() {
     let sum = node(Op::ReduceSum, &[row(Bf16, &[1.0, -1.0].repeat(256))]);
     sum.allows(Bf16, &[8.0, -8.0], &[8.0625]);
 }
+
+#[test]
+fn in_the_draft_one_partial_product_may_overflow_and_another_underflow() {
+    // 2^-25 rounds to zero, whose product with the overflow is a NaN. With four half ulps more, it
+    // stays above that even if each of the three multiplications takes one off.
+    let product = |small| node(Op::ReduceProduct, &[row(Fp16, &[512.0, 512.0, two(-13), small])]);
+    let entry = || json!({"mode": "REDUCE_PRODUCT", "reduce_product_info": {"n": 4}});
+    product(two(-12)).draft().described(entry()).allows(Fp16, &[NAN], &[]);
+    product(two(-12) + two(-21)).draft().described(entry()).allows(Fp16, &[INF], &[NAN]);
+}

@@ -150,6 +150,7 @@ fn a_tie_belongs_to_the_even_neighbour() {
     };
     greater(1025.0, 1026.0).gives(Fail, &[1.0]);
     greater(1026.0, 1027.0).gives(Fail, &[1.0]);
+    greater(2050.0, 2052.0).gives(Fail, &[1.0]);
 }
 
 #[test]
