@@ -22,6 +22,7 @@ class Allowed:
     """For each element, closed ranges of results and whether NaN is allowed.
 
     `low` and `high` have a row for each element and a column for each range. An empty range is NaN.
+    In a range, -0 lies below +0.
     """
 
     low: Values
@@ -46,18 +47,28 @@ class Allowed:
 
     def contains(self, elements: np.ndarray, results: Values) -> Mask:
         inside = np.isnan(results) & self.nan[elements]
-        for low, high in zip(self.low.T, self.high.T, strict=True):
+        results = with_ordered_zeros(results)
+        lows, highs = with_ordered_zeros(self.low), with_ordered_zeros(self.high)
+        for low, high in zip(lows.T, highs.T, strict=True):
             inside |= (low[elements] <= results) & (results <= high[elements])
         return inside
+
+
+def with_ordered_zeros(values: Values) -> Values:
+    return np.where((values == 0) & np.signbit(values), -math.ulp(0), values)
 
 
 Rule = Callable[[Values], Allowed]
 
 
 def between(low: Values, high: Values) -> Allowed:
-    """One range for each row, from the least of `low` to the greatest of `high`."""
+    """One range for each row, from the least of `low` to the greatest of `high`.
+
+    A range that ends at a zero has both zeros.
+    """
     least = np.fmin.reduce(low, axis=1, keepdims=True)
     greatest = np.fmax.reduce(high, axis=1, keepdims=True)
+    least, greatest = np.where(least == 0, -0.0, least), np.where(greatest == 0, 0.0, greatest)
     return Allowed(least, greatest, np.isnan(low).any(axis=1))
 
 
@@ -204,12 +215,9 @@ def cast_between_floats(out: Float, x: Values) -> Allowed:
         | constant(0, can_flush)
         | constant(NAN, np.isnan(x[:, 0]))
     )
-    negative = x[:, :1] < 0
-    return Allowed(
-        np.where(negative, -sizes.high, sizes.low),
-        np.where(negative, -sizes.low, sizes.high),
-        sizes.nan,
-    )
+    # Even a zero keeps its sign.
+    negative, low, high = np.signbit(x[:, :1]), np.abs(sizes.low), np.abs(sizes.high)
+    return Allowed(np.where(negative, -high, low), np.where(negative, -low, high), sizes.nan)
 
 
 def cast(source: Format, out: Format, input_unsigned: bool, x: Values) -> Allowed:

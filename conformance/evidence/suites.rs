@@ -54,6 +54,7 @@ pub fn operators(every: usize, seed: u64, visit: &Visit) -> Result<()> {
 
 fn job(version: Version, seed: u64) -> GenerateJob {
     GenerateJob {
+        mlir: None,
         seed,
         version,
         choice: Choice::default(),

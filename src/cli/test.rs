@@ -65,6 +65,10 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     ReportFiles { json: None, ..files }.check(rerun.iter().chain(resume).cloned())?;
     files.json = files.json.or(resume.as_deref());
     let plan = Plan::new(&job, &rig)?;
+    if plan.is_partial_rerun {
+        // The new report lacks some of the failures, so it may not take the old one's place.
+        files.check(rerun.clone())?;
+    }
 
     let (progress, failed) = (progress_bar(plan.tests.len()), AtomicUsize::new(0));
     let report = job.run_plan(&plan, &rig, &files, &|result| {

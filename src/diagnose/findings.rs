@@ -90,7 +90,7 @@ pub struct Place {
 
 impl Place {
     /// The place in `subject` of the nodes of `part`, which was cut out of it, with the blame on
-    /// the first of them or else the last.
+    /// the first of them, or else on the one whose output is wrong, or else on the last.
     pub(super) fn of(
         subject: &Experiment,
         part: &Experiment,
@@ -116,7 +116,9 @@ impl Place {
             let main = subject.graph.main();
             WrongElements::of(main[main.find(&judged.name)?].shape.as_static()?, judged)
         });
-        let node = if blames_first { nodes.first() } else { nodes.last() }?.clone();
+        let wrong =
+            nodes.iter().find(|node| judgement.iter().any(|judged| judged.name == node.output));
+        let node = if blames_first { nodes.first() } else { wrong.or(nodes.last()) }?.clone();
         Some(Self { node, nodes, judgement, neighbours: [before, after], wrong_elements })
     }
 }

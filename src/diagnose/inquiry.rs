@@ -3,17 +3,18 @@
 use std::rc::Rc;
 
 use super::complaint::Complaint;
+use super::estimate::{Baseline, SUSPICIOUS};
 use super::findings::{Conclusion, Diagnosis, Evidence, Place};
 use super::survey::Survey;
-use super::symptom::{SUSPICIOUS, Sighting, Symptom};
+use super::symptom::{Sighting, Symptom};
 use super::{Experiment, Lab, search, shrink};
 use crate::backend::Answer;
-use crate::error::{Error, Result};
+use crate::error::{Error, Quoted, Result};
 use crate::exec::{Options, Reference};
 use crate::ops::Mode;
 use crate::suite::{Attempt, is_our_trouble};
 use crate::tensor::{Tensor, memory};
-use crate::verify::Verdict;
+use crate::verify::{Verdict, judge};
 
 /// An error this many times the usual one, in the few nodes that a search ends with, is a fault.
 const DAMNING: f64 = 100.0;
@@ -139,13 +140,40 @@ impl<'a> Inquiry<'a> {
             return self.trace_hidden_fault(lab);
         }
         self.conclude_from_survey();
-        if self
-            .subject
-            .named(&untouched.outputs)
-            .any(|(name, output)| self.survey.known.get(&name) != Some(&output))
-        {
+        if self.diagnosis.verdict == Conclusion::Pass {
+            self.estimate_untouched(&untouched.outputs, &lab.options)?;
+        }
+        Ok(())
+    }
+
+    /// The exposed graph has passed, but users run the untouched one. If an output of that has other
+    /// bits and no rule decides it, the pass is an estimate at best.
+    fn estimate_untouched(&mut self, outputs: &[Tensor], options: &Options) -> Result<()> {
+        let (subject, exposed) = (self.subject, &self.survey.known);
+        if subject.named(outputs).all(|(name, output)| exposed.get(&name) == Some(&output)) {
+            return Ok(());
+        }
+        let judgement = judge(&subject.graph, &subject.inputs, outputs, None, options)?;
+        if judgement.verdict == Verdict::Pass {
+            return Ok(());
+        }
+        let precise = subject.run(options, Mode::Precise)?;
+        let native = subject.run(options, Mode::Native)?;
+        let unusual = judgement.outputs.iter().enumerate().find(|&(i, judged)| {
+            let right = [&native[i]].into_iter().chain(exposed.get(&judged.name)).collect();
+            judged.verdict != Verdict::Pass
+                && !Baseline { precise: &precise[i], right }.is_usual(&outputs[i])
+        });
+        if let Some((_, judged)) = unusual {
+            let summary = format!(
+                "Each node is right when its output is exposed, but the untouched graph gives another {}, with an unusual error. No rule of the specification covers that.",
+                Quoted(&judged.name)
+            );
+            self.diagnosis.conclude(Conclusion::Inconclusive, None, summary);
+        } else {
+            self.diagnosis.evidence = Some(Evidence::Estimate);
             self.diagnosis.notes.push(format!(
-                "Estimate: the untouched graph gives other bits than the exposed one, but lies less than {SUSPICIOUS} times as far from the fp64 result."
+                "The untouched graph gives other bits than the exposed one, but no element lies {SUSPICIOUS} times as far from the fp64 result as is usual."
             ));
         }
         Ok(())
@@ -256,8 +284,10 @@ impl<'a> Inquiry<'a> {
             *best = seen;
             return Ok(());
         }
-        let reads_floats = best.experiment.inputs.iter().any(|input| input.dtype().is_float());
-        if reads_floats && !untouched_is_suspicious {
+        let given = self.subject.given();
+        let reads_computed_floats = (best.experiment.graph.inputs())
+            .any(|x| x.dtype.is_float() && !given.contains_key(&x.name));
+        if reads_computed_floats && !untouched_is_suspicious {
             let summary = "A node is right by itself, but wrong for the exposed tensors before it, and the untouched graph shows no fault. The implementation may compute an operand twice, with different roundings.";
             self.diagnosis.conclude(Conclusion::Inconclusive, None, summary);
         }

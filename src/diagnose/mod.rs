@@ -6,6 +6,7 @@
 
 mod axes;
 mod complaint;
+mod estimate;
 mod experiment;
 mod findings;
 mod inquiry;

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::complaint::Complaint;
+use super::estimate::{Baseline, SUSPICIOUS};
 use super::{Experiment, Lab};
 use crate::backend::Answer;
 use crate::error::{Error, Result};
@@ -12,9 +13,6 @@ use crate::ops::Mode;
 use crate::suite::{Attempt, confirmed};
 use crate::tensor::Tensor;
 use crate::verify::{Judgement, OutputJudgement, Verdict, judge};
-
-/// An error this many times the usual one is worth a search.
-pub(super) const SUSPICIOUS: f64 = 16.0;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Symptom {
@@ -81,13 +79,9 @@ impl Sighting {
         let mut ratios =
             judged.iter().enumerate().filter(|(_, output)| output.verdict != Verdict::Pass).map(
                 |(i, output)| {
-                    let right = [Some(native[i].clone()), usual(&output.name)];
-                    let usual_error = right
-                        .iter()
-                        .flatten()
-                        .map(|right| distance(right, &precise[i]))
-                        .fold(resolution(&native[i]), f64::max);
-                    (output, distance(&outputs[i], &precise[i]) / usual_error)
+                    let usual = usual(&output.name);
+                    let right = [&native[i]].into_iter().chain(&usual).collect();
+                    (output, Baseline { precise: &precise[i], right }.error_ratio(&outputs[i]))
                 },
             );
         Ok(ratios
@@ -145,20 +139,4 @@ impl Sighting {
             _ => None,
         })
     }
-}
-
-/// The largest difference of two elements. It is infinite where only one of them is finite.
-fn distance(actual: &Tensor, precise: &Tensor) -> f64 {
-    let difference = |(a, b): (f64, f64)| match (a - b).abs() {
-        _ if a == b || (a.is_nan() && b.is_nan()) => 0.0,
-        difference if difference.is_nan() => f64::INFINITY,
-        difference => difference,
-    };
-    actual.to_vec().into_iter().zip(precise.to_vec()).map(difference).fold(0.0, f64::max)
-}
-
-/// The error that one rounding can add to a tensor's largest finite element.
-fn resolution(tensor: &Tensor) -> f64 {
-    let magnitudes = tensor.to_vec::<f64>().into_iter().filter(|x| x.is_finite()).map(f64::abs);
-    tensor.dtype().float_format().map_or(1.0, |format| format.ulp(magnitudes.fold(0.0, f64::max)))
 }

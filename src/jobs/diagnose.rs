@@ -112,7 +112,9 @@ impl DiagnoseJob<'_> {
         let mut files = Transaction::protecting(case.into_iter().flat_map(TestCase::source_files));
         let reproducer = folder.join(REPRODUCER);
         // An earlier reproducer stays only if it is the very test that is being diagnosed.
-        if ![DESCRIPTOR, GRAPH_FILE].iter().any(|file| files.protects(&reproducer.join(file))) {
+        let stays =
+            [DESCRIPTOR, GRAPH_FILE].iter().any(|file| files.protects(&reproducer.join(file)));
+        if !stays {
             TestCase::unstage(&mut files, &reproducer)?;
         }
         if let Some((graph, inputs)) = report.diagnosis.reproducer() {
@@ -124,6 +126,7 @@ impl DiagnoseJob<'_> {
                 Some(text) => {
                     files.stage(&text_file, |writer| writer.write_all(text.as_bytes()))?
                 }
+                None if stays => {}
                 None => files.remove(&text_file)?,
             }
         }

@@ -47,10 +47,15 @@ impl Dump<'_> {
         }
         let exposed_at = matching.iter().filter_map(|(folder, _)| self.earliest_time(folder)).max();
         let (subject, note) = match (matching.into_iter().next(), tests.last()) {
-            (Some((folder, subject)), _) => (
-                subject,
-                format!("The inputs are those of the exposed test in {}.", folder.display()),
-            ),
+            (Some((folder, subject)), _) => {
+                let folder = folder.display();
+                if case.has_given_inputs() && case.inputs(&graph, options)? != subject.inputs {
+                    return Err(Error::Input(format!(
+                        "the test in {folder} was exposed with other inputs than those given now: leave them out, or give --expose again"
+                    )));
+                }
+                (subject, format!("The inputs are those of the exposed test in {folder}."))
+            }
             (None, Some(folder)) => {
                 let folder = folder.display();
                 return Err(Error::Input(format!(

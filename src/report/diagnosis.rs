@@ -41,6 +41,7 @@ impl DiagnosisReport {
 
     pub(super) fn verdict(&self) -> &'static str {
         match (self.diagnosis.verdict, self.diagnosis.evidence) {
+            (Conclusion::Pass, Some(Evidence::Estimate)) => "pass (an estimate)",
             (Conclusion::Pass, _) => "pass",
             (Conclusion::Fail, Some(Evidence::Estimate)) => "fail (an estimate)",
             (Conclusion::Fail, _) => "fail",

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::Report;
 use crate::error::{Error, Quoted, Result};
-use crate::suite::TestId;
+use crate::suite::{Status, TestId};
 
 /// A set of tests.
 pub(crate) struct TestSet<'a>(HashMap<&'a str, Vec<&'a TestId>>);
@@ -26,7 +26,8 @@ impl<'a> TestSet<'a> {
 }
 
 impl Report {
-    /// This report and a later one. Of a test that both have a result for, the later one counts.
+    /// This report and a later one. Of a test that both have a result for, the later one counts,
+    /// except that a skip does not clear a failure.
     /// A test that neither has one for stays among those that were not run.
     pub fn merged(mut self, mut later: Self) -> Result<Self> {
         if self.implementation != later.implementation {
@@ -38,6 +39,11 @@ impl Report {
         self.close_unnamed_gaps(&later);
         later.close_unnamed_gaps(&self);
 
+        let failed = self.tests.iter().filter(|test| test.outcome.status == Status::Failed);
+        let failed = TestSet::new(failed.map(|test| &test.id));
+        later
+            .tests
+            .retain(|test| test.outcome.status != Status::Skipped || !failed.contains(&test.id));
         let repeated = later.results();
         self.tests.retain(|test| !repeated.contains(&test.id));
         let relisted = TestSet::new(later.ids());

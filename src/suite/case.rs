@@ -89,6 +89,11 @@ impl TestCase {
         self.descriptor.mlir_function = Some(name.into());
     }
 
+    /// Whether the user chose any input, by its file or by a seed.
+    pub(crate) fn has_given_inputs(&self) -> bool {
+        !self.given.is_empty() || self.random_seed.is_some()
+    }
+
     pub(crate) fn is_given(&self, name: &str) -> bool {
         self.given.contains_key(name)
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::subject::Subject;
 use super::{TestCase, TestId};
-use crate::error::{Error, Result};
+use crate::error::{Error, Quoted, Result};
 use crate::format::DESCRIPTOR;
 use crate::format::output::Staging;
 use crate::ops::{Feature, Op};
@@ -42,7 +42,7 @@ impl Found {
     }
 }
 
-/// Every `desc.json` at or below `roots`, in order of name.
+/// Every `desc.json` at or below `roots`, in order of name. A root without one is an error.
 pub(crate) fn find(roots: &[PathBuf]) -> Result<Vec<Found>> {
     let (mut tests, mut visited, mut labels) = (Vec::new(), HashSet::new(), HashSet::new());
     for root in roots {
@@ -59,7 +59,15 @@ pub(crate) fn find(roots: &[PathBuf]) -> Result<Vec<Found>> {
             }
             continue;
         }
-        for descriptor in descriptors(root, &mut visited)? {
+        let found = descriptors(root, &mut visited)?;
+        // A folder may also add nothing because an earlier one holds it.
+        if found.is_empty() && descriptors(root, &mut HashSet::new())?.is_empty() {
+            let root = root.display();
+            return Err(Error::Input(format!(
+                "no tests were found in {root}: a test is a folder with a desc.json"
+            )));
+        }
+        for descriptor in found {
             let below = descriptor
                 .parent()
                 .and_then(|folder| folder.strip_prefix(root).ok())
@@ -152,6 +160,22 @@ impl Filter {
         (self.names.is_empty() || self.names.iter().any(|part| test.name.contains(part)))
             && self.only.as_ref().is_none_or(|names| names.contains(&test.name))
             && self.admits_contents(&test.descriptor)
+    }
+
+    /// Refuses a name or an operator that no test has, though others on its list choose some.
+    pub fn check_all_match(&self, found: &[Found]) -> Result<()> {
+        let is_unmatched = |filter: Self| !found.iter().any(|test| filter.admits(test));
+        for name in &self.names {
+            if is_unmatched(Self { names: vec![name.clone()], ..Self::default() }) {
+                return Err(Error::Input(format!("no test's name contains {}", Quoted(name))));
+            }
+        }
+        for &op in self.ops.iter().filter(|_| self.ops.len() > 1) {
+            if is_unmatched(Self { ops: vec![op], ..Self::default() }) {
+                return Err(Error::Input(format!("the suite has no test of {op}")));
+            }
+        }
+        Ok(())
     }
 
     fn admits_contents(&self, descriptor: &Path) -> bool {

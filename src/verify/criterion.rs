@@ -179,12 +179,12 @@ impl Criterion {
     #[inline]
     pub fn measure(&self, allowed: &Allowed, actual: f64) -> (f64, f64) {
         let (error, share) = allowed.error_and_share(actual);
-        // A zero belongs to the class of its sign, which no interval can express.
-        let is_other_zero = actual == 0.0
-            && allowed.reference != 0.0
-            && actual.is_sign_negative() != allowed.reference.is_sign_negative();
+        // Two rules look at the sign of a zero, which no interval can express.
+        let is_other_zero =
+            actual == 0.0 && actual.is_sign_negative() != allowed.reference.is_sign_negative();
         match self {
-            Self::Special if is_other_zero => (error, f64::INFINITY),
+            Self::Narrowing if is_other_zero => (error, f64::INFINITY),
+            Self::Special if is_other_zero && allowed.reference != 0.0 => (error, f64::INFINITY),
             Self::Special if share <= 1.0 => (error, 0.0),
             _ => (error, share),
         }

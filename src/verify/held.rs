@@ -80,6 +80,16 @@ impl Held {
         }
     }
 
+    /// The tensor as a reader sees it if its elements have other uses too. A hidden element has one
+    /// value for them all, and the sets cannot show that: `c AND NOT c` would be surely true.
+    pub fn shared(self) -> Self {
+        if !matches!(self.origin, Origin::Exact | Origin::Hidden) {
+            return self;
+        }
+        let others = self.others.iter().map(|&(offset, span)| (offset, span.sure_if(false)));
+        Self { others: others.collect(), ..self }
+    }
+
     /// Whether an element may differ from `plain`, other than by flushing or a zero's sign.
     pub fn is_uncertain(&self) -> bool {
         matches!(self.origin, Origin::Rounded | Origin::RoundedAndFlushed)

@@ -31,6 +31,7 @@ impl Node<'_> {
         let readings = self.has_other_results().then(|| self.readings());
         for (number, reading) in readings.into_iter().flatten().enumerate() {
             let Some(reach) = Reach::new(self, &reading) else { return Ok(None) };
+            self.check_room_for_sets(plain.iter().map(Tensor::len).sum())?;
             let results = self.run(&reading.tensors(), reading.mode)?;
             for (output, (results, reached)) in results.iter().zip(&mut reached).enumerate() {
                 // Only the first reading is sure, since the sets lose which elements go together.

@@ -1,15 +1,20 @@
 //! One node with its operands, and how to run it by itself.
 
+use indicatif::HumanBytes;
+
 use super::claim::Expected;
-use super::held::Held;
+use super::held::{Held, has_subnormals};
 use super::reading::Reading;
-use crate::error::{Error, Result};
+use crate::error::{Error, Quoted, Result};
 use crate::exec::{Options, Session};
 use crate::graph::{Block, Graph, GraphNode, Value, ValueId};
 use crate::ops::image::depends_on_precision;
 use crate::ops::spec::{Accuracy, Call, Context, Operands};
 use crate::ops::{Mode, Op};
 use crate::tensor::{DType, Shape, Tensor};
+
+/// About the most that one element takes while its set of values is worked out.
+const BYTES_PER_SET: u64 = 400;
 
 /// A node that calls no block, with what the implementation may hold in each operand.
 pub(super) struct Node<'a> {
@@ -23,6 +28,7 @@ pub(super) struct Node<'a> {
     /// Whether its outputs' rules come from a descriptor.
     pub is_described: bool,
     pub options: &'a Options,
+    outputs: &'a [ValueId],
     block: &'a Block,
 }
 
@@ -52,6 +58,7 @@ impl<'a> Node<'a> {
             accuracy,
             is_described: false,
             options,
+            outputs: &node.outputs,
             block,
         }
     }
@@ -74,8 +81,37 @@ impl<'a> Node<'a> {
         if has_two { &[Mode::Native, Mode::Compliance] } else { &[Mode::Compliance] }
     }
 
+    /// The name of the node's first output.
+    fn name(&self) -> &str {
+        self.outputs.first().map_or("", |&id| &self.block[id].name)
+    }
+
+    /// Refuses to keep the sets of so many elements, if they would pass the memory limit.
+    pub fn check_room_for_sets(&self, elements: usize) -> Result<()> {
+        let (needed, limit) = (elements as u64 * BYTES_PER_SET, self.options.limits.memory);
+        if needed <= limit {
+            return Ok(());
+        }
+        let (name, needed, limit) = (Quoted(self.name()), HumanBytes(needed), HumanBytes(limit));
+        Err(Error::Limit(format!(
+            "judging {name} needs {needed} of memory, but the limit is {limit}"
+        )))
+    }
+
     pub fn readings(&self) -> impl Iterator<Item = Reading> {
         Reading::all(self.held, self.inputs, self.modes())
+    }
+
+    /// Whether the reading flushes one operand, and keeps the subnormals of another of its type. The
+    /// specification has "all values" flushed or none, and may mean those of a tensor or of a node. A
+    /// constant does not count, since its own CONST may have flushed it.
+    pub fn flushes_unevenly(&self, reading: &Reading) -> bool {
+        let keeps = |dtype| {
+            let mut tensors = reading.operands.iter().map(|held| &held.plain);
+            tensors.any(|tensor| tensor.dtype() == dtype && has_subnormals(tensor))
+        };
+        let mut flushed = reading.flushed.iter().map(|&id| &self.block[id]);
+        flushed.any(|value| value.constant().is_none() && keeps(value.dtype))
     }
 
     /// The precise results for the plain operands of a reading.
@@ -101,8 +137,8 @@ impl<'a> Node<'a> {
         let mut node = GraphNode::new(self.op, self.operands.attributes.clone(), &[], &[]);
         for (position, (&id, tensor)) in self.inputs.iter().zip(operands).enumerate() {
             let source = &self.block[id];
-            let mut value =
-                Value::new(format!("input{position}"), source.dtype, tensor.shape().into());
+            let name = format!("operand {position} of {}", self.name());
+            let mut value = Value::new(name, source.dtype, tensor.shape().into());
             let is_constant = source.constant().is_some() && source.dtype == tensor.dtype();
             value.data = is_constant.then(|| tensor.clone());
             let id = block.add(value);
@@ -114,8 +150,8 @@ impl<'a> Node<'a> {
                 inputs.push(tensor.clone());
             }
         }
-        for (position, output) in self.operands.outputs.iter().enumerate() {
-            let value = Value::new(format!("output{position}"), output.dtype, output.shape.clone());
+        for (&id, output) in self.outputs.iter().zip(&self.operands.outputs) {
+            let value = Value::new(self.block[id].name.clone(), output.dtype, output.shape.clone());
             node.outputs.push(block.add(value));
         }
         block.outputs.clone_from(&node.outputs);

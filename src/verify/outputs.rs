@@ -19,6 +19,8 @@ use crate::tensor::{Tensor, element_count};
 
 const UNROUNDED: &str = "for operands that are more precise than they were written";
 const ORDERED_ZEROS: &str = "for a comparison that takes -0 to be less than +0";
+const UNEVEN: &str = "it is right only if the subnormals of one operand are flushed, and those of \
+    another are not";
 const UNCERTAIN: &str = "it may be right for operands that the outputs neither show nor rule out; \
     `tosa-oracle diagnose` judges each node by itself";
 const OUT_OF_RANGE: &str =
@@ -55,11 +57,14 @@ impl Node<'_> {
         let mut failed: Vec<(Reading, Option<Judged>)> = Vec::new();
         for reading in self.readings() {
             let judged = match self.judge_plain(&reading, claims) {
-                Err(Error::Fault(_)) if reading.is_flushed => None,
+                Err(Error::Fault(_)) if reading.is_flushed() => None,
                 judged => Some(judged?),
             };
             match judged {
-                Some(judged) if worst_verdict(&judged.outputs) == Verdict::Pass => {
+                Some(judged)
+                    if worst_verdict(&judged.outputs) == Verdict::Pass
+                        && !self.flushes_unevenly(&reading) =>
+                {
                     return Ok(judged);
                 }
                 judged => failed.push((reading, judged)),
@@ -74,7 +79,12 @@ impl Node<'_> {
             let outputs = pairs.map(|(claim, judged)| {
                 self.judge_sets(reading, is_defined, claim, &plain.expected, judged)
             });
-            let outputs = outputs.collect::<Result<Vec<_>>>()?;
+            let mut outputs = outputs.collect::<Result<Vec<_>>>()?;
+            if self.flushes_unevenly(reading) && worst_verdict(&outputs) == Verdict::Pass {
+                for output in &mut outputs {
+                    (output.verdict, output.reason) = (Verdict::Inconclusive, Some(UNEVEN.into()));
+                }
+            }
             if best.as_ref().is_none_or(|best| badness(&outputs) < badness(&best.outputs)) {
                 best = Some(Judged { outputs, expected: plain.expected.clone() });
             }
@@ -91,7 +101,7 @@ impl Node<'_> {
         let mut outputs = Vec::new();
         for claim in claims {
             let mut judged = claim.compare(&expected, &Marks::default())?;
-            if reading.is_flushed && judged.verdict == Verdict::Pass {
+            if reading.is_flushed() && judged.verdict == Verdict::Pass {
                 judged.reason = Some(FLUSHED.into());
             }
             outputs.push(judged);

@@ -13,7 +13,8 @@ const MOST_FLUSHED_APART: usize = 3;
 /// One way to read a node's operands. In each operand, the subnormals are all flushed or all kept.
 pub(super) struct Reading {
     pub operands: Vec<Held>,
-    pub is_flushed: bool,
+    /// The operands whose subnormals are flushed.
+    pub flushed: Vec<ValueId>,
     /// The mode whose result the outputs are compared with.
     pub mode: Mode,
 }
@@ -32,9 +33,16 @@ impl Reading {
                 if flushed.contains(id) { held.flushed() } else { held.clone() }
             };
             let operands: Vec<Held> = operands.iter().zip(ids).map(read).collect();
-            let is_flushed = !flushed.is_empty();
-            modes.iter().map(move |&mode| Self { operands: operands.clone(), is_flushed, mode })
+            modes.iter().map(move |&mode| Self {
+                operands: operands.clone(),
+                flushed: flushed.clone(),
+                mode,
+            })
         })
+    }
+
+    pub fn is_flushed(&self) -> bool {
+        !self.flushed.is_empty()
     }
 
     pub fn tensors(&self) -> Vec<Tensor> {

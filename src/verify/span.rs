@@ -1,5 +1,7 @@
 //! The pieces from which a set of values is made.
 
+use std::cmp::{max_by, min_by};
+
 use super::allowed::may_flush;
 use crate::numeric::{FloatFormat, exp2};
 
@@ -60,10 +62,12 @@ impl Span {
             || [self.low, self.high].map(f64::to_bits) == [value.to_bits(); 2]
     }
 
-    /// The value in the span that is nearest to `value`.
+    /// The value in the span that is nearest to `value`, or its lowest for a NaN.
     pub fn nearest(&self, value: f64) -> f64 {
-        // `max` and `min` turn a NaN into the other operand.
-        if self.is_nan() { f64::NAN } else { value.max(self.low).min(self.high) }
+        if self.is_nan() || value.is_nan() {
+            return self.low;
+        }
+        min_by(max_by(value, self.low, f64::total_cmp), self.high, f64::total_cmp)
     }
 
     /// Appends the same values as spans that are each a point, or finite and on one side of zero.
@@ -81,8 +85,8 @@ impl Span {
             (f64::INFINITY, f64::INFINITY),
         ];
         for (start, end) in pieces {
-            let low = std::cmp::max_by(self.low, start, f64::total_cmp);
-            let high = std::cmp::min_by(self.high, end, f64::total_cmp);
+            let low = max_by(self.low, start, f64::total_cmp);
+            let high = min_by(self.high, end, f64::total_cmp);
             if low.total_cmp(&high).is_le() {
                 spans.push(Self { low, high, ..self });
             }

@@ -44,7 +44,7 @@ pub(super) fn judge(
             }
             (Err(error), _) => return Err(error),
             (Ok(mut judged), _) if worst_verdict(&judged) == Verdict::Pass => {
-                let reason = reading.is_flushed.then_some(FLUSHED.to_owned());
+                let reason = reading.is_flushed().then_some(FLUSHED.to_owned());
                 judged.iter_mut().for_each(|output| output.reason.clone_from(&reason));
                 return Ok(judged);
             }

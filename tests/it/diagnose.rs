@@ -321,6 +321,56 @@ fn a_hidden_fault_in_floats_is_only_an_estimate() {
     assert_eq!(blamed(&found).1, ["conv3", "relu3"]);
 }
 
+/// The diagnosis of `last(EXP(x), x)` in fp32, where `change` is applied to the last node's elements
+/// unless the first node is exposed.
+fn hidden_change(x: &[f64], last: Op, change: fn(usize, f64) -> f64) -> Diagnosis {
+    let mut b = GraphBuilder::new();
+    let input = b.input("x", Fp32, [x.len()]);
+    let exp = b.op(Op::Exp, Attributes::new(), &[input], "exp", Fp32);
+    let dtype = if last == Op::Greater { DType::Bool } else { Fp32 };
+    let y = b.op(last, Attributes::new(), &[exp, input], "y", dtype);
+    b.output(y);
+    let executor = faulty(move |block, node, _, right| {
+        if node.op == Op::Exp || block.outputs.len() > 1 || block.computed_nodes().count() == 1 {
+            return Ok(right);
+        }
+        let values = right.to_f64().into_iter().enumerate().map(|(i, x)| change(i, x));
+        let changed = floats(Fp32, right.shape(), &values.collect::<Vec<_>>());
+        let flags: Vec<_> = changed.to_f64().iter().map(|&x| x as i64).collect();
+        Ok(if dtype == Fp32 { changed } else { ints(dtype, right.shape(), &flags) })
+    });
+    let inputs = [floats(Fp32, &[x.len()], x)];
+    diagnose(&b.build().unwrap(), &inputs, Arc::new(executor), 100, &Options::default()).unwrap()
+}
+
+#[test]
+fn an_untouched_graph_passes_by_an_estimate_only_if_each_element_is_near() {
+    let near = hidden_change(&[1.0, 2.0, 3.0], Op::Add, |_, x| (x as f32).next_up().into());
+    assert_eq!((near.verdict, near.evidence), (Conclusion::Pass, Some(Evidence::Estimate)));
+
+    // Neither a large element nor an overflow hides the error of another, nor a Boolean's range.
+    let first_is_zero = |i, x| if i == 0 { 0.0 } else { x };
+    for (largest, last, verdict) in [
+        (30.0, Op::Add, Conclusion::Inconclusive),
+        (100.0, Op::Add, Conclusion::Fail),
+        (3.0, Op::Greater, Conclusion::Inconclusive),
+    ] {
+        let found = hidden_change(&[1.0, 2.0, largest], last, first_is_zero);
+        assert_eq!(found.verdict, verdict, "{largest}: {}", found.summary);
+    }
+}
+
+#[test]
+fn a_node_on_the_graphs_inputs_has_no_operand_to_compute_twice() {
+    let (graph, inputs) = multiply_add();
+    let executor = faulty(|block, node, _, right| {
+        let is_wrong = node.op == Op::Mul && block.outputs.len() > 1;
+        Ok(if is_wrong { nudged(&right, 1.0, |_| true) } else { right })
+    });
+    let found = diagnose(&graph, &inputs, Arc::new(executor), 100, &Options::default()).unwrap();
+    assert_eq!((found.verdict, blamed(&found).0), (Conclusion::Fail, "square"));
+}
+
 #[test]
 fn a_type_that_cannot_be_written_is_judged_with_the_next_node() {
     let wrong = strided_convolution_is_wrong(4096.0);

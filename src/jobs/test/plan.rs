@@ -17,6 +17,10 @@ pub(crate) struct Plan {
     pub(super) found: Vec<Found>,
     /// The report on every other test that belongs to the run.
     pub(super) report: Report,
+    /// The names of the tests that failed in the run that this one repeats.
+    pub(super) failed_before: HashSet<String>,
+    /// Whether a filter or a shard leaves out a test that failed or was not run there.
+    pub is_partial_rerun: bool,
 }
 
 impl Plan {
@@ -50,7 +54,10 @@ impl Plan {
         let settings = Settings { judge: rig.judge, level, strict };
         let mut report = Report::new(rig.implementation.name(), settings);
         report.parts.insert(part);
-        let mut plan = Self { tests, found, report };
+        let failed = rerun.iter().flat_map(|report| &report.tests);
+        let failed = failed.filter(|test| test.outcome.status == Status::Failed);
+        let failed_before = failed.map(|test| test.id.name.clone()).collect();
+        let mut plan = Self { tests, found, report, failed_before, is_partial_rerun: false };
         plan.note_lost(&wanted);
         if let Some(resumed) = resumed {
             if job.suites.is_empty() {
@@ -73,6 +80,8 @@ impl Plan {
             } else if id.digest.is_some() && chosen.has_name(&id.name) && !chosen.contains(id) {
                 let reason = "the test of this name in the suite has other files";
                 self.report.not_run.push(NotRun::new(id.clone(), reason));
+            } else if !chosen.has_name(&id.name) {
+                self.is_partial_rerun = true;
             }
         }
     }
@@ -119,7 +128,7 @@ fn choose(job: &TestJob, only: Option<HashSet<String>>, found: &[Found]) -> Resu
             Err(Error::Input("no tests were found: a test is a folder with a desc.json".into()))
         }
         (count, 0) => Err(Error::Input(format!("none of the {count} tests was chosen"))),
-        _ => Ok(chosen),
+        _ => filter.check_all_match(found).map(|()| chosen),
     }
 }
 

@@ -93,7 +93,17 @@ impl Observer for Progress<'_> {
         let mut result = result.map_err(|error| NotRun::new(self.plan.tests[position].id(), error));
         let mut state = self.state();
         match &mut result {
-            Ok(record) => self.announce(record),
+            Ok(record) => {
+                let outcome = &mut record.outcome;
+                if outcome.status == Status::Skipped
+                    && self.plan.failed_before.contains(&record.id.name)
+                {
+                    outcome.status = Status::Inconclusive;
+                    outcome.reason =
+                        format!("it failed before, and is skipped now: {}", outcome.reason);
+                }
+                self.announce(record);
+            }
             Err(refused) => (self.on_result)(Err(refused)),
         }
         state.results[position] = Some(result);

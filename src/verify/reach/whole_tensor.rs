@@ -20,6 +20,9 @@ impl Reach<'_> {
         offsets: &[usize],
         sink: &mut Sink,
     ) -> Result<()> {
+        let sizes = self.data.iter().map(|&i| self.reading.operands[i].plain.len());
+        // Each element has two spans here, not a whole set.
+        self.node.check_room_for_sets(sizes.sum::<usize>() / 4)?;
         let spans_by = |choose: &dyn Fn(&[Span], f64) -> Option<Span>| -> Option<Spans> {
             self.data.iter().map(|&i| one_span_each(&self.reading.operands[i], choose)).collect()
         };

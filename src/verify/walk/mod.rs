@@ -7,7 +7,7 @@
 mod control_flow;
 mod undecided;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::check::compare;
@@ -21,7 +21,7 @@ use crate::exec::Options;
 use crate::graph::{Graph, GraphNode, ValueId};
 use crate::ops::spec::Accuracy;
 use crate::ops::{Attributes, Op};
-use crate::tensor::Tensor;
+use crate::tensor::{Tensor, element_count};
 
 /// Why nothing is known of a tensor.
 #[derive(Clone)]
@@ -50,8 +50,8 @@ struct Walk<'a> {
     described: &'a [Claim<'a>],
     /// Where each value is among the graph's outputs.
     positions: HashMap<ValueId, Vec<usize>>,
-    /// The values that some node reads.
-    read: HashSet<ValueId>,
+    /// The values that some node reads, and how often.
+    read: HashMap<ValueId, usize>,
     /// The values that are written and still needed, other than constants and variables.
     values: HashMap<ValueId, Known>,
     /// The variables that have a value, by name.
@@ -95,14 +95,18 @@ pub(super) fn can_apply(graph: &Graph, described: &[Claim], options: &Options) -
         matches!(node_alone.op, Op::Identity | Op::Reshape)
             && !node.outputs.iter().any(|id| main.outputs.contains(id))
     };
-    let is_last = |node: &GraphNode| !node.outputs.iter().any(|id| read.contains(id));
+    let is_last = |node: &GraphNode| !node.outputs.iter().any(|id| read.contains_key(id));
     graph.blocks().len() == 1
         && claimed.all(|id| is_computed(id) && main[id].variable.is_none())
         && main.computed_nodes().all(|(_, node)| is_last(node) || changes_nothing(node))
 }
 
-fn read_values(graph: &Graph) -> HashSet<ValueId> {
-    graph.main().computed_nodes().flat_map(|(_, node)| node.inputs.iter().copied()).collect()
+fn read_values(graph: &Graph) -> HashMap<ValueId, usize> {
+    let mut counts = HashMap::new();
+    for (_, node) in graph.main().computed_nodes() {
+        node.inputs.iter().for_each(|&id| *counts.entry(id).or_default() += 1);
+    }
+    counts
 }
 
 impl<'a> Walk<'a> {
@@ -159,6 +163,15 @@ impl<'a> Walk<'a> {
         })
     }
 
+    /// What `node` reads in one of its operands.
+    fn operand(&self, node: &GraphNode, id: ValueId) -> Known {
+        let (main, held) = (self.graph.main(), self.known(id)?);
+        let size = |id: &ValueId| main[*id].shape.as_static().map(element_count);
+        let joins = matches!(node.op, Op::Concat | Op::Pad);
+        let is_repeated = !joins && node.outputs.first().and_then(size) > size(&id);
+        Ok(if self.read[&id] > 1 || is_repeated { held.shared() } else { held })
+    }
+
     fn write(&mut self, id: ValueId, known: Known) {
         let value = &self.graph.main()[id];
         if value.variable.is_some() {
@@ -187,7 +200,7 @@ impl<'a> Walk<'a> {
                 .map(move |&position| Given { output, position })
         });
         let given: Vec<Given> = given.collect();
-        let operands: Vec<Known> = node.inputs.iter().map(|&id| self.known(id)).collect();
+        let operands: Vec<Known> = node.inputs.iter().map(|&id| self.operand(node, id)).collect();
         let unknown = operands.iter().filter_map(|known| known.as_ref().err());
         let unknown = unknown.max_by_key(|unknown| unknown.position).cloned();
         let operands: Vec<Held> = operands.into_iter().flatten().collect();
@@ -251,7 +264,7 @@ impl<'a> Walk<'a> {
             let judged = subject.judge(&claims)?;
             for (given, output) in given.iter().zip(judged.outputs) {
                 let actual = self.outputs[given.position].clone();
-                let is_read = self.read.contains(&node.outputs[given.output]);
+                let is_read = self.read.contains_key(&node.outputs[given.output]);
                 let may_have_flushed = output.verdict == Verdict::Pass && output.worst.is_some();
                 let is_certain = !may_have_flushed && !operands.iter().any(Held::is_uncertain);
                 results[given.output] =

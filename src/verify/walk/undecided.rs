@@ -59,7 +59,7 @@ impl Walk<'_> {
         let is_computed =
             |id: &ValueId| main[*id].constant().is_none() && !main.inputs.contains(id);
         let given =
-            self.positions.iter().filter(|(id, _)| self.read.contains(id) && is_computed(id));
+            self.positions.iter().filter(|(id, _)| self.read.contains_key(id) && is_computed(id));
         let given: Vec<(ValueId, usize)> =
             given.map(|(&id, positions)| (id, positions[0])).collect();
         if given.iter().all(|&(_, position)| self.outputs[position] == references[position]) {

@@ -118,9 +118,12 @@ fn an_exposed_test_carries_its_inputs() {
         "net -o out --outputs dump",
         "net -o elsewhere --outputs out/exposed",
         "net/graph.tosa -o out --outputs dump",
+        "net -o out --outputs dump --random-inputs 5",
     ] {
         sandbox.oracle(&format!("diagnose {arguments}")).exits(0);
     }
+    let ran = sandbox.oracle("diagnose net -o out --outputs dump --random-inputs 6");
+    ran.exits(3).says("was exposed with other inputs");
     sandbox.oracle("generate -o other --graphs 1").exits(0);
     let ran = sandbox.oracle("diagnose other/graphs/graph_000000 -o out --outputs dump");
     ran.exits(3).says("was not exposed from this graph");

@@ -130,5 +130,5 @@ fn a_suite_that_is_half_replaced_has_no_manifest() {
     assert!(!sandbox.path("suite/manifest.json").exists());
     // What was being written is no test.
     sandbox.write("suite/graphs/.tosa-oracle-staging-x/test/desc.json", "{");
-    sandbox.oracle("test suite --name graph_000000 --name staging").exits(0);
+    sandbox.oracle("test suite --name staging").exits(3).says("none of the");
 }

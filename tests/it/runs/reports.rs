@@ -256,3 +256,39 @@ fn one_profile_does_not_choose_a_graph_that_needs_both() {
         assert_eq!(ran.exits(0).json()["passed"], count, "{profiles}");
     }
 }
+
+#[test]
+fn a_filtered_rerun_does_not_replace_the_report_of_other_failures() {
+    let sandbox = six_tests();
+    sandbox.write("on-1", "exit 5");
+    sandbox.write("on-2", "exit 5");
+    test(&sandbox, "--report r.json").exits(1);
+    test(&sandbox, "--rerun r.json --report r.json --name t0").exits(3);
+    assert_eq!(read(&sandbox, "r.json")["failed"], 2);
+    test(&sandbox, "--rerun r.json --report r.json").exits(0);
+}
+
+#[test]
+fn a_skip_does_not_clear_a_failure() {
+    let sandbox = six_tests();
+    sandbox.write("on-1", "exit 5");
+    sandbox.write("on-2", "exit 5");
+    test(&sandbox, "--report first.json").exits(1);
+    for run in [7, 9] {
+        sandbox.write(&format!("on-{run}"), "exit 77");
+    }
+    assert_eq!(counts(&test(&sandbox, "--rerun first.json").exits(4).json()), [1, 0, 0, 0, 1]);
+    test(&sandbox, "--report second.json").exits(0);
+    let merged = sandbox.oracle("merge first.json second.json --json").exits(1).json();
+    assert_eq!(counts(&merged), [5, 1, 0, 0, 0]);
+}
+
+#[test]
+fn every_folder_name_and_operator_that_is_asked_for_must_have_a_test() {
+    let sandbox = six_tests();
+    std::fs::create_dir(sandbox.path("empty")).unwrap();
+    sandbox.oracle("test suite empty").exits(3).says("no tests were found in empty");
+    sandbox.oracle("test suite --op ABS --op ADD").exits(3).says("no test of ADD");
+    sandbox.oracle("test suite --name t1 --name t9").exits(3).says("contains 't9'");
+    sandbox.oracle("test suite suite/t1").exits(0);
+}

@@ -2,7 +2,9 @@
 
 use tosa_oracle::DType::*;
 use tosa_oracle::Verdict::*;
-use tosa_oracle::{Attributes, GraphBuilder, Op, ResizeMode, RoundingMode, ValueId};
+use tosa_oracle::{
+    Attributes, GraphBuilder, Op, Options, ResizeMode, RoundingMode, ValueId, judge,
+};
 
 use super::{Case, Finished, INF, tensor, two};
 use crate::common::{ints, shape, zero};
@@ -296,4 +298,38 @@ fn nothing_lies_between_a_hidden_zero_and_the_least_value_of_fp64() {
         .gives(Pass, &[-INF, -18.0])
         .gives(Inconclusive, &[-12.0])
         .gives(Fail, &[-800.0]);
+}
+
+#[test]
+fn a_hidden_element_has_one_value_for_all_its_uses() {
+    // The cast gives 2 or 3, but the same to both sides of the difference.
+    let mut case = Case::new();
+    let t = case.rounded_row(Fp16, &[2.5]);
+    let whole = case.cast(t, Int32);
+    let copy = case.op(Op::Identity, &[whole]);
+    let y = case.op(Op::Sub, &[whole, copy]);
+    case.ending_in(y).gives(Pass, &[0.0]).gives(Inconclusive, &[1.0]).gives(Fail, &[2.0]);
+
+    let mut case = Case::new();
+    let t = case.rounded_row(Fp16, &[2.5]);
+    let operands = [case.cast(t, Int32), case.row(Int32, &[0.0, 0.0])];
+    let y = case.op(Op::Add, &operands);
+    case.ending_in(y).gives_for(Pass, &[2.0, 2.0]).gives_for(Inconclusive, &[2.0, 3.0]);
+}
+
+#[test]
+fn the_sets_of_a_hidden_node_count_towards_the_memory_limit() {
+    let (mut case, values) = (Case::new(), vec![2.5; 10_000]);
+    let t = case.rounded_row(Fp16, &values);
+    let hidden = case.op(Op::Abs, &[t]);
+    let y = case.op(Op::Floor, &[hidden]);
+    let Finished { graph, inputs, written, .. } = case.ending_in(y);
+    let outputs = [written[0].clone(), tensor(Fp16, &[10_000], &[2.0; 10_000])];
+    let within = |memory| {
+        let mut options = Options::default();
+        options.limits.memory = memory;
+        judge(&graph, &inputs, &outputs, None, &options)
+    };
+    assert_eq!(within(4 << 20).unwrap().verdict, Pass);
+    assert!(within(3 << 20).unwrap_err().to_string().contains("judging 't2' needs"));
 }

@@ -74,8 +74,8 @@ fn a_table_of_special_values_holds_behind_a_zero_or_a_subnormal() {
 fn a_subnormal_may_be_handed_on_and_flushed_as_it_is_written() {
     let scaled_back = |x: f64| {
         let mut case = Case::new();
-        let (x, factor) = (case.row(Fp32, &[x]), case.row(Fp16, &[1024.0]));
-        let t = case.cast(x, Fp16);
+        let terms = [case.row(Fp16, &[x]), case.row(Fp16, &[0.0])];
+        let (t, factor) = (case.op(Op::Add, &terms), case.row(Fp16, &[1024.0]));
         case.write(t, tensor(Fp16, &[1], &[0.0]));
         let y = case.op(Op::Mul, &[t, factor]);
         case.ending_in(y)

@@ -45,12 +45,14 @@ fn a_failure_is_reported_for_the_flushing_that_explains_most() {
 }
 
 #[test]
-fn each_operand_is_flushed_or_kept_by_itself() {
+fn a_constant_may_be_flushed_by_itself() {
     let mut case = Case::new();
     let (a, b) = (case.row(Fp16, &[two(-15)]), case.constant(tensor(Fp16, &[1], &[two(-16)])));
     let sum = case.op(Op::Add, &[a, b]);
     let sum = case.ending_in(sum);
-    sum.gives(Pass, &[3.0 * two(-16), two(-15), two(-16), 0.0]).gives(Fail, &[two(-17)]);
+    sum.gives(Pass, &[3.0 * two(-16), two(-15), 0.0])
+        .gives(Inconclusive, &[two(-16)])
+        .gives(Fail, &[two(-17)]);
 }
 
 #[test]
@@ -206,4 +208,24 @@ fn a_descriptors_rule_for_several_operators_is_for_the_whole_graphs_precise_resu
         [false, true]
     );
     scaled(two(-20), -0.5, Op::Pow).gives(Pass, &[2048.0]).gives(Inconclusive, &[INF]);
+}
+
+#[test]
+fn a_cast_between_floats_keeps_the_sign_of_a_zero() {
+    for x in [-0.0, -two(-40)] {
+        let mut case = Case::new();
+        let input = case.row(Fp32, &[x]);
+        let y = case.cast(input, Fp16);
+        case.ending_in(y).gives(Pass, &[-0.0]).gives(Fail, &[0.0]);
+    }
+}
+
+#[test]
+fn flushing_one_operand_and_not_the_other_has_no_verdict() {
+    let mut case = Case::new();
+    let operands = [two(-20), two(-21)].map(|x| case.row(Fp16, &[x]));
+    let y = case.op(Op::Add, &operands);
+    let sum = case.ending_in(y);
+    sum.gives(Pass, &[3.0 * two(-21), 0.0]).gives(Fail, &[two(-19)]);
+    sum.gives(Inconclusive, &[two(-20), two(-21)]);
 }
