@@ -26,7 +26,7 @@ impl Graph {
             block.sort()?;
         }
         check_variables(&blocks)?;
-        Ok(Self { version, blocks, positions, notes: Vec::new() })
+        Ok(Self { version, blocks, positions, notes: Vec::new(), unsigned_outputs: Vec::new() })
     }
 }
 

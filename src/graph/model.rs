@@ -141,6 +141,8 @@ pub struct Graph {
     pub(super) positions: HashMap<String, usize>,
     /// What its reader has to say about the file.
     pub(super) notes: Vec<String>,
+    /// The outputs whose type is unsigned in the file. TOSA has no such types, but MLIR has.
+    pub(super) unsigned_outputs: Vec<String>,
 }
 
 impl Graph {
@@ -155,6 +157,21 @@ impl Graph {
 
     pub(crate) fn with_notes(self, notes: Vec<String>) -> Self {
         Self { notes, ..self }
+    }
+
+    pub(crate) fn with_unsigned_outputs(self, unsigned_outputs: Vec<String>) -> Self {
+        Self { unsigned_outputs, ..self }
+    }
+
+    /// For each output, whether its bits stand for unsigned numbers.
+    pub(crate) fn are_outputs_unsigned(&self) -> impl Iterator<Item = bool> {
+        let main = self.main();
+        main.outputs.iter().map(|id| {
+            let writes_unsigned =
+                |node: &GraphNode| node.attributes.output_unsigned && node.outputs.contains(id);
+            self.unsigned_outputs.contains(&main[*id].name)
+                || main.nodes.iter().any(writes_unsigned)
+        })
     }
 
     /// Stamps a graph whose file has no version with the lowest that has all that it uses.

@@ -60,7 +60,8 @@ fn a_file_that_is_no_graph_names_the_cause_and_the_file() {
     for (bytes, cause) in [
         (&b""[..], "bad.tosa: the file is empty"),
         (&whole[..whole.len() / 2], "bad.tosa: the file is truncated or damaged"),
-        (b"\x1c\0\0\0TFL3\xff\xff", "no TOSA identifier"),
+        (b"\x1c\0\0\0ABCD\xff\xff", "no TOSA identifier"),
+        (b"\x1c\0\0\0TFL3\xff\xff", "this is a TFLite model"),
         (b"{\"version\": {\"_major\": 1,", "EOF"),
         (b"{\"tosa_file\": \"model.tosa\"}", "it has no version"),
         (b"{version: {_major: 1, _major: 1}}", "two keys '_major'"),

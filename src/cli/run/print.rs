@@ -1,7 +1,5 @@
 //! `run --print`: the outputs' values.
 
-use std::collections::HashSet;
-
 use ndarray::ArrayViewD;
 use serde_json::{Value, json};
 
@@ -12,17 +10,14 @@ use crate::verify::Number;
 /// The `outputs` of `graph` as the numbers that they stand for. TOSA has no unsigned types, so the
 /// 200 that a RESCALE with `output_unsigned` gives is kept as the int8 -56.
 pub(super) fn as_meant(graph: &Graph, outputs: &[Tensor]) -> Vec<Tensor> {
-    let main = graph.main();
-    let nodes = main.nodes.iter().filter(|node| node.attributes.output_unsigned);
-    let unsigned: HashSet<_> = nodes.flat_map(|node| &node.outputs).collect();
-    let meant = |(id, tensor): (_, &Tensor)| {
-        if !unsigned.contains(id) {
+    let meant = |(is_unsigned, tensor): (bool, &Tensor)| {
+        if !is_unsigned || tensor.dtype() == DType::Int64 {
             return tensor.clone();
         }
         let values = tensor.to_vec().into_iter().map(|value| tensor.dtype().zero_extend(value));
-        Tensor::narrowed(DType::Int32, tensor.shape(), &values.collect::<Vec<_>>())
+        Tensor::narrowed(DType::Int64, tensor.shape(), &values.collect::<Vec<_>>())
     };
-    main.outputs.iter().zip(outputs).map(meant).collect()
+    graph.are_outputs_unsigned().zip(outputs).map(meant).collect()
 }
 
 /// Nested lists. As in every report, a float that is not finite is a string.

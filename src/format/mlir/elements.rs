@@ -296,11 +296,9 @@ pub(super) fn code_of(text: &str, dtype: DType) -> Option<u64> {
         .unwrap_or(text)
         .starts_with(|c: char| c.is_ascii_digit())
         .then_some(())?;
-    match dtype {
-        DType::Fp64 => text.parse().ok().map(f64::to_bits),
-        DType::Fp32 => text.parse().ok().map(|value: f32| value.to_bits().into()),
-        _ => text.parse().ok().map(|value| format.encode(value).into()),
-    }
+    // Up to LLVM 22, MLIR reads a decimal as an fp64, and then rounds that.
+    let value: f64 = text.parse().ok()?;
+    Some(if dtype == DType::Fp64 { value.to_bits() } else { format.encode(value).into() })
 }
 
 /// The value of a literal of this type.

@@ -193,7 +193,9 @@ pub(super) fn choose<'a>(
     let file = Printable(source.name());
     let (reason, listed) = match wanted {
         _ if all.is_empty() => {
-            return Err(Error::Format(format!("{file}: the text has no function with a body")));
+            return Err(Error::Format(format!(
+                "{file}: the text has no function with a body, and no operator of the specification"
+            )));
         }
         Some(name) if chosen.is_empty() => {
             (format!("has no function {}", Quoted(name)), all.iter().collect())

@@ -164,3 +164,15 @@ fn diagnose_writes_a_reproducer_that_runs_by_itself() {
     sandbox.oracle(&diagnose("")).exits(0);
     assert!(!sandbox.path("report/reproducer.mlir").exists());
 }
+
+#[test]
+fn print_follows_an_unsigned_type_in_the_text() {
+    let sandbox = Sandbox::new();
+    let body = "%x = arith.constant dense<[200, 1]> : tensor<2xui8>
+        %y = tosa.reverse %x {axis = 0 : i32} : (tensor<2xui8>) -> tensor<2xui8>";
+    sandbox.write("u.mlir", super::function("", body, "tensor<2xui8>"));
+    assert_eq!(
+        sandbox.oracle("run u.mlir --print").exits(0).stdout,
+        "y int8[2] (unsigned)\n[1, 200]\n"
+    );
+}

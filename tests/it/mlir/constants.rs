@@ -124,3 +124,10 @@ fn a_wrong_constant_is_named() {
         refused(&constant(&format!("dense<{literal}>"), ty), words);
     }
 }
+
+#[test]
+fn a_decimal_is_rounded_to_fp64_first_as_in_mlir() {
+    // As an fp64 this is the tie between 1 and the next fp32. As a decimal it is just above.
+    let body = "%y = arith.constant dense<1.0000000596046448> : tensor<1xf32>";
+    assert_eq!(outputs(&function("", body, "tensor<1xf32>"), &[]), [[1.0]]);
+}

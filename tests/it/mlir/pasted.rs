@@ -155,3 +155,23 @@ fn what_is_passed_over_is_noted() {
         ]
     );
 }
+
+#[test]
+fn the_sizes_that_a_cast_claims_are_checked() {
+    let body = "%0 = tosa.abs %x : (tensor<?xi32>) -> tensor<?xi32>
+        %y = tensor.cast %0 : tensor<?xi32> to tensor<2xi32>";
+    let text = function("%x: tensor<?xi32>", body, "tensor<2xi32>");
+    assert_eq!(outputs(&text, &[ints(DType::Int32, &[2], &[-1, 2])]), [[1.0, 2.0]]);
+    let three = [ints(DType::Int32, &[3], &[1, 2, 3])];
+    let error = crate::common::run(&read(&text).unwrap(), &three).unwrap_err();
+    assert!(error.to_string().contains("tensor.cast"), "{error}");
+}
+
+#[test]
+fn a_variable_is_never_written_unseen() {
+    let body = "%true = arith.constant true
+        scf.if %true { tosa.variable_write @v, %x : tensor<1xf32> }
+        %y = tosa.variable_read @v : tensor<1xf32>";
+    let main = function("%x: tensor<1xf32>", body, "tensor<1xf32>");
+    refused(&format!("tosa.variable @v = dense<0.0> : tensor<1xf32>\n{main}"), "scf.if is no TOSA");
+}

@@ -222,3 +222,10 @@ fn a_broken_rule_shows_its_line() {
     assert_eq!(error.fault().unwrap().location.as_deref(), Some("<text>:2:8"));
     assert!(error.to_string().ends_with(&format!("\n  2 | {body}\n    |        ^")), "{error}");
 }
+
+#[test]
+fn llvm_20_names_the_zero_points_of_negate() {
+    let body = "%x = arith.constant dense<[1, -128]> : tensor<2xi8>
+        %y = tosa.negate %x {input1_zp = 3 : i32, output_zp = 10 : i32} : (tensor<2xi8>) -> tensor<2xi8>";
+    assert_eq!(outputs(&function("", body, "tensor<2xi8>"), &[]), [[12.0, 127.0]]);
+}

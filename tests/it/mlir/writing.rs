@@ -2,8 +2,8 @@
 
 use tosa_oracle::{Attributes, DType, Graph, GraphBuilder, MlirSyntax, Op, Tensor};
 
-use super::read;
-use crate::common::{ints, run, shape, single};
+use super::{outputs, read};
+use crate::common::{floats, ints, run, shape, single};
 
 const SYNTAXES: [MlirSyntax; 3] = [MlirSyntax::Llvm21, MlirSyntax::Llvm22, MlirSyntax::Latest];
 
@@ -134,5 +134,24 @@ fn an_illegal_graph_never_becomes_legal_text() {
     ] {
         let message = graph.to_mlir(MlirSyntax::Llvm22).unwrap_err().to_string();
         assert!(message.contains("it breaks a rule, and MLIR cannot say so"), "{message}");
+    }
+}
+
+#[test]
+fn a_branch_without_results_is_read_and_written() {
+    // As LLVM 21 prints it: without the condition's type, and without yields.
+    let text = "tosa.variable @v = dense<0.0> : tensor<1xf32>
+        func.func @main(%c: tensor<1xi1>, %x: tensor<1xf32>) -> tensor<1xf32> {
+          tosa.cond_if %c { tosa.variable_write @v, %x : tensor<1xf32> } else { }
+          %y = tosa.variable_read @v : tensor<1xf32>
+          return %y : tensor<1xf32>
+        }";
+    let inputs = [ints(DType::Bool, &[1], &[1]), floats(DType::Fp32, &[1], &[5.0])];
+    for (syntax, start) in
+        [(MlirSyntax::Llvm21, "\"tosa.cond_if\"("), (MlirSyntax::Llvm22, "tosa.cond_if %")]
+    {
+        let written = read(text).unwrap().to_mlir(syntax).unwrap();
+        assert!(written.contains(start) && written.contains("\"tosa.yield\"() :"), "{written}");
+        assert_eq!(outputs(&written, &inputs), [[5.0]]);
     }
 }

@@ -55,7 +55,7 @@ impl<'a> Importer<'a> {
     fn frame(
         &mut self,
         scope: &mut Scope<'a>,
-        owner: &Operation,
+        owner: &'a Operation<'a>,
         region: &'a Region<'a>,
     ) -> Parsed<Frame> {
         self.frames.push(Frame::default());

@@ -124,11 +124,12 @@ impl<'a> Importer<'a> {
 
     fn output(&mut self, id: ValueId, binding: Binding) {
         if binding.ty.is_some_and(|ty| ty.element().is_unsigned) {
-            let Value { name, dtype, .. } = &self.block()[id];
+            let Value { name, dtype, .. } = &self.frames[0].block[id];
             let note = format!(
                 "output {} is unsigned in the text; its file has the same bits as {dtype}",
                 Quoted(name)
             );
+            self.unsigned_outputs.push(name.clone());
             self.notes.insert(note);
         }
         self.block_mut().outputs.push(id);

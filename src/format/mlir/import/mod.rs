@@ -5,6 +5,7 @@
 
 mod attributes;
 mod blocks;
+mod casts;
 mod constants;
 mod control_flow;
 mod extent;
@@ -22,11 +23,11 @@ use self::scope::{Binding, Group, Origin, Scope, same_type};
 use super::entry::{Entry, Module, body};
 use super::locations::Locations;
 use super::problem::{Parsed, Problem, Source};
-use super::tree::{Attribute, Operation, Region, Role, Type, TypeKind};
+use super::tree::{Attribute, Operation, Region, Role, Type};
 use crate::error::{Error, Printable, Quoted, Result};
 use crate::graph::{Block, Graph, Value, ValueId};
 use crate::ops::Version;
-use crate::tensor::{Shape, Tensor};
+use crate::tensor::Tensor;
 
 struct Importer<'a> {
     source: &'a Source<'a>,
@@ -49,6 +50,8 @@ struct Importer<'a> {
     /// What has been copied from the text into the graph, which aliases and calls can multiply.
     copied_bytes: usize,
     notes: BTreeSet<String>,
+    /// The names of the outputs whose type is unsigned.
+    unsigned_outputs: Vec<String>,
     /// The first rule that an operation breaks, of those that were left out.
     hidden_fault: Option<Error>,
 }
@@ -70,6 +73,7 @@ pub(super) fn import(source: &Source, Entry { module, function }: Entry) -> Resu
             at: 0,
             copied_bytes: 0,
             notes: BTreeSet::new(),
+            unsigned_outputs: Vec::new(),
             hidden_fault: None,
         };
         importer.declare_variables(&extent.variables)?;
@@ -79,7 +83,7 @@ pub(super) fn import(source: &Source, Entry { module, function }: Entry) -> Resu
         }
         Ok(importer)
     });
-    let Importer { mut frames, blocks, mut notes, is_old, hidden_fault, .. } =
+    let Importer { mut frames, blocks, mut notes, unsigned_outputs, is_old, hidden_fault, .. } =
         imported.map_err(|problem| source.error(problem))?;
     hidden_fault.map_or(Ok(()), Err)?;
     if is_old {
@@ -89,7 +93,7 @@ pub(super) fn import(source: &Source, Entry { module, function }: Entry) -> Resu
     let blocks = [main].into_iter().chain(blocks).collect();
     let graph = Graph::link(module.version.unwrap_or(Version::V1_0), blocks)?;
     let graph = if module.version.is_some() { graph } else { graph.with_lowest_version() };
-    Ok(graph.with_notes(notes.into_iter().collect()))
+    Ok(graph.with_notes(notes.into_iter().collect()).with_unsigned_outputs(unsigned_outputs))
 }
 
 impl<'a> Importer<'a> {
@@ -97,7 +101,7 @@ impl<'a> Importer<'a> {
     fn region(
         &mut self,
         scope: &mut Scope<'a>,
-        (owner, region): (&Operation, &'a Region<'a>),
+        (owner, region): (&'a Operation<'a>, &'a Region<'a>),
         arguments: Vec<Binding<'a>>,
     ) -> Parsed<(&'a Operation<'a>, Vec<Binding<'a>>)> {
         scope.within(|scope| {
@@ -111,6 +115,10 @@ impl<'a> Importer<'a> {
             };
             for operation in others {
                 self.operation(scope, operation)?;
+            }
+            // LLVM 21 leaves out a yield of nothing.
+            if last.is_none() && owner.role == Role::Tosa && owner.signature.results.is_empty() {
+                return Ok((owner, Vec::new()));
             }
             let ending = if owner.role == Role::Function { "return" } else { "tosa.yield" };
             let no_end =
@@ -131,6 +139,12 @@ impl<'a> Importer<'a> {
             }
             Role::Jump => {
                 let message = format!("{name} jumps to another block, which TOSA cannot do");
+                return Err(Problem::unsupported(operation.at, message));
+            }
+            Role::Container if !self.variables.is_empty() => {
+                let message = format!(
+                    "{name} is no TOSA operator, and what is inside it may write a variable"
+                );
                 return Err(Problem::unsupported(operation.at, message));
             }
             Role::Container => {
@@ -166,34 +180,6 @@ impl<'a> Importer<'a> {
             binding.is_tosa && !matches!(binding.origin, Origin::Value { depth: 1.., .. })
         };
         self.consumed.extend(operands.into_iter().filter(is_output));
-    }
-
-    /// A cast that keeps each element's bits gives its operand another name. Any other is foreign.
-    fn identity(
-        &mut self,
-        operation: &'a Operation<'a>,
-        operands: Vec<Binding<'a>>,
-    ) -> Parsed<Vec<Binding<'a>>> {
-        let (inputs, results) = (&operation.signature.inputs, &operation.signature.results);
-        let mut keeps_bits = inputs.len() == results.len();
-        for (from, to) in inputs.iter().zip(results) {
-            match (&from.kind, &to.kind) {
-                (TypeKind::Tensor(given, a), TypeKind::Tensor(taken, b)) if a.dtype == b.dtype => {
-                    if !can_agree(given, taken) {
-                        return Err(Problem::syntax(
-                            operation.at,
-                            format!("{from} cannot be cast to {to}"),
-                        ));
-                    }
-                }
-                (from, to) => keeps_bits &= from == to,
-            }
-        }
-        if !keeps_bits {
-            self.consume(operands);
-            return Ok(vec![Binding::foreign(operation); results.len()]);
-        }
-        Ok(with_types(operands, results))
     }
 
     fn call(
@@ -294,13 +280,4 @@ fn check_types<'t>(
         None => return Ok(()),
     };
     Err(Problem::syntax(at, message))
-}
-
-/// Whether some tensor has both shapes.
-fn can_agree(first: &Shape, second: &Shape) -> bool {
-    first.dims().zip(second.dims()).is_none_or(|(first, second)| {
-        let agree =
-            |(a, b): (&Option<usize>, &Option<usize>)| a.zip(*b).is_none_or(|(a, b)| a == b);
-        first.len() == second.len() && first.iter().zip(&second).all(agree)
-    })
 }

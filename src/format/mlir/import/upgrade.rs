@@ -127,7 +127,10 @@ impl<'a> Importer<'a> {
             }
             inputs = self.old_operands(op, operation, operands)?;
             for argument in missing_arguments(op, operation) {
-                let entry = entries.take(old_name(op, argument.name));
+                // LLVM 20 already has the new name for some.
+                let entry = entries
+                    .take(old_name(op, argument.name))
+                    .or_else(|| entries.take(argument.name));
                 let data = from_attribute(op, operation, argument, entry, &entries)?;
                 self.copied_bytes += data.bytes().len();
                 inputs.push(self.helper_constant(operation, argument.name, data));

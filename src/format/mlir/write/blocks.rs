@@ -268,7 +268,9 @@ impl Writer<'_> {
             .zip(passed)
             .map(|(inner, outer)| format!("{} = {}", inner.name, outer.name));
         let pairs = pairs.collect::<Vec<_>>().join(", ");
-        let is_generic = self.form == Form::Generic || !fits;
+        // LLVM 21's custom form does not write the condition's type, and takes it to have rank 0.
+        let loses_type = captures && condition[0].ty != "tensor<i1>";
+        let is_generic = self.form == Form::Generic || !fits || loses_type;
         let [first, between, last] = match condition {
             _ if is_generic => [
                 format!("\"{name}\"({}) ({{", names(operands)),

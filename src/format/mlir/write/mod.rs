@@ -254,10 +254,13 @@ impl<'a> Writer<'a> {
 
     fn terminator(&mut self, name: &str, operands: &[Operand]) {
         let text = match (self.form, name.trim_start_matches("func.")) {
-            (Form::Generic, _) => {
+            (Form::Dictionary | Form::Keywords, "return") if operands.is_empty() => {
+                "return".to_owned()
+            }
+            // A yield of nothing has no custom form.
+            (form, _) if form == Form::Generic || operands.is_empty() => {
                 Statement { name, operands, ..Statement::default() }.text(Form::Generic)
             }
-            (_, "return") if operands.is_empty() => "return".to_owned(),
             (_, name) => format!("{name} {} : {}", names(operands), types(operands)),
         };
         self.line(text);
