@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use super::Options;
 use super::interrupt::Interrupt;
-use super::schedule::Schedule;
-use crate::error::{Error, Fault, FaultKind, Quoted, Result};
-use crate::graph::{Block, Graph, GraphNode, Value};
+use super::schedule::{Host, Schedule, evaluate, unwritten};
+use crate::error::{Error, Result};
+use crate::graph::{Block, Graph, GraphNode, Value, ValueId};
 use crate::ops::spec::Operands;
 use crate::tensor::Tensor;
 
@@ -17,61 +17,43 @@ use crate::tensor::Tensor;
 ///
 /// ```
 /// use std::sync::Arc;
-/// use tosa_oracle::{Executor, Plan, Program, Result, Run, Tensor, ValueId};
+/// use tosa_oracle::{Executor, Op, Plan, Program, Result, Run, Tensor};
 ///
-/// /// Leaves every node to the reference, one at a time.
-/// struct Stepwise;
+/// /// Has a kernel for ADD of integers, and leaves every other node to the reference.
+/// struct Adder;
 ///
-/// impl Executor for Stepwise {
+/// impl Executor for Adder {
 ///     fn name(&self) -> &str {
-///         "stepwise"
+///         "adder"
 ///     }
 ///
 ///     fn prepare(&self, _: &Arc<Program>) -> Result<Box<dyn Plan>> {
-///         Ok(Box::new(Stepwise))
+///         Ok(Box::new(Adder))
 ///     }
 /// }
 ///
-/// impl Plan for Stepwise {
+/// impl Plan for Adder {
 ///     fn run(&self, inputs: &[Tensor], run: &mut Run) -> Result<Vec<Tensor>> {
-///         let main = run.program().graph().main();
-///         let mut values = vec![None; main.values.len()];
-///         for (id, input) in main.inputs.iter().zip(inputs) {
-///             values[id.index()] = Some(input.clone());
-///         }
-///         for (position, node) in main.computed_nodes() {
-///             let inputs = read(&node.inputs, &values, run)?;
-///             let outputs = run.eval(0, position, &inputs.iter().collect::<Vec<_>>())?;
-///             for (&id, output) in node.outputs.iter().zip(outputs) {
-///                 if main[id].variable.is_some() {
-///                     run.write_variable(&main[id], output);
-///                 } else {
-///                     values[id.index()] = Some(output);
+///         run.node_by_node(inputs, |run, block, node, inputs| {
+///             match (run.program().graph().blocks()[block].nodes[node].op, inputs) {
+///                 (Op::Add, [a, b]) if a.shape() == b.shape() && !a.dtype().is_float() => {
+///                     let sums: Vec<i64> = (a.to_i64() + b.to_i64()).into_iter().collect();
+///                     Ok(vec![Tensor::from_i64(a.dtype(), a.shape(), &sums)?])
 ///                 }
+///                 _ => run.eval(block, node, inputs),
 ///             }
-///         }
-///         read(&main.outputs, &values, run)
+///         })
 ///     }
-/// }
-///
-/// /// Variables are kept by the run, so that they outlast it and other blocks see them.
-/// fn read(ids: &[ValueId], values: &[Option<Tensor>], run: &Run) -> Result<Vec<Tensor>> {
-///     let main = run.program().graph().main();
-///     let read_one = |&id: &ValueId| match &main[id] {
-///         value if value.variable.is_some() => run.read_variable(value).cloned(),
-///         value => Ok(value.constant().or(values[id.index()].as_ref()).unwrap().clone()),
-///     };
-///     ids.iter().map(read_one).collect()
 /// }
 /// #
-/// # use tosa_oracle::{Attributes, DType, GraphBuilder, Op, Options, Session};
+/// # use tosa_oracle::{Attributes, DType, GraphBuilder, Options, Session};
 /// # let one = Tensor::from_i64(DType::Int32, &[1], &[1])?;
 /// # let mut builder = GraphBuilder::new();
 /// # let total = builder.variable("total", DType::Int32, [1], Some(one));
 /// # let y = builder.op(Op::Add, Attributes::new(), &[total, total], "y", DType::Int32);
 /// # builder.node(Op::Identity, Attributes::new(), &[y], &[total]);
 /// # builder.output(y);
-/// # let session = Session::new(builder.build()?, Options::default().with_executor(Stepwise))?;
+/// # let session = Session::new(builder.build()?, Options::default().with_executor(Adder))?;
 /// # for expected in [2, 4, 8] {
 /// #     assert_eq!(session.run(&[])?[0].as_slice(), Some(&[expected][..]));
 /// # }
@@ -106,12 +88,12 @@ pub trait Plan: Send + Sync {
 pub struct Program {
     graph: Graph,
     options: Options,
-    plain: OnceLock<Schedule>,
+    node_by_node: OnceLock<Schedule<()>>,
 }
 
 impl Program {
     pub(super) fn new(graph: Graph, options: Options) -> Self {
-        Self { graph, options, plain: OnceLock::new() }
+        Self { graph, options, node_by_node: OnceLock::new() }
     }
 
     /// The graph.
@@ -129,9 +111,8 @@ impl Program {
         node.operands(block, self.graph.version(), self.options.level)
     }
 
-    /// The schedule that evaluates each node by itself.
-    pub(super) fn plain_schedule(&self) -> &Schedule {
-        self.plain.get_or_init(|| Schedule::plain(self))
+    pub(super) fn node_by_node(&self) -> &Schedule<()> {
+        self.node_by_node.get_or_init(|| Schedule::node_by_node(self))
     }
 }
 
@@ -175,6 +156,45 @@ impl<'a> Run<'a> {
         self.program
     }
 
+    /// Runs the graph on `inputs`, and has `kernel` compute each node. Variables, control flow and
+    /// freeing are looked after. `kernel` is given what [`eval`](Self::eval) takes, and may call that.
+    ///
+    /// # Errors
+    /// What `kernel` gives; [`Error::Input`] if its outputs do not fit the node; or as for `eval`.
+    pub fn node_by_node(
+        &mut self,
+        inputs: &[Tensor],
+        mut kernel: impl FnMut(&mut Run, usize, usize, &[&Tensor]) -> Result<Vec<Tensor>>,
+    ) -> Result<Vec<Tensor>> {
+        let mut host = Host(Box::new(|_, step, frame, run| {
+            let (block, node) = (frame.block, &frame.block.nodes[step.last()]);
+            if node.op.kind().is_control_flow() {
+                return Ok(None);
+            }
+            let outputs = kernel(run, frame.position, step.last(), &frame.tensors(&step.inputs))?;
+            let what = format!("the outputs of {}", node.describe(block));
+            run.check_fit(&what, block, &node.outputs, &outputs.iter().collect::<Vec<_>>())?;
+            Ok(Some(outputs))
+        }));
+        self.program.node_by_node().run(&mut host, inputs, self)
+    }
+
+    fn check_fit(
+        &self,
+        what: &str,
+        block: &Block,
+        ids: &[ValueId],
+        tensors: &[&Tensor],
+    ) -> Result<()> {
+        if ids.len() != tensors.len() {
+            return Err(Error::Input(format!("{what} are {}, not {}", ids.len(), tensors.len())));
+        }
+        let dtype = |id: ValueId| self.program.options.mode.dtype(block[id].dtype);
+        ids.iter()
+            .zip(tensors)
+            .try_for_each(|(&id, tensor)| block[id].check_fits("tensor", tensor, dtype(id)))
+    }
+
     /// The reference's outputs for the node at position `node` of the block at position `block`.
     ///
     /// # Errors
@@ -184,19 +204,25 @@ impl<'a> Run<'a> {
         let program = self.program;
         let found = program.graph.blocks().get(block).and_then(|b| Some((b, b.nodes.get(node)?)));
         let (block, node) =
-            found.filter(|(_, node)| node.inputs.len() == inputs.len()).ok_or_else(|| {
-                Error::Input(format!(
-                    "block {block} has no node {node} with {} inputs",
-                    inputs.len()
-                ))
-            })?;
-        for (&id, input) in node.inputs.iter().zip(inputs) {
-            block[id].check_fits("tensor", input, program.options.mode.dtype(block[id].dtype))?;
+            found.ok_or_else(|| Error::Input(format!("block {block} has no node {node}")))?;
+        self.check_fit("the node's inputs", block, &node.inputs, inputs)?;
+        if node.op.kind().is_control_flow() {
+            let (host, mut variables) = (&mut Host::without_kernels(), self.variables.clone());
+            let list = inputs.iter().copied().cloned().collect();
+            let outputs = program.node_by_node().control_flow(
+                host,
+                (block, node),
+                list,
+                &mut variables,
+                self,
+            )?;
+            self.variables = variables;
+            return Ok(outputs);
         }
         // What else the executor holds is its own business.
         let held = block.bytes_of(node.inputs.iter().chain(&node.outputs), program.options.mode);
         let room = program.options.limits.memory.saturating_sub(held);
-        program.plain_schedule().eval(self, block, node, inputs, room)
+        evaluate(self, block, node, inputs, room)
     }
 
     /// The elements that a variable has now.
@@ -204,12 +230,7 @@ impl<'a> Run<'a> {
     /// # Errors
     /// [`Error::Fault`] if it has no initial value and has never been written.
     pub fn read_variable(&self, variable: &Value) -> Result<&Tensor> {
-        self.variables.get(&variable.name).ok_or_else(|| {
-            let message =
-                format!("variable {} is read before it has a value", Quoted(&variable.name));
-            Fault { kind: FaultKind::Unpredictable, ..Fault::of_graph("variable_written", message) }
-                .into()
-        })
+        self.variables.get(&variable.name).ok_or_else(|| unwritten(variable).into())
     }
 
     /// Gives a variable new elements. They outlast the run if it succeeds.
@@ -217,16 +238,9 @@ impl<'a> Run<'a> {
         self.variables.insert(variable.name.clone(), data);
     }
 
-    /// Counts a call of the block named `callee` by `node`, unless it only tests a loop's condition.
-    pub(super) fn count_call(
-        &mut self,
-        block: &Block,
-        node: &GraphNode,
-        callee: &str,
-    ) -> Result<()> {
-        let attributes = &node.attributes;
-        let is_test = callee == attributes.cond_graph && callee != attributes.body_graph;
-        self.iterations += u64::from(!is_test);
+    /// Counts a branch, or one turn of a loop.
+    pub(super) fn count_iteration(&mut self, block: &Block, node: &GraphNode) -> Result<()> {
+        self.iterations += 1;
         let most = self.program.options.limits.iterations;
         if self.iterations > most {
             let node = node.describe(block);

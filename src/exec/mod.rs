@@ -18,4 +18,5 @@ pub(crate) use host::{affordable_threads, cores};
 pub use opencl::{DeviceInfo, OpenCl};
 pub use options::{Limits, Options};
 pub use reference::Reference;
+pub(crate) use schedule::{Frame, Processor, Step, interpret};
 pub use session::Session;

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::schedule::Schedule;
-use super::{Executor, Plan, Program};
+use super::schedule::Host;
+use super::{Executor, Plan, Program, Run};
 use crate::error::Result;
+use crate::tensor::Tensor;
 
 /// The definition of right: evaluates each node as the specification's pseudocode does, on one
 /// thread, with no vector code and no fusion.
@@ -24,7 +25,15 @@ impl Executor for Reference {
         "reference"
     }
 
-    fn prepare(&self, program: &Arc<Program>) -> Result<Box<dyn Plan>> {
-        Ok(Box::new(Schedule::plain(program)))
+    fn prepare(&self, _: &Arc<Program>) -> Result<Box<dyn Plan>> {
+        Ok(Box::new(ReferencePlan))
+    }
+}
+
+struct ReferencePlan;
+
+impl Plan for ReferencePlan {
+    fn run(&self, inputs: &[Tensor], run: &mut Run) -> Result<Vec<Tensor>> {
+        run.program().node_by_node().run(&mut Host::without_kernels(), inputs, run)
     }
 }

@@ -12,7 +12,8 @@ use super::{Options, Plan, Program, Run, Timing};
 use crate::error::Error;
 use crate::error::Result;
 use crate::graph::Graph;
-use crate::ops::{Mode, Op};
+use crate::ops::Mode;
+use crate::ops::spec::Kind;
 use crate::tensor::{Tensor, memory};
 
 /// How many sets of input shapes a graph with unknown dimensions stays prepared for.
@@ -93,14 +94,14 @@ impl Session {
         let graph = graph.validate(options.level)?;
         let warnings = graph.version_warnings(options.strict)?;
         let mut nodes = graph.blocks().iter().flat_map(|block| &block.nodes);
-        if let Some(node) =
-            nodes.find(|node| node.op == Op::Custom && node.attributes.custom_operator().is_none())
-        {
+        if let Some(node) = nodes.find(|node| {
+            node.op.kind() == Kind::Custom && node.attributes.custom_operator().is_none()
+        }) {
             return Err(options.custom_operators.unknown(&node.attributes));
         }
         let state = graph.variables().next().map(|_| State {
             turn: Mutex::default(),
-            variables: ArcSwap::from_pointee(initial_variables(&graph)),
+            variables: ArcSwap::from_pointee(graph.initial_variables()),
         });
         let is_static = graph.inputs().all(|input| input.shape.as_static().is_some());
         let program = Arc::new(Program::new(graph, options));
@@ -254,7 +255,7 @@ impl Session {
     pub fn reset_variables(&self) {
         if let Some(state) = &self.state {
             let _turn = lock(&state.turn);
-            state.variables.store(Arc::new(initial_variables(self.graph())));
+            state.variables.store(Arc::new(self.graph().initial_variables()));
         }
     }
 }
@@ -264,11 +265,4 @@ fn reuse(kept: &mut [Arc<Prepared>], inputs: &[Tensor]) -> Option<Arc<Prepared>>
     let position = kept.iter().position(|prepared| prepared.takes(inputs))?;
     kept[position..].rotate_left(1);
     kept.last().cloned()
-}
-
-fn initial_variables(graph: &Graph) -> Variables {
-    // Reversed, so that of several declarations with data the first one counts.
-    let values = graph.blocks().iter().rev().flat_map(|block| &block.values);
-    let variables = values.filter(|value| value.variable.is_some());
-    variables.filter_map(|value| Some((value.name.clone(), value.data.clone()?))).collect()
 }

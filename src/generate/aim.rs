@@ -2,6 +2,7 @@
 
 use crate::ops::Op;
 use crate::ops::spec::types::Combination;
+use crate::ops::spec::{Elementwise, Kind};
 use crate::tensor::DType;
 
 /// A place where back ends go wrong.
@@ -65,13 +66,14 @@ impl Aim {
     /// The number of tests with this aim. What does not depend on the types is tried in full only
     /// for the operator's `leading` combination.
     pub fn variants(self, op: Op, types: &Combination, leading: bool) -> usize {
-        let operator = op.operator();
-        let has = |name| operator.rules.iter().copied().flatten().any(|rule| rule.name == name);
+        let (operator, kind) = (op.operator(), op.kind());
         let is_float = types.iter().flatten().any(|dtype| dtype.is_float());
-        let (is_fft, is_shape) = (has("power_of_two"), op.is_shape_operator());
-        let is_control = has("max_nesting");
-        let is_window = has("max_stride");
-        let sums = is_dot_product(op);
+        let (is_fft, is_control) = (kind == Kind::Fft, kind.is_control_flow());
+        let (is_window, sums) = (kind.has_window(), kind.is_dot_product());
+        let is_search = matches!(kind, Kind::Search(_));
+        let has_axis = is_search
+            || matches!(kind, Kind::Reduction(_))
+            || matches!(op, Op::Concat | Op::Reverse | Op::Dim);
         let choices = attribute_choices(op, types, is_float);
         let only_if = usize::from;
         match self {
@@ -79,30 +81,32 @@ impl Aim {
             Self::Plain if is_window || op == Op::Resize => WINDOW_VARIANTS,
             Self::Plain if sums && op != Op::ReduceSum => choices.max(3),
             Self::Plain => choices,
-            _ if is_shape && op != Op::Dim => only_if(self == Self::Limit && has("max_shape_len")),
+            _ if op.is_shape_operator() && op != Op::Dim => {
+                only_if(self == Self::Limit && kind == Kind::Shape)
+            }
             Self::Tail if is_fft || operator.inputs.is_empty() => 1,
             Self::Tail => 2 + only_if(is_window || sums || leading && !is_float),
             Self::Large => 1,
             Self::Long => only_if(
-                leading && (has("axis_in_range") || has("index_in_range") || op == Op::Conv2d)
-                    || has("index_fits_output")
+                leading && (has_axis || kind.is_indexed() || op == Op::Conv2d)
+                    || is_search
                     || is_fft,
             ),
             Self::Sum => only_if(sums && !is_fft),
-            Self::Deep => only_if(leading && !is_window || has("entries_match_rank")),
+            Self::Deep => only_if(leading && !is_window || kind == Kind::Copy && !has_axis),
             Self::Limit if leading && (is_window || is_control) => 3,
             Self::Limit => only_if(
                 is_fft || op == Op::Rescale || leading && matches!(op, Op::Concat | Op::Resize),
             ),
             Self::Special if is_fft || is_control || op == Op::Resize && is_float => 0,
-            Self::Special if has("axis_in_range") && !is_float => 1,
+            Self::Special if has_axis && !is_float => 1,
             Self::Special => choices,
             Self::Folded if is_control || operator.inputs.is_empty() => 0,
-            Self::Folded if op == Op::Cast || op.chapter().starts_with("elementwise") => {
+            Self::Folded if is_often_folded(kind) => {
                 2 + only_if(leading || op == Op::Cast && !is_float)
             }
             Self::Folded => 1,
-            Self::Neutral if leading && is_pairwise(op) => {
+            Self::Neutral if leading && kind.is_pairwise() => {
                 5 - only_if(types[0] == Some(DType::Bool))
             }
             Self::Dynamic => only_if(
@@ -112,7 +116,7 @@ impl Aim {
                             && argument.dtype != crate::ops::spec::ArgumentType::Fixed(DType::Shape)
                     }),
             ),
-            Self::Broadcast if leading && has("broadcastable") => BROADCAST_AXES,
+            Self::Broadcast if leading && kind.broadcasts() => BROADCAST_AXES,
             Self::Set if sums && is_float => 6,
             Self::Neutral | Self::Broadcast | Self::Set | Self::Beyond => 0,
         }
@@ -124,14 +128,10 @@ pub(super) const WINDOW_VARIANTS: usize = 7;
 /// The axes of all the ranks from 1 to 6.
 const BROADCAST_AXES: usize = 21;
 
-/// Whether the operator's floats are judged as dot products.
-pub(super) fn is_dot_product(op: Op) -> bool {
-    op == Op::ReduceSum || op.chapter() == "tensor" && op.operator().bounds.is_some()
-}
-
-/// Whether the operator's first two inputs can change places.
-pub(super) fn is_pairwise(op: Op) -> bool {
-    matches!(op.chapter(), "elementwise binary" | "comparison") && op != Op::Table
+/// Whether compilers have rules of their own for such a node on constants.
+fn is_often_folded(kind: Kind) -> bool {
+    use Elementwise::{Binary, Cast, Select, Shift, Table, Unary};
+    matches!(kind, Kind::Elementwise(Unary | Binary | Shift | Select | Table | Cast))
 }
 
 /// How many variants it takes for a recipe to go through the values of its attributes.
@@ -145,7 +145,8 @@ fn attribute_choices(op: Op, types: &Combination, is_float: bool) -> usize {
         Op::Negate if types[0] == Some(DType::Int8) => 3,
         Op::Concat | Op::Transpose | Op::Slice | Op::Pad => 2,
         Op::ArithmeticRightShift | Op::AssertEqualShape | Op::Rfft2d => 2,
-        Op::ArgMax | Op::ArgMin | Op::ReduceMax | Op::ReduceMin => 2,
+        Op::ReduceMax | Op::ReduceMin => 2,
+        _ if matches!(op.kind(), Kind::Search(_)) => 2,
         Op::Maximum | Op::Minimum | Op::MaxPool2d | Op::MaxPool2dAdaptive if is_float => 2,
         _ => 1,
     }

@@ -1,6 +1,6 @@
 //! The tests that there are, and making one of them.
 
-use super::aim::{Aim, is_dot_product};
+use super::aim::Aim;
 use super::breaking::{broken, custom, least};
 use super::dice::Dice;
 use super::maker::Order;
@@ -109,7 +109,7 @@ impl Case {
         let mut cases = Vec::new();
         for (position, (types, _)) in all.iter().enumerate() {
             // The draft's mixed precision has hundreds of combinations, which share their tests.
-            let is_mixed = is_dot_product(op) && position >= 16;
+            let is_mixed = op.kind().is_dot_product() && position >= 16;
             for aim in Aim::VALID {
                 let count = aim.variants(op, types, leaders.contains(&Some(position)));
                 let is_own = |variant: &usize| {

@@ -9,7 +9,7 @@ use super::recipes;
 use super::sketch::{Binding, Input, Output, Sketch};
 use super::values::{Domain, Number, list, tensor};
 use crate::ops::spec::types::Combination;
-use crate::ops::spec::{Argument, ArgumentType};
+use crate::ops::spec::{Argument, ArgumentType, Kind};
 use crate::ops::{Attributes, Level, NanMode, Op, Version};
 use crate::tensor::{BLOCK_SIZE, DType, Tensor};
 
@@ -107,8 +107,8 @@ impl Order {
 
     /// The type of the tensor that the node works on: its first operand, but for a condition.
     pub fn read_type(&self) -> Option<DType> {
-        match self.op.chapter() {
-            "control flow" => Some(DType::Int32),
+        match self.op.kind() {
+            Kind::Branch | Kind::Loop => Some(DType::Int32),
             _ => self.type_of(self.op.operator().inputs.first()?),
         }
     }

@@ -25,4 +25,4 @@ mod values;
 mod write;
 
 pub(crate) use random_input::random_input;
-pub(crate) use suite::{Kind, Request, Summary};
+pub(crate) use suite::{Contents, Request, Summary};

@@ -3,7 +3,7 @@
 //! A graph grows by one node at a time. Each node is run on the values of its operands before it
 //! is added, and is dropped if it breaks a rule, so the whole is valid by construction.
 
-use super::aim::{Aim, is_dot_product, is_pairwise};
+use super::aim::Aim;
 use super::case::{combinations, is_varied};
 use super::dice::Dice;
 use super::maker::Order;
@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::exec::Options;
 use crate::graph::ValueId;
 use crate::ops::spec::types::Combination;
-use crate::ops::spec::{Accuracy, RuleKind};
+use crate::ops::spec::{Accuracy, Kind, RuleKind};
 use crate::ops::{Attributes, Feature, Features, Op, Version};
 use crate::tensor::{DType, Tensor};
 
@@ -135,7 +135,7 @@ impl Grower<'_> {
     fn any_op(&mut self) -> Op {
         loop {
             let op = self.dice.pick(Op::ALL);
-            let is_apart = matches!(op, Op::Const | Op::Custom) || op.chapter() == "variable";
+            let is_apart = matches!(op.kind(), Kind::Constant | Kind::Custom | Kind::Variable(_));
             if !is_apart && !op.is_shape_operator() {
                 return op;
             }
@@ -190,13 +190,13 @@ impl Grower<'_> {
         let mut sources = vec![None; sketch.inputs.len()];
         sources[position] = Some(source);
         for (i, argument) in sketch.arguments().into_iter().enumerate().skip(position + 1) {
-            if is_pairwise(op) && i == 1 && self.dice.one_in(4) {
+            if op.kind().is_pairwise() && i == 1 && self.dice.one_in(4) {
                 sources[i] = Some(source);
             } else if !argument.is_constant {
                 sources[i] = self.share(&mut sketch, i);
             }
         }
-        if is_pairwise(op) && self.dice.one_in(4) {
+        if op.kind().is_pairwise() && self.dice.one_in(4) {
             sketch.inputs.swap(0, 1);
             sources.swap(0, 1);
         }
@@ -210,7 +210,7 @@ impl Grower<'_> {
     /// input a constant that a compiler may think it can leave out.
     fn share(&mut self, sketch: &mut Sketch, input: usize) -> Option<usize> {
         let own = sketch.inputs[input].data.clone();
-        if is_pairwise(sketch.op) && self.dice.one_in(4) {
+        if sketch.op.kind().is_pairwise() && self.dice.one_in(4) {
             let neutral = Number::Int(self.dice.int(0..=1));
             let data = tensor(own.dtype(), own.shape(), &mut |_| neutral);
             sketch.inputs[input] = Input::new(data, Binding::Constant);
@@ -245,7 +245,7 @@ impl Grower<'_> {
         let outputs = loaded.run(self.options).ok()?;
         let is_dull = !is_varied(&outputs[0], types);
         // What a compiler can simplify, such as x - x, is worth having though it shows little.
-        if is_dull && (sources.is_empty() || !is_pairwise(sketch.op)) {
+        if is_dull && (sources.is_empty() || !sketch.op.kind().is_pairwise()) {
             return None;
         }
 
@@ -330,15 +330,13 @@ fn can_take(sketch: &Sketch, trust: Trust) -> bool {
         sketch.outputs[0].dtype.block_values().is_some() || sketch.attributes.block_size > 1;
     match trust {
         Trust::Exact => true,
-        _ if op == Op::Pow || !sketch.blocks.is_empty() || op.chapter() == "scatter/gather" => {
-            false
-        }
+        _ if op == Op::Pow || !sketch.blocks.is_empty() || op.kind().is_indexed() => false,
         _ if has_integers => own_rules().all(|rule| rule.kind != RuleKind::Require),
         Trust::Near => true,
         Trust::Wild => {
             !(makes_integers
                 || has_blocks
-                || is_dot_product(op)
+                || op.kind().is_dot_product()
                 || matches!(op, Op::ReduceProduct | Op::Resize))
         }
     }

@@ -14,6 +14,7 @@ use crate::exec::Options;
 use crate::format::mlir::MlirSyntax;
 use crate::format::output::{Staging, Transaction, remove_if_there};
 use crate::format::write_json;
+use crate::ops::spec::Kind;
 use crate::ops::{Feature, Op, Version};
 
 /// The version of `manifest.json` and `coverage.json`.
@@ -26,7 +27,7 @@ const PATIENCE: usize = 2000;
 /// The kinds of test, which are never mixed in one suite.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Kind {
+pub(crate) enum Contents {
     /// Valid operator tests, and those that break an `ERROR_IF`.
     Operators,
     /// Those that break a `REQUIRE` or a `LEVEL_CHECK`.
@@ -39,7 +40,7 @@ pub(crate) enum Kind {
 /// The suite to make. An empty filter chooses everything.
 #[derive(Clone, Debug)]
 pub(crate) struct Request {
-    pub kind: Kind,
+    pub contents: Contents,
     pub seed: u64,
     pub version: Version,
     pub ops: Vec<Op>,
@@ -112,27 +113,30 @@ impl Request {
 
     fn cases(&self, options: &Options) -> Result<Vec<Case>> {
         // Other implementations need not know our custom operators, so they must be asked for.
-        let is_chosen = |op: &Op| self.ops.is_empty() && *op != Op::Custom || self.ops.contains(op);
+        let is_chosen =
+            |op: &Op| self.ops.is_empty() && op.kind() != Kind::Custom || self.ops.contains(op);
         let ops = Op::ALL.iter().copied().filter(is_chosen);
         let breaking = |op, kind| {
             Case::broken(op, self.version)
                 .into_iter()
                 .filter(move |case| case.expected_fault() == Some(kind))
         };
-        Ok(match self.kind {
-            Kind::Operators => ops
+        Ok(match self.contents {
+            Contents::Operators => ops
                 .flat_map(|op| {
                     Case::valid(op, self.version)
                         .into_iter()
                         .chain(breaking(op, FaultKind::Illegal))
                 })
                 .collect(),
-            Kind::Unpredictable => {
+            Contents::Unpredictable => {
                 ops.flat_map(|op| breaking(op, FaultKind::Unpredictable)).collect()
             }
-            Kind::Strict if self.version == Version::V1_0 => ops.flat_map(Case::relaxed).collect(),
-            Kind::Strict => Vec::new(),
-            Kind::Graphs(count) => self.graphs(count, options)?,
+            Contents::Strict if self.version == Version::V1_0 => {
+                ops.flat_map(Case::relaxed).collect()
+            }
+            Contents::Strict => Vec::new(),
+            Contents::Graphs(count) => self.graphs(count, options)?,
         })
     }
 
@@ -204,7 +208,7 @@ impl Request {
             "seed": self.seed,
             "tests": tests,
             "options": {
-                "kind": self.kind,
+                "kind": self.contents,
                 "tosa_version": self.version.to_string(),
                 "ops": self.ops.iter().map(|op| op.name()).collect::<Vec<_>>(),
                 "profiles": self.profiles.iter().map(|profile| profile.name()).collect::<Vec<_>>(),

@@ -4,11 +4,9 @@ use indicatif::HumanBytes;
 
 use super::{Block, Graph, GraphNode, Value, ValueId};
 use crate::error::{Error, Result};
-use crate::ops::elementwise::BROADCAST;
-use crate::ops::spec::{Accuracy, Operands};
-use crate::ops::tensor::window::{Tap, Window};
-use crate::ops::{Level, Mode, Op, ResizeMode};
-use crate::tensor::{Tensor, element_count};
+use crate::ops::spec::Accuracy;
+use crate::ops::{Level, Mode};
+use crate::tensor::element_count;
 
 impl Graph {
     /// The multiply-adds of the convolutions, matrix products and Fourier transforms whose sizes are
@@ -16,8 +14,7 @@ impl Graph {
     pub(crate) fn multiply_adds(&self) -> u64 {
         let of_node = |block: &Block, node: &GraphNode| {
             let operands = node.operands(block, self.version, Level::None);
-            let multiplies =
-                ["CONV", "MATMUL", "FFT"].iter().any(|name| node.op.name().contains(name));
+            let multiplies = node.op.kind().multiplies();
             let size = element_count(operands.output_shape(0).ok().filter(|_| multiplies)?);
             let sums = size.saturating_mul(node.outputs.len());
             match (node.op.operator().accuracy)(&operands) {
@@ -111,76 +108,5 @@ impl Block {
             }
         }
         freed
-    }
-}
-
-impl GraphNode {
-    /// Whether `eval` makes no tensor of its own: its outputs are its inputs, or a called block's.
-    pub(crate) fn shares_its_inputs(&self) -> bool {
-        use Op::*;
-        matches!(
-            self.op,
-            Reshape
-                | ReshapeBlockScaled
-                | Identity
-                | VariableRead
-                | VariableWrite
-                | CondIf
-                | WhileLoop
-        )
-    }
-
-    /// The most bytes that `eval` takes besides its inputs and outputs, a few fixed buffers aside.
-    pub(crate) fn working_bytes(&self, operands: &Operands, inputs: &[&Tensor], mode: Mode) -> u64 {
-        use Op::*;
-        // The bytes of a value that has been widened to `f64` or `i64`.
-        const WIDE: u64 = 8;
-        // A list that grows may have room for twice its length.
-        const TAP: u64 = 2 * size_of::<Tap>() as u64;
-        let len = |input: usize| inputs[input].len() as u64;
-        let all_inputs = || (0..inputs.len()).map(len).sum::<u64>();
-        let output = operands.outputs.first().and_then(|o| o.shape.as_static()).unwrap_or_default();
-        let results = element_count(output) as u64;
-        let own = match self.op {
-            Conv2d | Conv3d | TransposeConv2d | DepthwiseConv2d | Conv2dBlockScaled => {
-                let weight = inputs[if self.op == Conv2dBlockScaled { 2 } else { 1 }].shape();
-                let kernel = if self.op == DepthwiseConv2d {
-                    &weight[..2]
-                } else {
-                    &weight[1..weight.len() - 1]
-                };
-                WIDE * (all_inputs() + results) + TAP * element_count(kernel) as u64
-            }
-            MaxPool2d | MaxPool2dAdaptive | AvgPool2d | AvgPool2dAdaptive => {
-                let pixels = len(0) / (output[0] * output[3]) as u64;
-                let kernel = Window::of_pool(operands).map(|window| window.kernel_size() as u64);
-                WIDE * len(0) + (TAP + 2 * WIDE) * kernel.map_or(pixels, |taps| taps.min(pixels))
-            }
-            Fft2d | Rfft2d | ArgMax | ArgMin | ReduceAll | ReduceAny | ReduceMax | ReduceMin
-            | ReduceProduct | ReduceSum => WIDE * (all_inputs() + 2 * results),
-            Resize if self.attributes.mode == Some(ResizeMode::Bilinear) => {
-                WIDE * (len(0) + results)
-            }
-            Gather | RowGather | RowGatherBlockScaled => 2 * WIDE * len(self.outputs.len()),
-            Scatter => 2 * WIDE * len(1) + len(0) / output[2] as u64,
-            Rescale => 2 * WIDE * len(1),
-            CastFromBlockScaled => WIDE * len(1),
-            // The values, and again as a tensor, and a byte each for their scales.
-            CastToBlockScaled => (2 * WIDE + 1) * len(0),
-            Cast if operands.outputs[0].dtype.block_values().is_some() => (2 * WIDE + 1) * len(0),
-            // Each operand that is broadcast is first copied to the output's shape.
-            _ if self.op.operator().rules.iter().any(|rules| rules.contains(&BROADCAST)) => {
-                let tensors = inputs.iter().zip(self.op.operator().inputs);
-                let copied = tensors
-                    .filter(|(input, argument)| !argument.is_constant && input.shape() != output);
-                copied.map(|(input, _)| results * mode.dtype(input.dtype()).width() as u64).sum()
-            }
-            _ => 0,
-        };
-        // In the precise modes, an input or a constant has not been widened yet.
-        let narrow = inputs.iter().filter(|input| input.dtype() != mode.dtype(input.dtype()));
-        own + narrow
-            .map(|input| (input.len() * mode.dtype(input.dtype()).width()) as u64)
-            .sum::<u64>()
     }
 }

@@ -1,11 +1,11 @@
 //! A graph's blocks and values.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::GraphNode;
 use crate::error::{Error, Quoted, Result};
-use crate::ops::spec::{Argument, Operand};
-use crate::ops::{CustomOperators, Op, Version};
+use crate::ops::spec::{Access, Argument, Kind, Operand};
+use crate::ops::{CustomOperators, Version};
 use crate::tensor::{DType, Shape, Tensor};
 
 /// The highest rank that a file may declare: twice what any level allows. Up to here, a rank is left
@@ -101,8 +101,8 @@ impl Block {
     /// Whether a run has anything to do for `node`. It has not for constants, declarations, and
     /// shapes that validation has worked out.
     pub fn is_computed(&self, node: &GraphNode) -> bool {
-        match node.op {
-            Op::Const | Op::ConstShape | Op::Variable => false,
+        match node.op.kind() {
+            Kind::Constant | Kind::Variable(Access::Declare) => false,
             _ if node.outputs.is_empty() => true,
             _ => node.outputs.iter().any(|&id| self[id].constant().is_none()),
         }
@@ -149,6 +149,14 @@ impl Graph {
     /// The version of the specification that the graph is stamped with.
     pub fn version(&self) -> Version {
         self.version
+    }
+
+    /// The elements of each variable that has some before the first run, by name.
+    pub(crate) fn initial_variables(&self) -> BTreeMap<String, Tensor> {
+        // Reversed, so that of several declarations with data the first one counts.
+        let values = self.blocks.iter().rev().flat_map(|block| &block.values);
+        let variables = values.filter(|value| value.variable.is_some());
+        variables.filter_map(|value| Some((value.name.clone(), value.data.clone()?))).collect()
     }
 
     pub(crate) fn notes(&self) -> &[String] {
@@ -266,7 +274,7 @@ impl Graph {
     pub(crate) fn bind_custom_operators(&mut self, operators: &CustomOperators) {
         let nodes = self.blocks.iter_mut().flat_map(|block| &mut block.nodes);
         nodes
-            .filter(|node| node.op == Op::Custom)
+            .filter(|node| node.op.kind() == Kind::Custom)
             .for_each(|node| operators.bind(&mut node.attributes));
     }
 

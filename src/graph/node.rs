@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Block, ValueId};
 use crate::error::{Error, Fault, Quoted, SourceLine};
-use crate::ops::spec::{Call, Checked, Context, Operands, Rule, Stop};
+use crate::ops::spec::{Call, Checked, InterruptCheck, Kind, Operands, Rule, Stop};
 use crate::ops::{Attributes, Level, Mode, Op, Version};
 use crate::tensor::{DType, Tensor};
 
@@ -58,9 +58,18 @@ impl GraphNode {
         Self::new(op, Attributes::default(), &[], &[output])
     }
 
+    pub(crate) fn identity(input: ValueId, output: ValueId) -> Self {
+        Self::new(Op::Identity, Attributes::default(), &[input], &[output])
+    }
+
     /// Whether the node is a CONST or a CONST_SHAPE.
     pub(crate) fn is_constant(&self) -> bool {
-        matches!(self.op, Op::Const | Op::ConstShape)
+        self.op.kind() == Kind::Constant
+    }
+
+    /// Whether it reads or writes a variable itself, and not through a block that it calls.
+    pub(crate) fn touches_variable(&self, block: &Block) -> bool {
+        self.inputs.iter().chain(&self.outputs).any(|&id| block[id].variable.is_some())
     }
 
     /// The names of the blocks that the node calls.
@@ -116,7 +125,7 @@ impl GraphNode {
         operands: Operands,
         inputs: &[&Tensor],
         mode: Mode,
-        context: &mut dyn Context,
+        check_interrupt: InterruptCheck,
     ) -> Checked<Vec<Tensor>> {
         let precise: Vec<Tensor> = match mode {
             Mode::Native => Vec::new(),
@@ -126,7 +135,7 @@ impl GraphNode {
         for (i, (operand, &input)) in operands.inputs.iter_mut().zip(inputs).enumerate() {
             operand.value = Some(precise.get(i).unwrap_or(input));
         }
-        self.op.eval(&mut Call { operands, mode, context })
+        self.op.eval(&mut Call { operands, mode, check_interrupt })
     }
 
     /// The error for a check or evaluation of this node that ended early.

@@ -2,7 +2,8 @@
 
 use super::{Block, Graph, GraphNode, ValueId};
 use crate::error::Quoted;
-use crate::ops::Op;
+use crate::ops::spec::Elementwise::{Cast, Rescale, Select};
+use crate::ops::spec::Kind;
 use crate::tensor::DType;
 
 /// A node that computes with the elements of a value.
@@ -18,7 +19,6 @@ impl Block {
     /// The readers of a value, behind any nodes that only move its elements and, if
     /// `through_casts`, behind any CAST. Blocks that a node calls are not entered.
     pub(crate) fn readers(&self, id: ValueId, through_casts: bool) -> Vec<Reader<'_>> {
-        use Op::*;
         // For each value that has the elements, whether it has them in order.
         let mut reached = vec![None; self.values.len()];
         reached[id.0] = Some(true);
@@ -26,11 +26,13 @@ impl Block {
         for node in &self.nodes {
             for (position, input) in node.inputs.iter().enumerate() {
                 let Some(is_in_order) = reached[input.0] else { continue };
-                let keeps_order = match (node.op, position) {
-                    (Identity | Reshape, 0) => true,
-                    (Cast, 0) if through_casts => true,
-                    (Transpose | Reverse | Slice | Tile | Gather | RowGather, 0) => false,
-                    (Concat, _) | (Pad | Scatter, 0 | 2) | (Select, 1 | 2) => false,
+                let keeps_order = match (node.op.kind(), position) {
+                    (Kind::Identity | Kind::Reshape, 0) => true,
+                    (Kind::Elementwise(Cast), 0) if through_casts => true,
+                    (Kind::Copy, _) if self[*input].dtype != DType::Shape => false,
+                    (Kind::Gather, 0)
+                    | (Kind::Scatter, 0 | 2)
+                    | (Kind::Elementwise(Select), 1 | 2) => false,
                     _ => {
                         readers.push(Reader { node, position, is_in_order });
                         continue;
@@ -49,9 +51,11 @@ impl Reader<'_> {
     /// Whether the node takes the elements' bits as an unsigned number.
     fn is_unsigned(&self) -> bool {
         let attributes = &self.node.attributes;
-        match (self.node.op, self.position) {
-            (Op::Cast, 0) | (Op::Rescale, 0 | 3) => attributes.input_unsigned,
-            (Op::Rescale, 4) => attributes.output_unsigned,
+        match (self.node.op.kind(), self.position) {
+            (Kind::Elementwise(Cast), 0) | (Kind::Elementwise(Rescale), 0 | 3) => {
+                attributes.input_unsigned
+            }
+            (Kind::Elementwise(Rescale), 4) => attributes.output_unsigned,
             _ => false,
         }
     }

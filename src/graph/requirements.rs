@@ -3,7 +3,7 @@
 use super::{Block, Graph, GraphNode, Value, ValueId};
 use crate::error::{Fault, Quoted, Result};
 use crate::ops::spec::Argument;
-use crate::ops::{Feature, Features, Level, Op, Version};
+use crate::ops::{Feature, Features, Level, Version};
 use crate::tensor::{DType, Tensor, index_of};
 
 /// What an implementation must have to run a graph.
@@ -28,8 +28,7 @@ impl Graph {
             let is_constant = move |id: &ValueId| {
                 let made_by = producers[id.0].map(|node| &block.nodes[node]);
                 block[*id].constant().is_some()
-                    || made_by
-                        .is_some_and(|node| node.op == Op::Const || node.op.is_shape_operator())
+                    || made_by.is_some_and(|node| node.is_constant() || node.op.is_shape_operator())
             };
             block.nodes.iter().map(move |node| {
                 let operator = node.op.operator();

@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use super::{Block, Graph, GraphNode, ValueId};
 use crate::error::{Error, Quoted, Result};
 use crate::ops::control_flow::MAX_NESTING;
-use crate::ops::spec::{BlockSignature, Call, Context, Stop};
+use crate::ops::spec::{Access, BlockSignature, Call, Kind, Stop};
 use crate::ops::variable::DECLARED_ONCE;
-use crate::ops::{Level, Mode, Op};
+use crate::ops::{Level, Mode};
 use crate::tensor::{Shape, Tensor};
 
 impl Graph {
@@ -185,7 +185,7 @@ impl Resolver {
         let checkup =
             node.check_tensor_attributes(&operands).map_err(|stop| node.error(block, stop))?;
         let mut unpredictable = checkup.unpredictable;
-        if node.op == Op::Variable
+        if node.op.kind() == Kind::Variable(Access::Declare)
             && !node.outputs.iter().all(|&id| self.declared.insert(block[id].name.clone()))
         {
             unpredictable
@@ -217,8 +217,7 @@ impl Resolver {
             return Ok(());
         }
         let operands = node.operands(block, self.graph.version, self.level);
-        let results =
-            node.op.eval(&mut Call { operands, mode: Mode::Native, context: &mut NoBlocks })?;
+        let results = node.op.eval(&mut Call::new(operands, Mode::Native))?;
         for (id, result) in node.outputs.clone().into_iter().zip(results) {
             let value = &mut self.graph.blocks[position].values[id.0];
             if value.variable.is_none() {
@@ -232,13 +231,4 @@ impl Resolver {
 fn signature(block: &Block) -> BlockSignature<'_> {
     let operands = |ids: &[ValueId]| ids.iter().map(|&id| block[id].operand()).collect();
     BlockSignature { inputs: operands(&block.inputs), outputs: operands(&block.outputs) }
-}
-
-/// The context of shape operators, which call nothing.
-struct NoBlocks;
-
-impl Context for NoBlocks {
-    fn run_block(&mut self, _: &str, _: Vec<Tensor>) -> Result<Vec<Tensor>> {
-        Err(Error::Unsupported("no block can be run during validation".into()))
-    }
 }

@@ -8,7 +8,7 @@ use super::Choice;
 use crate::error::{Error, Result};
 use crate::exec::{Options, Reference};
 use crate::format::mlir::MlirSyntax;
-use crate::generate::{Kind, Request, Summary};
+use crate::generate::{Contents, Request, Summary};
 use crate::ops::Version;
 
 /// The suite to write: that of the operators, unless one of the other three kinds is asked for.
@@ -48,11 +48,11 @@ impl GenerateJob {
         interrupt: Arc<AtomicBool>,
         on_progress: &(dyn Fn(usize) + Sync),
     ) -> Result<Generated> {
-        let kind = match (self.graphs, self.unpredictable, self.strict) {
-            (None, false, false) => Kind::Operators,
-            (Some(count), false, false) => Kind::Graphs(count),
-            (None, true, false) => Kind::Unpredictable,
-            (None, false, true) => Kind::Strict,
+        let contents = match (self.graphs, self.unpredictable, self.strict) {
+            (None, false, false) => Contents::Operators,
+            (Some(count), false, false) => Contents::Graphs(count),
+            (None, true, false) => Contents::Unpredictable,
+            (None, false, true) => Contents::Strict,
             _ => {
                 return Err(Error::Input(
                     "graphs, unpredictable and strict exclude each other".into(),
@@ -62,7 +62,7 @@ impl GenerateJob {
         let Self { seed, version, with_expected, mlir, overwrites, .. } = *self;
         let Choice { ops, profiles, extensions } = self.choice.clone();
         let request = Request {
-            kind,
+            contents,
             seed,
             version,
             ops,

@@ -5,6 +5,7 @@ use super::prelude::*;
 use super::shared::by_class;
 
 const COMPARISON: Operator = Operator {
+    kind: Kind::Elementwise(Elementwise::Comparison),
     inputs: &[arg("input1", "in_t"), arg("input2", "in_t")],
     outputs: &[arg("output", "out_t")],
     type_names: &["in_t", "out_t"],

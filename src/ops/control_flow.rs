@@ -1,4 +1,4 @@
-//! COND_IF and WHILE_LOOP.
+//! COND_IF and WHILE_LOOP. They have no `eval`: the scheduler calls their blocks, for every executor.
 
 use super::prelude::*;
 use crate::tensor::element_count;
@@ -17,11 +17,13 @@ const CONTROL_FLOW: Operator = Operator {
     spared: &[super::signature::OUTPUT_SHAPE],
     type_names: &[],
     types: &[row(&[], EXT_CONTROLFLOW)],
+    eval: |_| Err(Stop::Unknown),
     accuracy: |_| Ok(Accuracy::Unspecified),
     ..Operator::DEFAULT
 };
 
 pub(crate) static COND_IF: Operator = Operator {
+    kind: Kind::Branch,
     inputs: &[typed("condition", ArgumentType::Fixed(DType::Bool)), INPUT_LIST],
     rules: &[&[MAX_NESTING, CONDITION, BLOCK_INPUTS, BLOCK_OUTPUTS]],
     blocks: |attributes| vec![&attributes.then_graph, &attributes.else_graph],
@@ -39,17 +41,11 @@ pub(crate) static COND_IF: Operator = Operator {
         )?;
         shapes(&then_graph.outputs)
     },
-    eval: |call| {
-        let attributes = call.attributes;
-        let holds = call.scalar::<i64>(0)? != 0;
-        let (block, inputs) =
-            (if holds { &attributes.then_graph } else { &attributes.else_graph }, values(call, 1)?);
-        Ok(call.context.run_block(block, inputs)?)
-    },
     ..CONTROL_FLOW
 };
 
 pub(crate) static WHILE_LOOP: Operator = Operator {
+    kind: Kind::Loop,
     inputs: &[INPUT_LIST],
     rules: &[&[MAX_NESTING, LISTS, BLOCK_INPUTS, BLOCK_OUTPUTS, CONDITION]],
     blocks: |attributes| vec![&attributes.cond_graph, &attributes.body_graph],
@@ -63,19 +59,8 @@ pub(crate) static WHILE_LOOP: Operator = Operator {
         check_condition("cond_graph", &cond_graph.outputs)?;
         shapes(&node.inputs)
     },
-    eval: |call| {
-        let (attributes, mut list) = (call.attributes, values(call, 0)?);
-        while call.context.run_block(&attributes.cond_graph, list.clone())?[0].at::<i64>(0) != 0 {
-            list = call.context.run_block(&attributes.body_graph, list)?;
-        }
-        Ok(list)
-    },
     ..CONTROL_FLOW
 };
-
-fn values(call: &Call, first: usize) -> Checked<Vec<Tensor>> {
-    (first..call.inputs.len()).map(|i| call.value(i).cloned()).collect()
-}
 
 fn shapes(list: &[Operand]) -> Inferred {
     list.iter().map(|operand| operand.shape.as_static().map(dims).ok_or(Stop::Unknown)).collect()

@@ -16,6 +16,7 @@ const TYPES: &[TypeRow] = &[
 
 /// An operator whose output the file holds.
 pub(crate) const CONSTANT: Operator = Operator {
+    kind: Kind::Constant,
     spared: &[super::signature::OUTPUT_SHAPE],
     check: |node| node.declared_shapes(),
     eval: |call| Ok(vec![call.outputs[0].value.ok_or(Stop::Unknown)?.clone()]),
@@ -31,6 +32,7 @@ pub(crate) static CONST: Operator = Operator {
 };
 
 pub(crate) static IDENTITY: Operator = Operator {
+    kind: Kind::Identity,
     types: TYPES.split_at(TYPES.len() - 1).0,
     accuracy: |_| Ok(Accuracy::ExactUnlessFlushed),
     ..UNARY

@@ -10,11 +10,16 @@ pub(crate) const BROADCAST_RULES: &[Rule] = &[SAME_RANK, BROADCAST];
 pub(crate) const OUTPUT: &[Argument] = &[arg("output", "in_out_t")];
 
 /// An operator with one input, and an output of the same type and shape.
-pub(crate) const UNARY: Operator =
-    Operator { inputs: &[arg("input1", "in_out_t")], outputs: OUTPUT, ..Operator::DEFAULT };
+pub(crate) const UNARY: Operator = Operator {
+    kind: Kind::Elementwise(Elementwise::Unary),
+    inputs: &[arg("input1", "in_out_t")],
+    outputs: OUTPUT,
+    ..Operator::DEFAULT
+};
 
 /// An operator with two inputs that are broadcast, and an output of their type.
 pub(crate) const BINARY: Operator = Operator {
+    kind: Kind::Elementwise(Elementwise::Binary),
     inputs: &[arg("input1", "in_out_t"), arg("input2", "in_out_t")],
     rules: &[BROADCAST_RULES],
     check: broadcast_shape::<2>,

@@ -14,6 +14,7 @@ const SCALE_DIVIDES: Rule = Rule::error_if("scale_divides");
 const MAX_SCALE: Rule = Rule::level_check("max_scale");
 
 pub(crate) static RESIZE: Operator = Operator {
+    kind: Kind::Resize,
     inputs: &[
         arg("input", "in_t").dims(&["N", "IH", "IW", "C"]),
         shape_arg("scale").dims(&["4"]),

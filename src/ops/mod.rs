@@ -24,6 +24,7 @@ mod steps;
 pub(crate) mod tensor;
 pub(crate) mod unary;
 pub(crate) mod variable;
+mod working_space;
 
 pub use custom::{
     CustomFault, CustomNode, CustomOperator, CustomOperators, CustomResult, OpenClKernel, Workers,

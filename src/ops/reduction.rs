@@ -10,6 +10,7 @@ use super::tensor::dot_product::magnitudes;
 use crate::tensor::Wide;
 
 const REDUCTION: Operator = Operator {
+    kind: Kind::Reduction(Combiner::Other),
     inputs: &[arg("input", "in_out_t").min_rank(1)],
     outputs: OUTPUT,
     rules: &[&[AXIS]],
@@ -44,11 +45,19 @@ fn fold<W: Wide>(call: &Call, f: impl Fn(W, W) -> W) -> Evaluated {
     })
 }
 
-pub(crate) static REDUCE_ALL: Operator =
-    Operator { types: LOGICAL_TYPES, eval: |call| fold(call, |a: i64, b| a & b), ..REDUCTION };
+pub(crate) static REDUCE_ALL: Operator = Operator {
+    kind: Kind::Reduction(Combiner::All),
+    types: LOGICAL_TYPES,
+    eval: |call| fold(call, |a: i64, b| a & b),
+    ..REDUCTION
+};
 
-pub(crate) static REDUCE_ANY: Operator =
-    Operator { types: LOGICAL_TYPES, eval: |call| fold(call, |a: i64, b| a | b), ..REDUCTION };
+pub(crate) static REDUCE_ANY: Operator = Operator {
+    kind: Kind::Reduction(Combiner::Any),
+    types: LOGICAL_TYPES,
+    eval: |call| fold(call, |a: i64, b| a | b),
+    ..REDUCTION
+};
 
 const EXTREMUM: Operator = Operator {
     types: &[row(&[I8 | I16 | I32], PRO_INT), FLOATS, INT64],
@@ -57,16 +66,19 @@ const EXTREMUM: Operator = Operator {
 };
 
 pub(crate) static REDUCE_MAX: Operator = Operator {
+    kind: Kind::Reduction(Combiner::Max),
     eval: |call| by_class!(call, W => fold(call, |a: W, b| apply_max(a, b, call.attributes.nan_mode))),
     ..EXTREMUM
 };
 
 pub(crate) static REDUCE_MIN: Operator = Operator {
+    kind: Kind::Reduction(Combiner::Min),
     eval: |call| by_class!(call, W => fold(call, |a: W, b| apply_min(a, b, call.attributes.nan_mode))),
     ..EXTREMUM
 };
 
 pub(crate) static REDUCE_PRODUCT: Operator = Operator {
+    kind: Kind::Reduction(Combiner::Product),
     types: &[FLOATS],
     eval: |call| {
         let format = call.mode.format(call.dtype(0));
@@ -83,6 +95,7 @@ pub(crate) static REDUCE_PRODUCT: Operator = Operator {
 };
 
 pub(crate) static REDUCE_SUM: Operator = Operator {
+    kind: Kind::Reduction(Combiner::Sum),
     type_names: &["in_out_t", "acc_t"],
     types: &[
         row(&[I32, I32], PRO_INT),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::spec::Operator;
+use super::spec::{Elementwise, Kind, Operands, Operator};
 
 macro_rules! operators {
     ($($chapter:literal { $($variant:ident = $name:ident in $($module:ident)::+;)* })*) => {
@@ -20,7 +20,7 @@ macro_rules! operators {
                 match self { $($(Self::$variant => stringify!($name),)*)* }
             }
 
-            /// The specification's chapter, such as `data layout`.
+            /// The specification's chapter, such as `data layout`, for listings and the names of tests.
             pub(crate) const fn chapter(self) -> &'static str {
                 match self { $($(Self::$variant => $chapter,)*)* }
             }
@@ -174,9 +174,30 @@ impl Op {
         Self::ALL.iter().copied().find(|op| op.name().eq_ignore_ascii_case(name))
     }
 
+    pub(crate) fn kind(self) -> Kind {
+        self.operator().kind
+    }
+
+    /// The kind of a valid node. It is the operator's, but for a CAST to a block-scaled type.
+    pub(crate) fn kind_of(self, node: &Operands) -> Kind {
+        match self.kind() {
+            Kind::Elementwise(Elementwise::Cast)
+                if node.outputs[0].dtype.block_values().is_some() =>
+            {
+                Kind::ToBlocks
+            }
+            kind => kind,
+        }
+    }
+
+    /// The operator that does the same to tensors that are no variables.
+    pub(crate) fn without_variables(self) -> Self {
+        if self.kind().is_access() { Self::Identity } else { self }
+    }
+
     /// Whether the operator works on shapes, and so is evaluated before any data is touched.
     pub(crate) fn is_shape_operator(self) -> bool {
-        self.chapter() == "shape"
+        self.kind() == Kind::Shape || self == Self::ConstShape
     }
 
     /// The name that users see for one of the operator's rules.

@@ -15,6 +15,7 @@ const ROWS: Argument =
 const ANY_FLOAT: TypeSet = FP8 | FP16 | BF16 | FP32;
 
 const INDEXED: Operator = Operator {
+    kind: Kind::Gather,
     outputs: OUTPUT,
     type_names: &["index_t", "in_out_t"],
     types: &[
@@ -75,6 +76,7 @@ pub(crate) static ROW_GATHER_BLOCK_SCALED: Operator = Operator {
 };
 
 pub(crate) static SCATTER: Operator = Operator {
+    kind: Kind::Scatter,
     inputs: &[
         Argument { name: "values_in", ..VALUES },
         INDICES,

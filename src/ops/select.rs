@@ -5,6 +5,7 @@ use super::prelude::*;
 use crate::tensor::by_width;
 
 pub(crate) static SELECT: Operator = Operator {
+    kind: Kind::Elementwise(Elementwise::Select),
     inputs: &[
         typed("input1", ArgumentType::Fixed(DType::Bool)),
         arg("input2", "in_out_t"),

@@ -25,6 +25,7 @@ const ACCESS: Operator = Operator {
 
 /// A declaration, which is never evaluated. Its output, if it has one, is the variable.
 pub(crate) static VARIABLE: Operator = Operator {
+    kind: Kind::Variable(Access::Declare),
     outputs: &[list("variable", ArgumentType::Named("in_t"))],
     type_names: &["in_t"],
     rules: &[&[IS_VARIABLE, DECLARED_ONCE]],
@@ -34,6 +35,7 @@ pub(crate) static VARIABLE: Operator = Operator {
 };
 
 pub(crate) static VARIABLE_WRITE: Operator = Operator {
+    kind: Kind::Variable(Access::Write),
     inputs: &[arg("input1", "in_t")],
     outputs: &[typed("variable", ArgumentType::Any)],
     type_names: &["in_t"],
@@ -42,6 +44,7 @@ pub(crate) static VARIABLE_WRITE: Operator = Operator {
 };
 
 pub(crate) static VARIABLE_READ: Operator = Operator {
+    kind: Kind::Variable(Access::Read),
     inputs: &[typed("variable", ArgumentType::Any)],
     outputs: &[arg("output1", "out_t")],
     type_names: &["out_t"],

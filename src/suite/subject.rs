@@ -64,14 +64,13 @@ impl Subject {
             let mut ops = main.computed_nodes().map(|(_, node)| node.op);
             self.operator = match (ops.next(), ops.next()) {
                 (Some(_), Some(_)) => SEVERAL.to_owned(),
-                (only, _) => only.unwrap_or(Op::Const).name().to_owned(),
+                (only, _) => only.map_or("CONST", Op::name).to_owned(),
             };
         }
         // An operator's data comes first among its operands, but for a condition.
         let node = main.nodes.iter().rfind(|node| node.op.name() == self.operator);
         let data = node.and_then(|node| {
-            let conditions = usize::from(matches!(node.op, Op::Select | Op::CondIf));
-            node.inputs.iter().skip(conditions).chain(&node.outputs).next()
+            node.inputs.iter().skip(node.op.kind().first_data()).chain(&node.outputs).next()
         });
         if let Some(&id) = data.or(main.inputs.first()) {
             main[id].dtype.name().clone_into(&mut self.dtype);

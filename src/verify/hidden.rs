@@ -5,14 +5,18 @@ use super::node::Node;
 use super::reach::{Dependence, Reach};
 use super::span::Span;
 use crate::error::{Error, Result};
-use crate::ops::{Mode, Op};
+use crate::ops::Mode;
+use crate::ops::spec::{Elementwise, Kind};
 use crate::tensor::Tensor;
 
 impl Node<'_> {
     /// Whether the node has one result for the plain operands. Besides those with an exact rule,
     /// that is a CAST of integers that the float can hold, such as a mask or the ids of tokens.
     pub fn is_exact(&self) -> Result<bool> {
-        if self.op != Op::Cast || self.operands.dtype(0).is_float() || self.has_exact_rule() {
+        if self.op.kind() != Kind::Elementwise(Elementwise::Cast)
+            || self.operands.dtype(0).is_float()
+            || self.has_exact_rule()
+        {
             return Ok(self.has_exact_rule());
         }
         let operands = self.plain_operands();

@@ -102,7 +102,7 @@ pub fn judge(
 
     let inputs_held: Vec<_> = inputs.iter().cloned().map(held::Held::exact).collect();
     let by_node = |claims| walk::judge_nodes(&graph, &inputs_held, outputs, claims, options);
-    let mut judged = if claims.is_empty() || walk::can_apply(&graph, &claims, options) {
+    let mut judged = if claims.is_empty() || walk::can_apply(&graph, &claims) {
         by_node(&claims)?
     } else {
         let described = whole_graph::judge(&graph, inputs, &claims, options)?;

@@ -9,7 +9,7 @@ use crate::error::{Error, Quoted, Result};
 use crate::exec::{Options, Session};
 use crate::graph::{Block, Graph, GraphNode, Value, ValueId};
 use crate::ops::image::depends_on_precision;
-use crate::ops::spec::{Accuracy, Call, Context, Operands};
+use crate::ops::spec::{Accuracy, Call, Kind, Operands};
 use crate::ops::{Mode, Op};
 use crate::tensor::{DType, Shape, Tensor};
 
@@ -41,8 +41,7 @@ impl<'a> Node<'a> {
         held: &'a [Held],
         options: &'a Options,
     ) -> Self {
-        let is_access = matches!(node.op, Op::VariableRead | Op::VariableWrite);
-        let op = if is_access { Op::Identity } else { node.op };
+        let op = node.op.without_variables();
         let mut operands = node.operands(block, graph.version(), options.level);
         operands
             .inputs
@@ -77,7 +76,7 @@ impl<'a> Node<'a> {
     /// positions in its own type, as the pseudocode does, or more precisely.
     pub fn modes(&self) -> &'static [Mode] {
         let has_two =
-            self.op == Op::Resize && depends_on_precision(&self.operands).unwrap_or(false);
+            self.op.kind() == Kind::Resize && depends_on_precision(&self.operands).unwrap_or(false);
         if has_two { &[Mode::Native, Mode::Compliance] } else { &[Mode::Compliance] }
     }
 
@@ -181,8 +180,7 @@ impl<'a> Node<'a> {
             None => outputs.iter_mut().for_each(|output| output.dtype = tensors[0].dtype()),
         }
         let operands = Operands { inputs, outputs, blocks: Vec::new(), ..self.operands };
-        let (operator, mut call) =
-            (self.op.operator(), Call { operands, mode, context: &mut NoBlocks });
+        let (operator, mut call) = (self.op.operator(), Call::new(operands, mode));
         operator.bounds.filter(|_| mode == Mode::Bounds).unwrap_or(operator.eval)(&mut call).ok()
     }
 }
@@ -191,12 +189,4 @@ impl<'a> Node<'a> {
 /// Its bound is then a NaN, which allows no error.
 pub(super) fn is_in_table(x: f64) -> bool {
     x == 0.0 || x.is_infinite()
-}
-
-struct NoBlocks;
-
-impl Context for NoBlocks {
-    fn run_block(&mut self, name: &str, _: Vec<Tensor>) -> Result<Vec<Tensor>> {
-        Err(Error::Unsupported(format!("block {name} cannot be run for one node")))
-    }
 }

@@ -13,8 +13,8 @@ use super::span::Span;
 use super::{OutputJudgement, Verdict, blocks};
 use crate::error::{Error, Result};
 use crate::numeric::{exp2, ilog2};
+use crate::ops::Mode;
 use crate::ops::spec::Accuracy;
-use crate::ops::{Mode, Op};
 use crate::tensor::{Tensor, element_count};
 
 const UNROUNDED: &str = "for operands that are more precise than they were written";
@@ -138,7 +138,7 @@ impl Node<'_> {
             Some(_) if claim.actual.dtype().block_values().is_some() => {}
             Some(reach) => {
                 let criterion = self.criterion_for_sets(claim, reading);
-                let is_whole = matches!(self.op, Op::Floor | Op::Ceil);
+                let is_whole = reach.gives_whole_numbers();
                 reach.visit(claim.output, &offsets, &mut |offset, span, bound| {
                     if allows(&criterion, claim.actual, offset, span, bound, is_whole) {
                         excused.add(offset, span.is_sure && is_defined);

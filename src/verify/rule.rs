@@ -2,8 +2,8 @@
 
 use super::criterion::{Criterion, DotProduct};
 use super::node::Node;
-use crate::ops::spec::Accuracy;
-use crate::ops::{Mode, Op, Version};
+use crate::ops::spec::{Accuracy, Elementwise, Kind};
+use crate::ops::{Mode, Version};
 use crate::tensor::DType;
 
 impl Node<'_> {
@@ -47,7 +47,7 @@ impl Node<'_> {
 
     /// Whether the node may take -0 to be less than +0, as the draft lets comparisons of floats.
     pub fn may_order_zeros(&self) -> bool {
-        matches!(self.op, Op::Equal | Op::Greater | Op::GreaterEqual | Op::ArgMax | Op::ArgMin)
+        matches!(self.op.kind(), Kind::Elementwise(Elementwise::Comparison) | Kind::Search(_))
             && self.operands.dtype(0).is_float()
             && self.is_draft()
     }

@@ -1,16 +1,15 @@
-//! The layout operators as strided copies: TRANSPOSE, SLICE, PAD, CONCAT and TILE.
+//! The kernel for strided copies.
 
 use std::sync::Arc;
 
 use bytemuck::{Pod, cast_slice};
 
 use super::memory::Disjoint;
-use super::site::{Machine, Site};
+use super::site::{Kernel, Machine, Site};
 use super::transpose::gather;
 use crate::exec::interrupt::Interrupt;
-use crate::exec::schedule::Kernel;
 use crate::graph::GraphNode;
-use crate::ops::Op;
+use crate::ops::spec::StridedCopy;
 use crate::tensor::{DType, Tensor, by_width, element_count};
 
 /// About how many elements a task copies.
@@ -47,54 +46,13 @@ struct Layout {
     moves: Vec<Move>,
 }
 
-fn strides(shape: &[usize]) -> Vec<usize> {
-    (0..shape.len()).map(|axis| element_count(&shape[axis + 1..])).collect()
-}
-
-fn axes(sizes: &[usize], from: &[usize], to: &[usize]) -> Vec<Axis> {
-    (0..sizes.len()).map(|i| Axis { size: sizes[i], from: from[i], to: to[i] }).collect()
-}
-
 pub(super) fn kernel(site: &Site, node: &GraphNode) -> Option<Box<dyn Kernel>> {
-    let (input, shape) = (site.shape(*node.inputs.first()?), site.shape(node.outputs[0]));
-    let (from, to, operands) = (strides(input), strides(shape), site.operands(node));
-    let offset = |index: &mut dyn Iterator<Item = i128>, strides: &[usize]| {
-        index.zip(strides).map(|(i, stride)| i as usize * stride).sum()
-    };
-    let moves = match node.op {
-        Op::Transpose => {
-            let from: Vec<_> = node.attributes.perms.iter().map(|&p| from[p as usize]).collect();
-            vec![Move::new(0, 0, 0, axes(shape, &from, &to))]
-        }
-        Op::Slice => {
-            let (start, _) = (operands.entries(1).ok()?, operands.value(2).ok()?);
-            vec![Move::new(0, offset(&mut start.into_iter(), &from), 0, axes(shape, &from, &to))]
-        }
-        Op::Pad => {
-            let (padding, _) = (operands.entries(1).ok()?, operands.value(2).ok()?);
-            let inside = offset(&mut padding.into_iter().step_by(2), &to);
-            let fill = Move::new(2, 0, 0, vec![Axis { size: element_count(shape), ..SINGLE }]);
-            vec![fill, Move::new(0, 0, inside, axes(input, &from, &to))]
-        }
-        Op::Tile => {
-            operands.value(1).ok()?;
-            let repeat = |(i, axis): (usize, Axis)| {
-                [Axis { size: shape[i] / axis.size, from: 0, to: axis.size * axis.to }, axis]
-            };
-            let axes = axes(input, &from, &to).into_iter().enumerate().flat_map(repeat);
-            vec![Move::new(0, 0, 0, axes.collect())]
-        }
-        Op::Concat => {
-            let (axis, mut end) = (node.attributes.axis as usize, 0);
-            let part = |(i, &id)| {
-                let (sizes, start) = (site.shape(id), end);
-                end += sizes[axis];
-                Move::new(i, 0, start * to[axis], axes(sizes, &strides(sizes), &to))
-            };
-            node.inputs.iter().enumerate().map(part).collect()
-        }
-        _ => return None,
-    };
+    let (operator, operands) = (node.op.operator(), site.operands(node));
+    let parameters =
+        operator.inputs.iter().enumerate().filter(|(_, argument)| argument.is_constant);
+    parameters.map(|(i, _)| operands.value(i).ok()).collect::<Option<Vec<_>>>()?;
+    let moves = (operator.copies)(&operands).ok()?.iter().map(Move::new).collect::<Option<_>>()?;
+    let shape = site.shape(node.outputs[0]);
     let (machine, dtype) = (Arc::clone(site.machine), site.dtype(node.outputs[0]));
     Some(Box::new(Layout { machine, dtype, shape: shape.to_vec(), moves }))
 }
@@ -114,26 +72,23 @@ impl Kernel for Layout {
 }
 
 impl Move {
-    /// `axes` are in the output's order, and no two of their positions share an output element.
-    fn new(input: usize, from: usize, to: usize, axes: Vec<Axis>) -> Self {
-        let mut outer: Vec<Axis> = Vec::new();
-        for axis in axes.into_iter().filter(|axis| axis.size > 1) {
-            match outer.last_mut() {
-                Some(last)
-                    if (last.from, last.to) == (axis.size * axis.from, axis.size * axis.to) =>
-                {
-                    *last = Axis { size: last.size * axis.size, ..axis };
-                }
-                _ => outer.push(axis),
-            }
-        }
+    /// There is none for a copy that goes backwards.
+    fn new(&StridedCopy { input, from, to, ref axes }: &StridedCopy) -> Option<Self> {
+        let forwards = axes.iter().map(|axis| {
+            Some(Axis {
+                size: axis.size,
+                from: axis.from.try_into().ok()?,
+                to: axis.to.try_into().ok()?,
+            })
+        });
+        let mut outer: Vec<Axis> = forwards.collect::<Option<_>>()?;
         let columns = outer.pop_if(|axis| axis.to == 1).unwrap_or(SINGLE);
         // Where columns are far apart in the input, rows should be neighbours there.
         let rows = match outer.iter().position(|axis| axis.from == 1 && columns.from > 1) {
             Some(position) => outer.remove(position),
             None => outer.pop().unwrap_or(SINGLE),
         };
-        Self { input, from, to, outer, rows, columns }
+        Some(Self { input, from, to, outer, rows, columns })
     }
 
     fn run<T: Pod + Sync>(

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use super::site::{Machine, Site};
+use super::site::{Kernel, Machine, Site};
 use crate::exec::Program;
 use crate::exec::interrupt::Interrupt;
-use crate::exec::schedule::Kernel;
 use crate::graph::GraphNode;
-use crate::ops::{CustomNode, Mode, Op, Workers};
+use crate::ops::{CustomNode, Mode, Workers};
 use crate::tensor::{DType, Tensor, element_count};
 
 /// The bytes of a part that one thread fills: a multiple of every element's width.
@@ -22,7 +21,7 @@ struct Custom {
 
 /// The other modes are left to `eval`, which widens the operands.
 pub(super) fn kernel(site: &Site, node: &GraphNode) -> Option<Box<dyn Kernel>> {
-    (node.op == Op::Custom && site.mode() == Mode::Native).then(|| {
+    (site.mode() == Mode::Native).then(|| {
         let (program, machine) = (Arc::clone(site.program), Arc::clone(site.machine));
         Box::new(Custom { program, machine, block: site.position, node: node.clone() })
             as Box<dyn Kernel>

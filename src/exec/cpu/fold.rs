@@ -1,8 +1,7 @@
 //! Evaluating, once, the small nodes that read only constants.
 
-use super::site::{NoBlocks, Site};
+use super::site::{Kernel, Site};
 use crate::exec::interrupt::Interrupt;
-use crate::exec::schedule::Kernel;
 use crate::graph::GraphNode;
 use crate::tensor::{Tensor, element_count};
 
@@ -36,15 +35,15 @@ pub(super) fn fold_constants(site: &mut Site) {
 fn fold<'a>(site: &Site<'a>, node: &'a GraphNode) -> Option<Tensor> {
     let &[output] = &node.outputs[..] else { return None };
     let inputs: Vec<_> = node.inputs.iter().map(|&id| site.constant(id)).collect::<Option<_>>()?;
+    let kind = node.op.kind();
     let len = element_count(site.shape(output));
     let is_cheap = len.max(inputs.iter().map(|input| input.len()).sum()) <= MOST_ELEMENTS
-        && node.op.chapter() != "tensor"
-        && node.called_blocks().is_empty();
+        && !(kind.multiplies() || kind.is_pool() || kind.is_control_flow());
     if !is_cheap
-        || site.touches_variable(node)
+        || node.touches_variable(site.block)
         || !site.machine.may_keep(len * site.dtype(output).width())
     {
         return None;
     }
-    node.eval(site.operands(node), &inputs, site.mode(), &mut NoBlocks).ok()?.pop()
+    node.eval(site.operands(node), &inputs, site.mode(), &|| Ok(())).ok()?.pop()
 }

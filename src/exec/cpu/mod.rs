@@ -26,11 +26,11 @@ mod transpose;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use self::fuse::Fusion;
 use self::simd::Isa;
-use self::site::Machine;
+use self::site::{Kernel, Machine};
 use self::threads::Threads;
-use super::schedule::Schedule;
+use super::schedule::fusion::Fusion;
+use super::schedule::{Host, Schedule, rerun_unfused};
 use super::{Executor, Plan, Program, Run};
 use crate::error::{Error, Result};
 use crate::tensor::Tensor;
@@ -101,21 +101,23 @@ impl Executor for Cpu {
 struct CpuPlan {
     program: Arc<Program>,
     machine: Arc<Machine>,
-    fused: Schedule,
-    in_order: OnceLock<Schedule>,
+    fused: Schedule<Box<dyn Kernel>>,
+    in_order: OnceLock<Schedule<Box<dyn Kernel>>>,
 }
 
 impl Plan for CpuPlan {
     fn run(&self, inputs: &[Tensor], run: &mut Run) -> Result<Vec<Tensor>> {
-        let start = run.clone();
-        match self.fused.run(inputs, run) {
-            // Fusion puts nodes off, so the reference may have met another fault first.
-            Err(Error::Fault(_) | Error::Limit(_)) if !self.fused.is_in_order() => {
-                *run = start;
-                let unfused = || fuse::schedule(&self.program, &self.machine, Fusion::Off);
-                self.in_order.get_or_init(unfused).run(inputs, run)
-            }
-            result => result,
-        }
+        let mut host = Host::<Box<dyn Kernel>>(Box::new(|kernel, step, frame, run| {
+            let outputs = kernel.run(&frame.tensors(&step.inputs), run.interrupt);
+            if run.interrupt.was_noticed() { Err(Error::Interrupted) } else { Ok(outputs) }
+        }));
+        let needs_rerun = |error: &Error| {
+            matches!(error, Error::Fault(_) | Error::Limit(_)) && !self.fused.is_in_order()
+        };
+        let unfused = || fuse::schedule(&self.program, &self.machine, Fusion::Off);
+        rerun_unfused(run, needs_rerun, |fusion, run| match fusion {
+            Fusion::On => self.fused.run(&mut host, inputs, run),
+            Fusion::Off => self.in_order.get_or_init(unfused).run(&mut host, inputs, run),
+        })
     }
 }

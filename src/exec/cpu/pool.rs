@@ -18,8 +18,8 @@ use crate::exec::interrupt::Interrupt;
 use crate::graph::GraphNode;
 use crate::numeric::scale::{apply_scale, reciprocal_scale};
 use crate::ops::reduction::sum_acc_type;
+use crate::ops::spec::{Combiner, Kind};
 use crate::ops::tensor::window::Window;
-use crate::ops::{Mode, Op};
 use crate::tensor::{DType, Tensor, element_count};
 
 /// The most columns in a tile, so that even a global pool has tasks for several threads.
@@ -45,13 +45,12 @@ struct Pool {
 }
 
 pub(super) fn producer(site: &Site, node: &GraphNode) -> Option<Box<dyn Producer>> {
-    let (operands, isa) = (site.operands(node), site.machine.isa);
-    let (regions, channels) = match node.op {
-        _ if site.mode() == Mode::Bounds => return None,
-        Op::MaxPool2d | Op::MaxPool2dAdaptive | Op::AvgPool2d | Op::AvgPool2dAdaptive => {
+    let (kind, operands, isa) = (node.op.kind(), site.operands(node), site.machine.isa);
+    let (regions, channels) = match kind {
+        Kind::MaxPool | Kind::AveragePool => {
             (Regions::of_window(&Window::of_pool(&operands).ok()?)?, operands.shape(0).ok()?[3])
         }
-        Op::ReduceSum | Op::ReduceMax | Op::ReduceMin => {
+        Kind::Reduction(Combiner::Sum | Combiner::Max | Combiner::Min) => {
             let (shape, axis) = (site.shape(node.inputs[0]), node.attributes.axis as usize);
             let lines = Regions::of_lines(element_count(&shape[..axis]), shape[axis]);
             (lines, element_count(&shape[axis + 1..]))
@@ -60,20 +59,21 @@ pub(super) fn producer(site: &Site, node: &GraphNode) -> Option<Box<dyn Producer
     };
     let (dtype, lane) = (site.dtype(node.outputs[0]), site.lane(node.outputs[0])?);
     let (mut input_zp, mut average) = (0, None);
-    let acc_type = match node.op {
-        Op::AvgPool2d | Op::AvgPool2dAdaptive => {
+    let acc_type = match kind {
+        Kind::AveragePool => {
             let acc_type = site.mode().dtype(node.attributes.acc_type?);
             input_zp = operands.scalar::<i64>(1).ok()? as i32;
             average = Some((acc_type, dtype, operands.scalar(2).ok()?));
             Some(acc_type)
         }
-        Op::ReduceSum => Some(sum_acc_type(dtype)),
+        Kind::Reduction(Combiner::Sum) => Some(sum_acc_type(dtype)),
         _ => None,
     };
     let step = match acc_type {
         Some(acc_type) => [Some(operation::add(isa, lane)), rounding(isa, acc_type)],
         None => {
-            let (is_max, nan_mode) = (node.op != Op::ReduceMin, node.attributes.nan_mode);
+            let (is_max, nan_mode) =
+                (kind != Kind::Reduction(Combiner::Min), node.attributes.nan_mode);
             [Some(operation::extremum(isa, lane, is_max, nan_mode)), None]
         }
     };

@@ -13,15 +13,17 @@ use super::lanes::{Lane, Reader};
 use super::simd::{Isa, MAX_LANES, with_simd};
 use super::site::{Machine, Site};
 use crate::graph::GraphNode;
+use crate::ops::NanMode;
 use crate::ops::shared::{apply_max, apply_min};
-use crate::ops::{Mode, NanMode, Op};
+use crate::ops::spec::Combiner::{self, Max, Min, Sum};
+use crate::ops::spec::Kind;
 use crate::tensor::{DType, Tensor, element_count};
 
 const SIDE_BY_SIDE: usize = 8;
 
 struct Reduce {
     machine: Arc<Machine>,
-    op: Op,
+    combiner: Combiner,
     nan_mode: NanMode,
     lane: Lane,
     lines: usize,
@@ -29,18 +31,16 @@ struct Reduce {
 }
 
 pub(super) fn producer(site: &Site, node: &GraphNode) -> Option<Box<dyn Producer>> {
-    if ![Op::ReduceSum, Op::ReduceMax, Op::ReduceMin].contains(&node.op) {
-        return None;
-    }
+    let Kind::Reduction(combiner @ (Sum | Max | Min)) = node.op.kind() else { return None };
     let (shape, axis) = (site.shape(node.inputs[0]), node.attributes.axis as usize);
     let (dtype, lane) = (site.dtype(node.outputs[0]), site.lane(node.outputs[0])?);
-    let rounds = node.op == Op::ReduceSum && [DType::Fp16, DType::Bf16].contains(&dtype);
-    if element_count(&shape[axis + 1..]) != 1 || rounds || site.mode() == Mode::Bounds {
+    let rounds = combiner == Sum && [DType::Fp16, DType::Bf16].contains(&dtype);
+    if element_count(&shape[axis + 1..]) != 1 || rounds {
         return None;
     }
     Some(Box::new(Reduce {
         machine: Arc::clone(site.machine),
-        op: node.op,
+        combiner,
         nan_mode: node.attributes.nan_mode,
         lane,
         lines: element_count(&shape[..axis]),
@@ -93,10 +93,10 @@ impl Reduce {
     /// Writes a result for each line of `values`, and tells whether every rule held.
     fn reduce(&self, values: &[u8], results: &mut [u8]) -> bool {
         let (isa, len) = (self.machine.isa, self.len);
-        match (self.op, self.lane) {
-            (Op::ReduceSum, Lane::F32) => sum_floats::<f32>(values, len, results),
-            (Op::ReduceSum, Lane::F64) => sum_floats::<f64>(values, len, results),
-            (Op::ReduceSum, _) => {
+        match (self.combiner, self.lane) {
+            (Sum, Lane::F32) => sum_floats::<f32>(values, len, results),
+            (Sum, Lane::F64) => sum_floats::<f64>(values, len, results),
+            (Sum, _) => {
                 let mut lines = cast_slice(values).chunks(len).zip(cast_slice_mut(results));
                 return lines.all(|(line, to)| sum_ints(isa, line).map(|sum| *to = sum).is_some());
             }
@@ -108,7 +108,7 @@ impl Reduce {
     }
 
     fn pick<T>(&self, (min, max): (T, T)) -> T {
-        if self.op == Op::ReduceMax { max } else { min }
+        if self.combiner == Max { max } else { min }
     }
 
     fn extremum_f32(&self, line: &[f32]) -> f32 {
@@ -122,7 +122,7 @@ impl Reduce {
     }
 
     fn in_order<T: Real>(&self, line: &[T]) -> T {
-        let apply = if self.op == Op::ReduceMax { apply_max } else { apply_min };
+        let apply = if self.combiner == Max { apply_max } else { apply_min };
         line[1..].iter().fold(line[0], |acc, &value| apply(acc, value, self.nan_mode))
     }
 }

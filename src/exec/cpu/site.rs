@@ -8,6 +8,7 @@ use super::memory::Recycler;
 use super::simd::Isa;
 use super::threads::Threads;
 use crate::exec::Program;
+use crate::exec::interrupt::Interrupt;
 use crate::graph::{Block, GraphNode, ValueId};
 use crate::ops::Mode;
 use crate::ops::spec::Operands;
@@ -15,6 +16,17 @@ use crate::tensor::{DType, Tensor};
 
 /// The most bytes of packed weights and folded constants that a plan keeps between runs.
 const MOST_KEPT: usize = 1 << 30;
+
+/// A faster way to the outputs that `eval` gives for one node or several.
+pub(super) trait Kernel: Send + Sync {
+    /// The step's outputs, or `None` to have its nodes evaluated instead.
+    fn run(&self, inputs: &[&Tensor], interrupt: &Interrupt) -> Option<Vec<Tensor>>;
+
+    /// The most bytes that it takes besides the step's inputs and outputs.
+    fn working_bytes(&self) -> u64 {
+        0
+    }
+}
 
 /// What all the kernels of a plan share.
 pub(super) struct Machine {
@@ -82,18 +94,5 @@ impl<'a> Site<'a> {
     /// A value's elements, if they are the same in every run.
     pub fn constant(&self, id: ValueId) -> Option<&Tensor> {
         self.block[id].constant().or(self.folded[id.index()].as_ref())
-    }
-
-    pub fn touches_variable(&self, node: &GraphNode) -> bool {
-        node.inputs.iter().chain(&node.outputs).any(|&id| self.block[id].variable.is_some())
-    }
-}
-
-/// The context of a node that calls no block.
-pub(super) struct NoBlocks;
-
-impl crate::ops::spec::Context for NoBlocks {
-    fn run_block(&mut self, _: &str, _: Vec<Tensor>) -> crate::error::Result<Vec<Tensor>> {
-        unreachable!("control flow gets no kernel, and is not folded")
     }
 }

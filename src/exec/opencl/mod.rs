@@ -1,13 +1,12 @@
 //! The `opencl` executor: the graph resident on a device.
 //!
-//! Preparing a graph groups its nodes ([`fusion`]), describes the kernels for each group
+//! Preparing a graph groups its nodes, describes the kernels for each group
 //! ([`lower`]) and builds them ([`steps`]). A run ([`runner`]) enqueues them all, and only then asks
 //! whether one saw a `REQUIRE` fail. If so, it starts again one node at a time, so that the
 //! reference can name the element. Only [`driver`] talks to OpenCL.
 
 mod check;
 mod driver;
-mod fusion;
 mod launch;
 mod lower;
 mod plan;

@@ -7,6 +7,8 @@ use super::driver::{Buffer, Device, Queue};
 use super::runner::{Pace, Runner};
 use super::steps::Steps;
 use crate::error::{Error, Result};
+use crate::exec::schedule::fusion::Fusion;
+use crate::exec::schedule::rerun_unfused;
 use crate::exec::session::lock;
 use crate::exec::{Cpu, Executor, Plan, Program, Run};
 use crate::tensor::Tensor;
@@ -30,9 +32,9 @@ struct State {
 impl OnDevice {
     pub fn new(device: &Arc<Device>, program: &Program, is_checked: bool) -> Result<Self> {
         let queue = Queue::new(device)?;
-        let fused = Steps::new(&queue, program, true)?;
+        let fused = Steps::new(&queue, program, Fusion::On)?;
         let fallbacks = fused.fallbacks.clone();
-        let single = is_checked.then(|| Steps::new(&queue, program, false)).transpose()?;
+        let single = is_checked.then(|| Steps::new(&queue, program, Fusion::Off)).transpose()?;
         let state = Mutex::new(State { queue, status: None, fused, single });
         Ok(Self { state, fallbacks, is_checked })
     }
@@ -44,13 +46,13 @@ impl State {
         let steps = match (pace, &mut self.single) {
             (Pace::Fast, _) => &self.fused,
             (_, Some(single)) => single,
-            (_, single) => single.insert(Steps::new(&self.queue, run.program(), false)?),
+            (_, single) => single.insert(Steps::new(&self.queue, run.program(), Fusion::Off)?),
         };
         let status = match self.status.take() {
             Some(status) => status,
             None => Arc::new(self.queue.upload(&[0; 4])?),
         };
-        let outputs = Runner::new(&self.queue, steps, &status, pace, run).run(inputs)?;
+        let outputs = Runner::run(&self.queue, steps, &status, pace, inputs, run)?;
         self.status = Some(status);
         Ok(outputs)
     }
@@ -58,20 +60,23 @@ impl State {
 
 impl Plan for OnDevice {
     fn run(&self, inputs: &[Tensor], run: &mut Run) -> Result<Vec<Tensor>> {
-        let (mut state, mut again) = (lock(&self.state), run.clone());
+        let mut state = lock(&self.state);
         if self.is_checked {
-            let single = state.run(Pace::Checked, inputs, &mut again)?;
+            let single = state.run(Pace::Checked, inputs, &mut run.clone())?;
             let fused = state.run(Pace::Fast, inputs, run);
             return check::fused_run(run.program().graph(), fused, &single);
         }
-        match state.run(Pace::Fast, inputs, run) {
-            // Fusion reorders nodes, so even a fault that has a name may not be the first.
-            Err(Error::Fault(_)) => {
-                *run = again;
-                state.run(Pace::Careful, inputs, run)
-            }
-            result => result,
-        }
+        rerun_unfused(
+            run,
+            |error| matches!(error, Error::Fault(_)),
+            |fusion, run| {
+                state.run(
+                    if fusion == Fusion::On { Pace::Fast } else { Pace::Careful },
+                    inputs,
+                    run,
+                )
+            },
+        )
     }
 
     fn fallback_nodes(&self) -> Vec<String> {

@@ -1,141 +1,113 @@
-//! A graph made ready for a device: for each block its steps, with kernels built and constants
-//! uploaded.
+//! A graph made ready for a device: its schedule, with kernels built and constants uploaded.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use super::driver::{Buffer, Kernel, Queue};
-use super::fusion;
 use super::launch::Argument;
 use super::lower::{self, Refusal};
 use crate::error::Result;
 use crate::exec::Program;
+use crate::exec::schedule::fusion::{self, Fusion, Group};
+use crate::exec::schedule::{Schedule, Step};
 use crate::graph::{Block, ValueId};
-use crate::ops::Op;
+
+/// Keeps programs quick to build, and their arguments few.
+const MOST_ELEMENTWISE: usize = 12;
 
 pub(super) enum Action {
     /// Each kernel comes with the buffers of its [`Argument::Table`]s.
     Launch(Vec<(Kernel, Vec<Arc<Buffer>>)>),
     /// Each output is the input at the same position, under another name or shape.
     Share,
-    CondIf,
-    WhileLoop,
-    /// The reference evaluates the node.
-    Host,
 }
 
-/// A node, or several that share a kernel.
-pub(super) struct Step {
-    /// Positions in the block, ascending.
-    pub nodes: Vec<usize>,
-    pub action: Action,
-    /// The values that are not needed afterwards.
-    pub freed: Vec<ValueId>,
-}
-
-impl Step {
-    /// The node whose outputs are the step's.
-    pub fn last(&self) -> usize {
-        self.nodes[self.nodes.len() - 1]
-    }
-}
-
-pub(super) struct BlockSteps {
-    pub steps: Vec<Step>,
-    /// For each value, its elements if it is a constant that is needed on the device.
-    pub constants: Vec<Option<Arc<Buffer>>>,
-}
+/// The constants that are on the device, by their block's position and their value.
+pub(super) type Constants = HashMap<(usize, ValueId), Arc<Buffer>>;
 
 pub(super) struct Steps {
-    pub blocks: Vec<BlockSteps>,
+    pub schedule: Schedule<Action>,
+    pub constants: Constants,
     /// The nodes that have no kernel on this device, each with the reason.
     pub fallbacks: Vec<String>,
 }
 
 impl Steps {
-    pub fn new(queue: &Queue, program: &Program, is_fused: bool) -> Result<Self> {
-        let mut all = Self { blocks: Vec::new(), fallbacks: Vec::new() };
-        for block in program.graph().blocks() {
-            let groups = if is_fused {
-                fusion::groups(block)
-            } else {
-                block.computed_nodes().map(|(position, _)| vec![position]).collect()
-            };
-            let mut builder = Builder {
-                queue,
-                program,
-                block,
-                steps: Vec::new(),
-                constants: vec![None; block.values.len()],
-                fallbacks: &mut all.fallbacks,
-            };
-            groups.into_iter().try_for_each(|group| builder.add(group))?;
-            all.blocks.push(builder.finish()?);
-        }
-        Ok(all)
+    pub fn new(queue: &Queue, program: &Program, fusion: Fusion) -> Result<Self> {
+        let (constants, fallbacks) = Default::default();
+        let mut builder = Builder { queue, program, position: 0, constants, fallbacks };
+        let blocks = (0..program.graph().blocks().len()).map(|block| builder.steps(block, fusion));
+        let schedule =
+            Schedule::new(program, program.options().limits.memory, blocks.collect::<Result<_>>()?);
+        Ok(Self { schedule, constants: builder.constants, fallbacks: builder.fallbacks })
     }
 }
 
 struct Builder<'a> {
     queue: &'a Queue,
     program: &'a Program,
-    block: &'a Block,
-    steps: Vec<Step>,
-    constants: Vec<Option<Arc<Buffer>>>,
-    fallbacks: &'a mut Vec<String>,
+    /// That of the block whose steps are being made.
+    position: usize,
+    constants: Constants,
+    fallbacks: Vec<String>,
 }
 
 impl Builder<'_> {
-    fn add(&mut self, nodes: Vec<usize>) -> Result<()> {
-        let (block, abilities) = (self.block, &self.queue.device().abilities);
-        let node = &block.nodes[nodes[0]];
-        let action = match node.op {
-            Op::CondIf => self.passing(&node.inputs, Action::CondIf)?,
-            Op::WhileLoop => self.passing(&node.inputs, Action::WhileLoop)?,
-            Op::Identity
-            | Op::Reshape
-            | Op::ReshapeBlockScaled
-            | Op::VariableRead
-            | Op::VariableWrite => {
-                self.passing(&node.inputs[..node.outputs.len()], Action::Share)?
-            }
-            op if op.is_shape_operator() => Action::Host,
-            _ => match lower::fitted(self.program, block, &nodes, abilities, |launch| {
-                self.queue.largest_group(launch)
-            })? {
+    fn steps(&mut self, position: usize, fusion: Fusion) -> Result<Vec<Step<Action>>> {
+        self.position = position;
+        let block = &self.program.graph().blocks()[position];
+        let role_of = |position: usize| lower::role(self.program, block, &block.nodes[position]);
+        let shape = |position: usize| &block[block.nodes[position].outputs[0]].shape;
+        let can_join = |position, last| fusion == Fusion::On && shape(position) == shape(last);
+        let mut steps = Vec::new();
+        for group in fusion::groups(block, MOST_ELEMENTWISE, role_of, can_join) {
+            self.add(block, &group, &mut steps)?;
+        }
+        self.upload_constants(block, &block.outputs)?;
+        Ok(steps)
+    }
+
+    /// Adds the group's step or, if the device has no kernel for it whole, one for each node.
+    fn add(&mut self, block: &Block, group: &Group, steps: &mut Vec<Step<Action>>) -> Result<()> {
+        let (mut step, abilities) = (Step::of(block, group), &self.queue.device().abilities);
+        let node = &block.nodes[step.last()];
+        if node.op.kind().is_control_flow() {
+            self.upload_constants(block, &node.inputs)?;
+        } else if node.op.kind().shares_bytes() {
+            self.upload_constants(block, &node.inputs[..node.outputs.len()])?;
+            step.kernel = Some(Action::Share);
+        } else if !node.op.is_shape_operator() {
+            let largest_group = |launch: &_| self.queue.largest_group(launch);
+            match lower::fitted(self.program, block, &step.nodes, abilities, largest_group)? {
                 Ok(launches) => {
                     let kernels = launches.into_iter().map(|launch| {
                         let kernel = self.queue.configure(launch)?;
-                        let tables = self.upload_arguments(&kernel)?;
+                        let tables = self.upload_arguments(block, &kernel)?;
                         Ok((kernel, tables))
                     });
-                    Action::Launch(kernels.collect::<Result<_>>()?)
+                    step.kernel = Some(Action::Launch(kernels.collect::<Result<_>>()?));
                 }
-                Err(_) if nodes.len() > 1 => {
-                    return nodes.into_iter().try_for_each(|node| self.add(vec![node]));
+                Err(_) if step.nodes.len() > 1 => {
+                    let mut singles = step.nodes.into_iter().map(Group::single);
+                    return singles.try_for_each(|single| self.add(block, &single, steps));
                 }
                 Err(Refusal(reason)) => {
-                    self.fallbacks.push(format!("{}: {reason}", node.describe(block)));
-                    Action::Host
+                    self.fallbacks.push(format!("{}: {reason}", node.describe(block)))
                 }
-            },
-        };
-        self.steps.push(Step { nodes, action, freed: Vec::new() });
+            }
+        }
+        steps.push(step);
         Ok(())
     }
 
-    /// An action that hands these values on as they are.
-    fn passing(&mut self, ids: &[ValueId], action: Action) -> Result<Action> {
-        ids.iter().try_for_each(|&id| self.upload_constant(id))?;
-        Ok(action)
-    }
-
     /// Uploads the constants that a kernel reads, and gives its tables.
-    fn upload_arguments(&mut self, kernel: &Kernel) -> Result<Vec<Arc<Buffer>>> {
+    fn upload_arguments(&mut self, block: &Block, kernel: &Kernel) -> Result<Vec<Arc<Buffer>>> {
         let mut tables = Vec::new();
         for (_, argument) in &kernel.buffers {
             match argument {
                 Argument::Input(id) | Argument::Updated { input: id, .. } => {
-                    self.upload_constant(*id)?
+                    self.upload_constants(block, &[*id])?
                 }
                 Argument::Table(words) => {
                     tables.push(Arc::new(self.queue.upload(bytemuck::cast_slice(words))?));
@@ -146,22 +118,14 @@ impl Builder<'_> {
         Ok(tables)
     }
 
-    fn upload_constant(&mut self, id: ValueId) -> Result<()> {
-        if let (Some(tensor), None) = (self.block[id].constant(), &self.constants[id.index()]) {
-            self.constants[id.index()] = Some(Arc::new(self.queue.upload(tensor.bytes())?));
+    fn upload_constants(&mut self, block: &Block, ids: &[ValueId]) -> Result<()> {
+        for &id in ids {
+            if let Some(tensor) = block[id].constant()
+                && let Entry::Vacant(entry) = self.constants.entry((self.position, id))
+            {
+                entry.insert(Arc::new(self.queue.upload(tensor.bytes())?));
+            }
         }
         Ok(())
-    }
-
-    fn finish(mut self) -> Result<BlockSteps> {
-        let block = self.block;
-        block.outputs.iter().try_for_each(|&id| self.upload_constant(id))?;
-        let touched = self.steps.iter().map(|step| {
-            let nodes = step.nodes.iter().map(|&position| &block.nodes[position]);
-            nodes.flat_map(|node| node.inputs.iter().chain(&node.outputs)).copied()
-        });
-        let freed = block.last_uses(touched);
-        self.steps.iter_mut().zip(freed).for_each(|(step, freed)| step.freed = freed);
-        Ok(BlockSteps { steps: self.steps, constants: self.constants })
     }
 }

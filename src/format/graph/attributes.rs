@@ -4,6 +4,7 @@ use super::schema::{Attribute, AttributeType, TosaOperator};
 use super::wire::{Bytes, Choice, Choices};
 use crate::error::{Error, Fault, Result};
 use crate::format::packing::{pack, unpack};
+use crate::ops::spec::{Elementwise, Kind};
 use crate::ops::{Attributes, NanMode, Op, ResizeMode, RoundingMode};
 use crate::tensor::{DType, Tensor};
 
@@ -82,7 +83,7 @@ fn take_table(op: Op, operator: &mut TosaOperator) -> Result<Option<Box<Attribut
         Some(table) if given.code == needed.code => return Ok(Some(table)),
         Some(_) if given.code != 0 => format!("but has {given}"),
         // CAST had no attribute before the draft.
-        _ if op == Op::Cast => return Ok(None),
+        _ if op.kind() == Kind::Elementwise(Elementwise::Cast) => return Ok(None),
         _ => "but has none".to_owned(),
     };
     Err(Fault::of_graph("attribute_table", format!("it needs a {needed} table, {problem}")))

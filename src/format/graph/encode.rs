@@ -11,7 +11,8 @@ use super::{attributes, variables};
 use crate::error::{Error, Quoted, Result};
 use crate::format::packing::pack;
 use crate::graph::{Block, Graph, GraphNode, Value, ValueId};
-use crate::ops::{Op, Version};
+use crate::ops::Version;
+use crate::ops::spec::{Access, Elementwise, Kind};
 use crate::tensor::{BLOCK_SIZE, DType, Shape, Tensor};
 
 pub(super) fn encode(graph: &Graph) -> Result<TosaGraph> {
@@ -40,8 +41,9 @@ pub(super) fn encode(graph: &Graph) -> Result<TosaGraph> {
 fn compatibility(graph: &Graph) -> Option<SerializationCompatibility> {
     let blocks = || graph.blocks().iter();
     let has_scales = blocks().flat_map(|b| &b.values).any(|v| v.dtype.block_values().is_some());
-    let casts_unsigned =
-        blocks().flat_map(|b| &b.nodes).any(|n| n.op == Op::Cast && n.attributes.input_unsigned);
+    let casts_unsigned = blocks().flat_map(|b| &b.nodes).any(|n| {
+        n.op.kind() == Kind::Elementwise(Elementwise::Cast) && n.attributes.input_unsigned
+    });
     // Each with the month of the first tosa-tools of 2026 that reads it.
     let features = [(has_scales, "MXFP", 8), (casts_unsigned, "CAST_INPUT_UNSIGNED", 11)];
     let used = features.iter().filter(|(is_used, ..)| *is_used);
@@ -72,7 +74,10 @@ fn encode_block(block: &Block, keeps_declarations: bool) -> Result<TosaBasicBloc
             _ => tensors.push(encode_tensor(value, data)?),
         }
     }
-    let nodes = block.nodes.iter().filter(|node| keeps_declarations || node.op != Op::Variable);
+    let nodes = block
+        .nodes
+        .iter()
+        .filter(|node| keeps_declarations || node.op.kind() != Kind::Variable(Access::Declare));
     let operators = nodes.map(|node| encode_node(node, block));
     Ok(TosaBasicBlock {
         name: None,

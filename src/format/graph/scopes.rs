@@ -7,7 +7,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::graph::{Block, GraphNode, Value, ValueId};
-use crate::ops::Op;
+use crate::ops::spec::Kind;
 
 /// How many callers up a name is looked for. It bounds the inputs that one name can add.
 const REACH: usize = 8;
@@ -111,7 +111,7 @@ impl Scopes {
                 }
             }
         }
-        let is_loop = self.scopes[caller].block.nodes[node].op == Op::WhileLoop;
+        let is_loop = self.scopes[caller].block.nodes[node].op.kind() == Kind::Loop;
         for value in &outer {
             let scope = &mut self.scopes[caller];
             let given = scope.find(&value.name).unwrap_or_else(|| scope.capture(value));

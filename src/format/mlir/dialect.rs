@@ -152,6 +152,12 @@ pub(super) fn role_of(name: &str) -> Option<Role> {
     })
 }
 
+impl Spelling {
+    pub(super) fn lacks_attributes_of(&self, op: Op) -> bool {
+        op == Op::Cast && !self.cast_has_input_unsigned
+    }
+}
+
 /// `tosa.conv2d`
 pub(super) fn operation_name(op: Op) -> String {
     format!("tosa.{}", op.name().to_ascii_lowercase())

@@ -4,24 +4,25 @@ use super::Breaker;
 use crate::generate::sketch::{Binding, Input, Output, Sketch};
 use crate::generate::values::{Number, tensor};
 use crate::graph::GraphBuilder;
+use crate::ops::spec::{Access, Kind};
 use crate::ops::{Attributes, Level, Op};
 use crate::tensor::{BLOCK_SIZE, DType, Tensor};
 
 pub(super) fn change(b: &mut Breaker, rule: &str) -> Option<()> {
-    match b.sketch.op.chapter() {
-        "control flow" => control_flow(b, rule),
-        "variable" => variable(b, rule),
+    match b.sketch.op.kind() {
+        Kind::Branch | Kind::Loop => control_flow(b, rule),
+        Kind::Variable(_) => variable(b, rule),
         _ => None,
     }
 }
 
 fn control_flow(b: &mut Breaker, rule: &str) -> Option<()> {
     let sketch = &mut b.sketch;
-    match (rule, sketch.op) {
-        ("condition_is_one_bool", Op::CondIf) => b.fill(0, &[2], Number::Int(1))?,
+    match (rule, sketch.op.kind()) {
+        ("condition_is_one_bool", Kind::Branch) => b.fill(0, &[2], Number::Int(1))?,
         // The condition and the body take the same inputs, so each can stand for the other.
         ("condition_is_one_bool", _) => sketch.blocks[0].1 = sketch.blocks[1].1.clone(),
-        ("block_outputs_match", Op::WhileLoop) => sketch.blocks[1].1 = sketch.blocks[0].1.clone(),
+        ("block_outputs_match", Kind::Loop) => sketch.blocks[1].1 = sketch.blocks[0].1.clone(),
         ("block_outputs_match", _) => sketch.outputs[0].dtype = DType::Int16,
         ("block_inputs_match", _) => {
             sketch.blocks[0].1.input("surplus", DType::Int32, [1]);
@@ -49,7 +50,7 @@ fn never() -> Tensor {
 fn pass_through(sketch: &mut Sketch, dtype: DType, shape: &[usize], depth: usize) {
     let is_held = shape[0] <= 1;
     let data = tensor(dtype, if is_held { shape } else { &[BLOCK_SIZE] }, &mut |_| Number::Int(1));
-    sketch.inputs.truncate(usize::from(sketch.op == Op::CondIf));
+    sketch.inputs.truncate(usize::from(sketch.op.kind() == Kind::Branch));
     sketch.inputs.push(Input { shape: shape.into(), ..Input::new(data, Binding::Input) });
     sketch.outputs = vec![Output::new(dtype, shape)];
     (sketch.attributes, sketch.blocks) = idle_blocks(sketch.op, dtype, shape, depth);
@@ -63,14 +64,15 @@ fn idle_blocks(
 ) -> (Attributes, Vec<(String, GraphBuilder)>) {
     let (mut first, mut second) = (GraphBuilder::new(), GraphBuilder::new());
     let argument = first.input("argument", dtype, shape);
-    let result = if op == Op::CondIf { argument } else { first.constant("never", never()) };
+    let result =
+        if op.kind() == Kind::Branch { argument } else { first.constant("never", never()) };
     first.output(result);
 
     let mut result = second.input("argument", dtype, shape);
     if depth > 1 {
         let (attributes, blocks) = idle_blocks(op, dtype, shape, depth - 1);
         blocks.into_iter().for_each(|(name, block)| second.block(name, block));
-        let condition = (op == Op::CondIf).then(|| second.constant("never", never()));
+        let condition = (op.kind() == Kind::Branch).then(|| second.constant("never", never()));
         let inputs: Vec<_> = condition.into_iter().chain([result]).collect();
         result = second.tensor("result", dtype, shape);
         second.node(op, attributes, &inputs, &[result]);
@@ -78,8 +80,8 @@ fn idle_blocks(
     second.output(result);
 
     let names = ["first", "second"].map(|role| format!("{role}-{depth}"));
-    let attributes = match op {
-        Op::CondIf => Attributes::new().then_graph(&names[0]).else_graph(&names[1]),
+    let attributes = match op.kind() {
+        Kind::Branch => Attributes::new().then_graph(&names[0]).else_graph(&names[1]),
         _ => Attributes::new().cond_graph(&names[0]).body_graph(&names[1]),
     };
     (attributes, names.into_iter().zip([first, second]).collect())
@@ -88,13 +90,15 @@ fn idle_blocks(
 fn variable(b: &mut Breaker, rule: &str) -> Option<()> {
     let sketch = &mut b.sketch;
     let output = &mut sketch.outputs[0];
-    match (rule, sketch.op) {
-        ("operand_is_variable", Op::VariableRead) => sketch.inputs[0].binding = Binding::Input,
+    match (rule, sketch.op.kind()) {
+        ("operand_is_variable", Kind::Variable(Access::Read)) => {
+            sketch.inputs[0].binding = Binding::Input
+        }
         ("operand_is_variable", _) => *output = Output::new(output.dtype, &output.shape),
         ("same_type", _) => (output.dtype, output.data) = (DType::Fp32, None),
         ("same_shape", _) => b.stretch(0, 0, 2)?,
         ("declared_once", _) => sketch.copies = 2,
-        ("max_tensor_size", Op::Variable | Op::VariableWrite) => {
+        ("max_tensor_size", Kind::Variable(Access::Declare | Access::Write)) => {
             (output.shape, output.data) = (vec![1 << 16, 1 << 15], None);
             sketch.inputs.iter_mut().for_each(|input| input.shape = [1 << 16, 1 << 15].into());
         }

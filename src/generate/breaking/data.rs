@@ -4,6 +4,7 @@ use super::Breaker;
 use crate::generate::values::Number::{Float, Int};
 use crate::generate::values::{Domain, list};
 use crate::ops::Op;
+use crate::ops::spec::ArgumentType;
 use crate::tensor::DType;
 
 pub(super) fn change(b: &mut Breaker, rule: &str) -> Option<()> {
@@ -69,9 +70,9 @@ fn overflow(b: &mut Breaker) -> Option<()> {
     let is_shape_operator = b.sketch.op.is_shape_operator();
     for (input, argument) in b.sketch.arguments().into_iter().enumerate() {
         let (least, most) = Domain::ANY.limits(b.sketch.inputs[input].data.dtype());
-        match argument.name {
-            "bias" => b.set_all(input, Int(most))?,
-            name if name.ends_with("_zp") => b.set_all(input, Int(0))?,
+        match argument.dtype {
+            _ if b.sketch.position("bias") == Some(input) => b.set_all(input, Int(most))?,
+            ArgumentType::ZeroPoint(_) => b.set_all(input, Int(0))?,
             _ if argument.is_constant && !is_shape_operator => {}
             _ => b.set_all(input, Int(pair[input].clamp(least, most)))?,
         }

@@ -15,7 +15,7 @@ use super::maker::Order;
 use super::sketch::{Loaded, Sketch};
 use super::values::{Number, tensor};
 use crate::exec::{Options, Reference};
-use crate::ops::spec::{Rule, RuleKind};
+use crate::ops::spec::{Kind, Rule, RuleKind};
 use crate::ops::{Level, Op};
 use crate::tensor::DType;
 
@@ -31,7 +31,7 @@ pub(super) fn broken(order: &Order, rule: Rule, dice: &mut Dice) -> Option<Loade
         let families =
             [custom::change, control::change, signature::change, attributes::change, data::change];
         families.into_iter().find_map(|change| change(&mut breaker, name))?;
-        let is_declared = name == "output_shape" || order.op.chapter() == "variable";
+        let is_declared = name == "output_shape" || matches!(order.op.kind(), Kind::Variable(_));
         if !is_declared {
             breaker.sketch.derive_shapes();
         }

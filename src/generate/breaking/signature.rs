@@ -3,8 +3,8 @@
 use super::Breaker;
 use crate::generate::sketch::{Binding, Input, Output};
 use crate::generate::values::{Number, list, tensor};
-use crate::ops::spec::{ArgumentType, Dims};
-use crate::ops::{Level, Op};
+use crate::ops::Level;
+use crate::ops::spec::{ArgumentType, Dims, Elementwise, Kind};
 use crate::tensor::{BLOCK_SIZE, DType, Shape, element_count};
 
 pub(super) fn change(b: &mut Breaker, rule: &str) -> Option<()> {
@@ -32,7 +32,7 @@ pub(super) fn change(b: &mut Breaker, rule: &str) -> Option<()> {
         "scale_shape" => b.stretch(1, 0, 2)?,
         "dimension_positive" => empty(b)?,
         "max_tensor_size" => enlarge(b)?,
-        "max_tensor_list_size" if b.sketch.op == Op::ConcatShape => {
+        "max_tensor_list_size" if b.sketch.op.kind() == Kind::Shape => {
             let count = Level::EightK.max().tensor_list_size + 1;
             b.sketch.inputs = vec![b.sketch.inputs[0].clone(); count];
         }
@@ -43,7 +43,8 @@ pub(super) fn change(b: &mut Breaker, rule: &str) -> Option<()> {
         "same_other_dimensions" => b.stretch(1, 1, 2)?,
         "broadcastable" | "batch_broadcastable" => {
             b.stretch(0, 0, 2)?;
-            b.stretch(1 + usize::from(b.sketch.op == Op::MatMulTBlockScaled), 0, 3)?;
+            let has_scales = matches!(b.sketch.op.kind(), Kind::MatMul { has_scales: true, .. });
+            b.stretch(1 + usize::from(has_scales), 0, 3)?;
             b.sketch.outputs[0].shape[0] = 3;
         }
         "bias_size" => b.stretch(b.sketch.position("bias")?, 0, 2)?,
@@ -71,7 +72,7 @@ fn retype(b: &mut Breaker) -> Option<()> {
     let all = types.map(|dtype| (dtype, true));
     let (new, with_inputs) =
         b.choose(&[&all[..6], &[(Int32, false), (Int8, false), all[6]]].concat())?;
-    let position = usize::from(b.sketch.op == Op::Select);
+    let position = usize::from(b.sketch.op.kind() == Kind::Elementwise(Elementwise::Select));
     let first = b.sketch.inputs.get(position).map(|input| input.data.dtype());
     let old = first.or(b.sketch.outputs.first().map(|output| output.dtype))?;
     let retyped = |shape: &[usize]| {
@@ -160,7 +161,8 @@ fn empty(b: &mut Breaker) -> Option<()> {
         let first = b.shape(0).filter(|shape| shape.len() > 2);
         let mut shape = first.unwrap_or(vec![1, b.order.unit()]);
         shape[0] = 0;
-        let is_safe = !matches!(b.sketch.op.chapter(), "scatter/gather" | "reduction");
+        let is_safe =
+            !matches!(b.sketch.op.kind(), Kind::Gather | Kind::Scatter | Kind::Reduction(_));
         return is_safe.then(|| b.remake(shape))?;
     }
     (0..b.attempt).try_for_each(|input| b.stretch(input, 0, 0))

@@ -4,6 +4,7 @@ use crate::generate::aim::Aim;
 use crate::generate::maker::Maker;
 use crate::generate::sketch::Binding;
 use crate::generate::values::{Domain, Floats, Number, specials, tensor};
+use crate::ops::spec::{Elementwise, Kind};
 use crate::ops::{Op, Version};
 use crate::tensor::{DType, Tensor};
 
@@ -107,7 +108,8 @@ pub(super) fn broadcasting(m: &mut Maker) -> Option<()> {
         let pairs = special_pairs(m.op, dtype, &domains[1], shift);
         (0..2).for_each(|side| m.push(tensor(dtype, &[pairs.len()], &mut |i| pairs[i][side])));
     } else {
-        let is_close = m.op.chapter() == "comparison" && m.aim != Aim::Tail;
+        let is_close =
+            m.op.kind() == Kind::Elementwise(Elementwise::Comparison) && m.aim != Aim::Tail;
         for (i, shape) in shapes(m, count)?.iter().enumerate() {
             // Operands that are far apart would never be equal.
             let close = Domain::bits(2).or(Floats::Whole(-3, 3));
@@ -141,7 +143,7 @@ fn domains(op: Op, dtype: DType, shift: i64) -> [Domain; 2] {
 /// Every valid pair of special values.
 fn special_pairs(op: Op, dtype: DType, second: &Domain, shift: i64) -> Vec<[Number; 2]> {
     let firsts = specials(dtype, &Domain::ANY);
-    let is_shift = op.name().ends_with("_SHIFT");
+    let is_shift = op.kind() == Kind::Elementwise(Elementwise::Shift);
     let seconds =
         if is_shift { second.ints.clone().map(Number::Int).collect() } else { firsts.clone() };
     let fits = |x: i128| i64::try_from(x).is_ok_and(|x| dtype.int_range().contains(&x));

@@ -3,7 +3,8 @@
 use crate::generate::aim::Aim;
 use crate::generate::maker::{Maker, signed};
 use crate::generate::values::{Domain, Number, tensor};
-use crate::ops::{Level, Op};
+use crate::ops::Level;
+use crate::ops::spec::Kind;
 use crate::tensor::element_count;
 
 /// Adds the first operand, and gives its shape.
@@ -140,19 +141,21 @@ pub(super) fn indexed(m: &mut Maker) -> Option<()> {
     let shape = m.given_or(3..=3, chosen)?;
     let [n, k, c] = shape[..] else { return None };
     m.operand(&shape, &Domain::ANY);
-    let has_rows = matches!(m.op, Op::RowGather | Op::RowGatherBlockScaled);
+    // A gather may have a last operand, after the indices, that counts the rows to take.
+    let is_scatter = m.op.kind() == Kind::Scatter;
+    let has_rows = !is_scatter && m.op.operator().inputs.len() > 2;
     let rows = if has_rows { 1 + up_to(m, k.min(3) - 1) } else { 1 };
     let starts = k + 1 - rows;
     let w = match m.aim {
         Aim::Long => 50,
-        _ if m.op == Op::Scatter => k - up_to(m, k / 2),
+        _ if is_scatter => k - up_to(m, k / 2),
         _ => k + up_to(m, 3),
     };
     let mut indices = Vec::new();
     for _ in 0..n {
-        let mut batch = match m.op {
-            Op::Scatter => m.dice.permutation(starts),
-            _ => (0..w).map(|_| m.dice.below(starts)).collect(),
+        let mut batch = match is_scatter {
+            true => m.dice.permutation(starts),
+            false => (0..w).map(|_| m.dice.below(starts)).collect(),
         };
         batch.truncate(w);
         if !batch.contains(&(starts - 1)) {
@@ -163,7 +166,7 @@ pub(super) fn indexed(m: &mut Maker) -> Option<()> {
     m.push(tensor(m.dtype(), &[n, w], &mut |i| Number::Int(indices[i])));
     if has_rows {
         m.entries(&[rows as i64]);
-    } else if m.op == Op::Scatter {
+    } else if is_scatter {
         m.operand(&[n, w, c], &Domain::ANY);
     }
     Some(())

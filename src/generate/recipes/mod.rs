@@ -16,38 +16,35 @@ mod window;
 
 use super::maker::Maker;
 use crate::ops::Op;
+use crate::ops::spec::{Elementwise, Kind};
 
 /// Fills in the node, or gives `None` if the operator cannot take the given first operand.
 pub(super) fn follow(m: &mut Maker) -> Option<()> {
-    let recipe = match m.op {
-        Op::ArgMax | Op::ArgMin => reduction::reduce,
-        Op::AvgPool2d | Op::AvgPool2dAdaptive => window::avg_pool,
-        Op::MaxPool2d | Op::MaxPool2dAdaptive => window::max_pool,
-        Op::Conv2d | Op::Conv2dBlockScaled | Op::Conv3d => window::convolution,
-        Op::DepthwiseConv2d | Op::TransposeConv2d => window::convolution,
-        Op::Fft2d | Op::Rfft2d => sums::fft,
-        Op::MatMul | Op::MatMulT | Op::MatMulTBlockScaled => sums::matmul,
-        Op::Table => elementwise::table,
-        Op::Concat => layout::concat,
-        Op::Pad => layout::pad,
-        Op::Reshape | Op::ReshapeBlockScaled => layout::reshape,
-        Op::Reverse | Op::Dim => layout::along_axis,
-        Op::Slice => layout::slice,
-        Op::Tile => layout::tile,
-        Op::Transpose => layout::transpose,
-        Op::Gather | Op::RowGather | Op::RowGatherBlockScaled | Op::Scatter => layout::indexed,
-        Op::Resize => resize::resize,
-        Op::Rescale => rescale::rescale,
-        Op::Const => control::constant,
-        Op::CondIf => control::cond_if,
-        Op::WhileLoop => control::while_loop,
-        Op::Variable | Op::VariableWrite | Op::VariableRead => control::variable,
-        Op::Custom => custom::custom,
-        op if op.is_shape_operator() => shape::shape,
-        op if op.chapter() == "reduction" => reduction::reduce,
-        op if op.operator().inputs.get(1).is_some_and(|a| a.name == "input2") => {
-            elementwise::broadcasting
-        }
+    let recipe = match (m.op.kind(), m.op) {
+        (_, Op::Concat) => layout::concat,
+        (_, Op::Pad) => layout::pad,
+        (_, Op::Reverse | Op::Dim) => layout::along_axis,
+        (_, Op::Slice) => layout::slice,
+        (_, Op::Tile) => layout::tile,
+        (_, Op::Transpose) => layout::transpose,
+        (_, op) if op.is_shape_operator() => shape::shape,
+        (Kind::Reduction(_) | Kind::Search(_), _) => reduction::reduce,
+        (Kind::AveragePool, _) => window::avg_pool,
+        (Kind::MaxPool, _) => window::max_pool,
+        (Kind::Convolution(_), _) => window::convolution,
+        (Kind::Fft, _) => sums::fft,
+        (Kind::MatMul { .. }, _) => sums::matmul,
+        (Kind::Reshape, _) => layout::reshape,
+        (Kind::Gather | Kind::Scatter, _) => layout::indexed,
+        (Kind::Resize, _) => resize::resize,
+        (Kind::Elementwise(Elementwise::Rescale), _) => rescale::rescale,
+        (Kind::Elementwise(Elementwise::Table), _) => elementwise::table,
+        (Kind::Constant, _) => control::constant,
+        (Kind::Branch, _) => control::cond_if,
+        (Kind::Loop, _) => control::while_loop,
+        (Kind::Variable(_), _) => control::variable,
+        (Kind::Custom, _) => custom::custom,
+        (kind, _) if kind.broadcasts() => elementwise::broadcasting,
         _ => elementwise::unary,
     };
     recipe(m)

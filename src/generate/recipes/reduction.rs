@@ -4,12 +4,12 @@ use super::sums::{Factor, long_sum};
 use crate::generate::aim::Aim;
 use crate::generate::maker::Maker;
 use crate::generate::values::{Domain, Floats, Number, tensor};
-use crate::ops::Op;
 use crate::ops::reduction::sum_acc_type;
+use crate::ops::spec::{Combiner, Extreme, Kind};
 use crate::tensor::{DType, element_count};
 
 pub(super) fn reduce(m: &mut Maker) -> Option<()> {
-    let dtype = m.dtype();
+    let (kind, dtype) = (m.op.kind(), m.dtype());
     let mut shape = match m.aim {
         Aim::Sum => vec![9, long_sum(sum_acc_type(dtype))],
         Aim::Set => vec![35, m.dice.size(20..=40), 31],
@@ -22,19 +22,19 @@ pub(super) fn reduce(m: &mut Maker) -> Option<()> {
         _ if m.is_special() => 0,
         _ => m.dice.below(shape.len()),
     };
-    if m.op == Op::ReduceProduct && m.shape.is_none() {
+    if kind == Kind::Reduction(Combiner::Product) && m.shape.is_none() {
         // The bound of a longer product in 16 bits would admit anything.
         shape[axis] = shape[axis].min(if dtype == DType::Fp32 { 67 } else { 17 });
     }
     m.sketch.attributes.axis = axis as i32;
     let length = shape[axis];
-    match m.op {
-        Op::ReduceSum => {
+    match kind {
+        Kind::Reduction(Combiner::Sum) => {
             let bits = dtype.bits() - 2 - length.max(1).ilog2().min(dtype.bits() - 4);
             Factor { ks: length, axis: Some(axis), ..Factor::new(0, Domain::bits(bits)) }
                 .add(m, &shape);
         }
-        Op::ReduceProduct => {
+        Kind::Reduction(Combiner::Product) => {
             let domain = Domain::ANY.or(Floats::Signed(-1, 0));
             let is_special = m.is_special();
             let data = tensor(dtype, &shape, &mut |_| match is_special && m.dice.one_in(8) {
@@ -43,8 +43,8 @@ pub(super) fn reduce(m: &mut Maker) -> Option<()> {
             });
             m.push(data);
         }
-        Op::ReduceAll | Op::ReduceAny => {
-            let rare = i64::from(m.op == Op::ReduceAny);
+        Kind::Reduction(combiner @ (Combiner::All | Combiner::Any)) => {
+            let rare = i64::from(combiner == Combiner::Any);
             let mut element =
                 |_| Number::Int(if m.dice.one_in(2 * length) { rare } else { 1 - rare });
             let mut values: Vec<_> = (0..element_count(&shape)).map(&mut element).collect();
@@ -56,6 +56,7 @@ pub(super) fn reduce(m: &mut Maker) -> Option<()> {
             );
             m.push(tensor(dtype, &shape, &mut |i| values[i]));
         }
+        Kind::Reduction(Combiner::Other) => m.operand(&shape, &Domain::ANY),
         _ => extremum(m, &shape, axis),
     }
     Some(())
@@ -67,7 +68,12 @@ fn extremum(m: &mut Maker, shape: &[usize], axis: usize) {
     if !matches!(m.aim, Aim::Tail | Aim::Long) {
         return m.operand(shape, &Domain::ANY);
     }
-    let sign = if matches!(m.op, Op::ArgMax | Op::ReduceMax) { 1 } else { -1 };
+    let sign = if matches!(m.op.kind(), Kind::Search(Extreme::Max) | Kind::Reduction(Combiner::Max))
+    {
+        1
+    } else {
+        -1
+    };
     let mut values: Vec<_> =
         (0..element_count(shape)).map(|_| m.dice.number(dtype, &Domain::ANY)).collect();
     decide_at_the_end(&mut values, shape, axis, [Number::Int(-3 * sign), Number::Int(-sign)]);

@@ -4,7 +4,8 @@ use crate::generate::aim::Aim;
 use crate::generate::data::{DotProduct, Operand};
 use crate::generate::maker::Maker;
 use crate::generate::values::{Domain, Floats, Number, tensor};
-use crate::ops::{Level, Op, Version};
+use crate::ops::spec::Kind;
+use crate::ops::{Level, Version};
 use crate::tensor::{DType, Tensor, element_count};
 
 /// The length of a sum that shows whether an accumulator of this type was narrowed.
@@ -99,6 +100,7 @@ pub(super) fn matmul(m: &mut Maker) -> Option<()> {
         Aim::Plain if m.variant == 1 => vec![2, 1, 9],
         _ => vec![m.dice.size(2..=3), m.size(), m.size()],
     };
+    let Kind::MatMul { is_transposed, has_scales } = m.op.kind() else { return None };
     let mut a = m.given_or(3..=3, chosen)?;
     let width = match m.aim {
         Aim::Large | Aim::Set => 21,
@@ -106,16 +108,13 @@ pub(super) fn matmul(m: &mut Maker) -> Option<()> {
         _ => m.size(),
     };
     let (mut batch, ks) = (vec![a[0]], a[2]);
-    if m.op == Op::MatMulTBlockScaled && m.aim == Aim::Plain {
+    if has_scales && m.aim == Aim::Plain {
         batch[0] = 1;
-    } else if m.version.includes(Version::V1_1)
-        && m.aim == Aim::Deep
-        && m.op != Op::MatMulTBlockScaled
-    {
+    } else if m.version.includes(Version::V1_1) && m.aim == Aim::Deep && !has_scales {
         a.splice(..0, [2, 1, 2]);
         batch.splice(..0, [3, 1]);
     }
-    let matrix = if m.op == Op::MatMul { [ks, width] } else { [width, ks] };
+    let matrix = if is_transposed { [width, ks] } else { [ks, width] };
     Factor { ks, ..Factor::new(0, Domain::ANY) }.add(m, &a);
     Factor { ks, ..Factor::new(1, Domain::ANY) }.add(m, &[&batch[..], &matrix].concat());
     while m.next_argument().is_some() {
@@ -138,8 +137,9 @@ pub(super) fn fft(m: &mut Maker) -> Option<()> {
     };
     let shape = m.given_or(3..=3, chosen)?;
     m.sketch.attributes.local_bound = m.cycle(&[false, true]);
-    m.sketch.attributes.inverse = m.op == Op::Fft2d && m.cycle(&[false, true]);
+    // A transform of real numbers has one input, and no inverse.
     let count = m.op.operator().inputs.len();
+    m.sketch.attributes.inverse = count == 2 && m.cycle(&[false, true]);
     for position in 0..count {
         if m.aim == Aim::Limit {
             // In a dense input the errors of the largest angles cancel, and the bound is wide.

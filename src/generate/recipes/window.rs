@@ -4,7 +4,8 @@ use super::sums::{Factor, long_sum};
 use crate::generate::aim::{Aim, WINDOW_VARIANTS};
 use crate::generate::maker::Maker;
 use crate::generate::values::Domain;
-use crate::ops::{Level, Op};
+use crate::ops::Level;
+use crate::ops::spec::{Dims, Filter, Kind};
 use crate::tensor::element_count;
 
 /// The window along one spatial axis.
@@ -18,14 +19,17 @@ struct Axis {
 
 const STILL: Axis = Axis { kernel: 1, stride: 1, dilation: 1, pad: [0, 0] };
 
-fn is_pool(op: Op) -> bool {
-    op.operator().inputs.iter().all(|argument| argument.name != "bias")
+fn has_filter(m: &Maker, filter: Filter) -> bool {
+    m.op.kind() == Kind::Convolution(filter)
 }
 
 /// The input's shape, and a window for each of its spatial axes.
 fn geometry(m: &mut Maker) -> Option<(Vec<usize>, Vec<Axis>)> {
-    let spatial = if m.op == Op::Conv3d { 3 } else { 2 };
-    let is_per_channel = is_pool(m.op) || m.op == Op::DepthwiseConv2d;
+    let Dims::Named([_batch, spatial @ .., _channels]) = m.op.operator().inputs[0].dims else {
+        return None;
+    };
+    let spatial = spatial.len();
+    let is_per_channel = m.op.kind().is_pool() || has_filter(m, Filter::Depthwise);
     let long = long_sum(m.named("acc_type").or(m.named("out_t")).unwrap_or(m.dtype()));
     let (batches, [height, width], channels) = match m.aim {
         Aim::Least | Aim::Long => (1, [1, 1], 1),
@@ -37,7 +41,7 @@ fn geometry(m: &mut Maker) -> Option<(Vec<usize>, Vec<Axis>)> {
         Aim::Sum => (1, [2, 2], long),
         Aim::Set if is_per_channel => (1, [14, 15], 11),
         Aim::Set => (1, [14, 15], 3),
-        Aim::Special if is_pool(m.op) => (1, [5, 6], 64),
+        Aim::Special if m.op.kind().is_pool() => (1, [5, 6], 64),
         _ => (m.dice.size(1..=2), [m.dice.size(5..=9), m.dice.size(5..=9)], m.size()),
     };
     let depth =
@@ -71,7 +75,7 @@ fn geometry(m: &mut Maker) -> Option<(Vec<usize>, Vec<Axis>)> {
 
 /// The size of an axis and its window, whose kernel, stride or padding is `most`.
 fn at_limit(m: &Maker, most: i64) -> (usize, Axis) {
-    let (is_pool, is_transposed) = (is_pool(m.op), m.op == Op::TransposeConv2d);
+    let (is_pool, is_transposed) = (m.op.kind().is_pool(), has_filter(m, Filter::Transposed));
     let (size, axis) = match m.variant % 3 {
         0 if is_transposed => (2, Axis { kernel: most, ..STILL }),
         0 if is_pool => (most + 2, Axis { kernel: most, ..STILL }),
@@ -86,7 +90,7 @@ fn at_limit(m: &Maker, most: i64) -> (usize, Axis) {
 
 /// The windows that networks have most, and that back ends give kernels of their own.
 fn common_axis(m: &Maker, size: i64) -> Axis {
-    match (m.variant % WINDOW_VARIANTS, is_pool(m.op)) {
+    match (m.variant % WINDOW_VARIANTS, m.op.kind().is_pool()) {
         (4, false) => STILL,
         (4, true) => Axis { kernel: 2, stride: 2, pad: [0, size % 2], ..STILL },
         (5, false) => Axis { stride: 2, pad: [1, size % 2], ..STILL },
@@ -99,7 +103,8 @@ fn common_axis(m: &Maker, size: i64) -> Axis {
 fn any_axis(m: &mut Maker, size: i64) -> Axis {
     // In a random graph, that leaves room for a compiler to merge the PAD before it.
     let is_bare = m.shape.is_some() && m.variant % WINDOW_VARIANTS < 2;
-    let (is_pool, is_transposed, dice) = (is_pool(m.op), m.op == Op::TransposeConv2d, &mut *m.dice);
+    let (is_pool, is_transposed, dice) =
+        (m.op.kind().is_pool(), has_filter(m, Filter::Transposed), &mut *m.dice);
     loop {
         let (kernel, stride) = (dice.pick(&[1, 2, 2, 3, 3, 3, 4, 5]), dice.pick(&[1, 1, 2, 2, 3]));
         let dilation = if is_pool || is_transposed { 1 } else { dice.pick(&[1, 1, 2, 3]) };
@@ -156,7 +161,7 @@ pub(super) fn avg_pool(m: &mut Maker) -> Option<()> {
 pub(super) fn convolution(m: &mut Maker) -> Option<()> {
     let (shape, axes) = geometry(m)?;
     let (kernel, channels) = (kernel(&axes), shape[shape.len() - 1]);
-    let (weights, outputs, ks) = if m.op == Op::DepthwiseConv2d {
+    let (weights, outputs, ks) = if has_filter(m, Filter::Depthwise) {
         let multiplier =
             if m.aim == Aim::Least || m.aim == Aim::Large { 1 } else { m.cycle(&[2, 1, 3]) };
         (
@@ -185,10 +190,10 @@ pub(super) fn convolution(m: &mut Maker) -> Option<()> {
     Factor { ks, kernel, ..Factor::new(0, Domain::ANY) }.add(m, &shape);
     Factor { ks, ..Factor::new(1, Domain::ANY) }.add(m, &weights);
     Factor { ks, ..Factor::new(2, bias) }.add(m, &[if has_one_bias { 1 } else { outputs }]);
-    if m.op != Op::Conv2dBlockScaled {
+    if !has_filter(m, Filter::BlockScaled) {
         (0..2).for_each(|_| m.zero_point());
     }
-    let is_transposed = m.op == Op::TransposeConv2d;
+    let is_transposed = has_filter(m, Filter::Transposed);
     set_geometry(
         m,
         &axes,

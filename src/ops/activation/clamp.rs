@@ -9,6 +9,7 @@ const BOUNDS_IN_TYPE: Rule = Rule::error_if("bounds_in_type");
 const BOUNDS_ORDERED: Rule = Rule::error_if("bounds_ordered");
 
 pub(crate) static CLAMP: Operator = Operator {
+    kind: Kind::Elementwise(Elementwise::Activation),
     inputs: &[arg("input", "in_out_t")],
     types: &[row(&[I8], PRO_INT), row(&[I16], EXT_INT16), FLOATS],
     rules: &[&[BOUNDS_NOT_NAN, BOUNDS_IN_TYPE, BOUNDS_ORDERED]],

@@ -3,8 +3,12 @@
 use crate::ops::elementwise::{UNARY, exp_err_base, map, map_rounded};
 use crate::ops::prelude::*;
 
-const SMOOTH: Operator =
-    Operator { inputs: &[arg("input", "in_out_t")], types: &[FLOATS], ..UNARY };
+const SMOOTH: Operator = Operator {
+    kind: Kind::Elementwise(Elementwise::Activation),
+    inputs: &[arg("input", "in_out_t")],
+    types: &[FLOATS],
+    ..UNARY
+};
 
 pub(crate) static ERF: Operator = Operator {
     eval: |call| map_rounded(call, pxfm::f_erff, pxfm::f_erf),

@@ -7,6 +7,7 @@ use crate::ops::prelude::*;
 const SHIFT_IN_RANGE: Rule = Rule::require("shift_in_range");
 
 const SHIFT: Operator = Operator {
+    kind: Kind::Elementwise(Elementwise::Shift),
     types: &[row(&[I8 | I16 | I32], PRO_ANY), INT64],
     rules: &[BROADCAST_RULES, &[SHIFT_IN_RANGE]],
     ..BINARY

@@ -7,6 +7,7 @@ const TABLE_SIZE: Rule = Rule::require("table_size");
 const SLOPE: Rule = Rule::require("slope_fits_int16");
 
 pub(crate) static TABLE: Operator = Operator {
+    kind: Kind::Elementwise(Elementwise::Table),
     inputs: &[arg("input1", "in_t"), arg("table", "table_t").dims(&["TABLE_SIZE"]).constant()],
     outputs: &[arg("output", "out_t")],
     type_names: &["in_t", "table_t", "out_t"],

@@ -11,6 +11,7 @@ use crate::tensor::BLOCK_SIZE;
 const INPUT_DATA: Argument = arg("input_data", "in_t").min_rank(1);
 
 pub(crate) static CAST_TO_BLOCK_SCALED: Operator = Operator {
+    kind: Kind::ToBlocks,
     inputs: &[INPUT_DATA],
     outputs: &[arg("output_data", "out_t"), arg("output_scale", "scale_t")],
     type_names: &["in_t", "scale_t", "out_t"],
@@ -26,6 +27,7 @@ pub(crate) static CAST_TO_BLOCK_SCALED: Operator = Operator {
 };
 
 pub(crate) static CAST_FROM_BLOCK_SCALED: Operator = Operator {
+    kind: Kind::Elementwise(Elementwise::FromBlocks),
     inputs: &[INPUT_DATA, arg("input_scale", "scale_t").min_rank(1)],
     outputs: &[arg("output_data", "out_t")],
     type_names: &["in_t", "scale_t", "out_t"],

@@ -11,6 +11,7 @@ const INTS: TypeSet = I8 | I16 | I32;
 const WIDE_FLOATS: TypeSet = FP16 | BF16 | FP32;
 
 pub(crate) static CAST: Operator = Operator {
+    kind: Kind::Elementwise(Elementwise::Cast),
     inputs: &[arg("input", "in_t")],
     outputs: &[arg("output", "out_t")],
     type_names: &["in_t", "out_t"],

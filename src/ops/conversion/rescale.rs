@@ -19,6 +19,7 @@ const SHIFT: Rule = Rule::require("shift_in_range");
 const VALUE: Rule = Rule::require("value_fits_shift");
 
 pub(crate) static RESCALE: Operator = Operator {
+    kind: Kind::Elementwise(Elementwise::Rescale),
     inputs: &[
         arg("input", "in_t"),
         typed("multiplier", ArgumentType::Any).dims(&["NC"]).constant(),

@@ -15,6 +15,7 @@ use super::prelude::*;
 use crate::error::{Error, Fault, Printable, Quoted};
 
 pub(crate) static CUSTOM: Operator = Operator {
+    kind: Kind::Custom,
     inputs: &[list("input_list", ArgumentType::Any)],
     outputs: &[list("output_list", ArgumentType::Any)],
     type_names: &[],

@@ -24,6 +24,7 @@ pub(crate) static CONCAT: Operator = Operator {
     rules: &[&[NOT_EMPTY, AXIS, SAME_RANK, SAME_OTHER_DIMS]],
     check,
     eval,
+    copies,
     ..LAYOUT
 };
 
@@ -56,4 +57,15 @@ fn eval(call: &mut Call) -> Evaluated {
             start += size as Dim;
         }
     }))])
+}
+
+fn copies(node: &Operands) -> Checked<Vec<StridedCopy>> {
+    let (axis, target) = (axis(node)?, strides(node.output_shape(0)?));
+    let (mut copies, mut to) = (Vec::new(), 0);
+    for input in 0..node.inputs.len() {
+        let shape = node.shape(input)?;
+        copies.push(StridedCopy { input, to, ..StridedCopy::new(shape, &strides(shape), &target) });
+        to += shape[axis] * target[axis] as usize;
+    }
+    Ok(copies)
 }

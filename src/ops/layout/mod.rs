@@ -24,8 +24,13 @@ const TYPES: &[TypeRow] = &[
     draft(&[BS32], PRO_FP),
 ];
 
-const LAYOUT: Operator =
-    Operator { inputs: &[INPUT], outputs: OUTPUT, types: TYPES, ..Operator::DEFAULT };
+const LAYOUT: Operator = Operator {
+    kind: Kind::Copy,
+    inputs: &[INPUT],
+    outputs: OUTPUT,
+    types: TYPES,
+    ..Operator::DEFAULT
+};
 
 /// The entries of a `shape_t` input that has `per_axis` of them for each axis of the first input.
 fn entries(node: &Operands, input: usize, name: &str, per_axis: usize) -> Checked<Vec<Dim>> {

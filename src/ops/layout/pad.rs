@@ -18,6 +18,15 @@ pub(crate) static PAD: Operator = Operator {
         Ok(vec![axes.map(|(size, pad)| pad[0] + size + pad[1]).collect()])
     },
     eval,
+    copies: |node| {
+        let (input, output) = (node.shape(0)?, node.output_shape(0)?);
+        let fill = StridedCopy { input: 2, ..StridedCopy::filling(output, &vec![0; output.len()]) };
+        let to = offset_of(node.entries(1)?.into_iter().step_by(2), &strides(output));
+        Ok(vec![
+            fill,
+            StridedCopy { to, ..StridedCopy::new(input, &strides(input), &strides(output)) },
+        ])
+    },
     ..LAYOUT
 };
 

@@ -8,6 +8,7 @@ use crate::tensor::element_count;
 const SAME_SIZE: Rule = Rule::error_if("same_size");
 
 pub(crate) static RESHAPE: Operator = Operator {
+    kind: Kind::Reshape,
     inputs: &[arg("input1", "in_out_t"), shape_arg("shape")],
     rules: &[&[SAME_SIZE]],
     check: |node| Ok(vec![dims(&new_shape(node)?)]),
@@ -16,6 +17,7 @@ pub(crate) static RESHAPE: Operator = Operator {
 };
 
 pub(crate) static RESHAPE_BLOCK_SCALED: Operator = Operator {
+    kind: Kind::Reshape,
     inputs: &[list("input", ArgumentType::ValuesAndScales), shape_arg("new_value_shape")],
     outputs: &[list("output", ArgumentType::ValuesAndScales)],
     type_names: &["in_out_t", "scale_t"],

@@ -21,5 +21,12 @@ pub(crate) static REVERSE: Operator = Operator {
             Tensor::from_view(input.dtype(), view)
         })])
     },
+    copies: |node| {
+        let (shape, axis) = (node.shape(0)?, axis(node)?);
+        let mut source = strides(shape);
+        let from = (shape[axis] - 1) * source[axis] as usize;
+        source[axis] = -source[axis];
+        Ok(vec![StridedCopy { from, ..StridedCopy::filling(shape, &source) }])
+    },
     ..LAYOUT
 };

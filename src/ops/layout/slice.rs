@@ -23,6 +23,11 @@ pub(crate) static SLICE: Operator = Operator {
             Tensor::from_view(input.dtype(), view)
         })])
     },
+    copies: |node| {
+        let source = strides(node.shape(0)?);
+        let from = offset_of(node.entries(1)?, &source);
+        Ok(vec![StridedCopy { from, ..StridedCopy::filling(node.output_shape(0)?, &source) }])
+    },
     ..LAYOUT
 };
 

@@ -18,5 +18,12 @@ pub(crate) static TILE: Operator = Operator {
         let repeated: Vec<_> = axes.flat_map(|(&size, &tiled)| [tiled / size, size]).collect();
         Ok(vec![input.reshaped(&single).broadcast(&repeated).reshaped(shape)])
     },
+    copies: |node| {
+        let (input, output) = (node.shape(0)?, node.output_shape(0)?);
+        let axes = input.iter().zip(output);
+        let shape: Vec<_> = axes.flat_map(|(&size, &tiled)| [tiled / size, size]).collect();
+        let source: Vec<_> = strides(input).into_iter().flat_map(|stride| [0, stride]).collect();
+        Ok(vec![StridedCopy::filling(&shape, &source)])
+    },
     ..LAYOUT
 };

@@ -18,6 +18,11 @@ pub(crate) static TRANSPOSE: Operator = Operator {
             Tensor::from_view(input.dtype(), input.array::<T>().permuted_axes(perms))
         })])
     },
+    copies: |node| {
+        let (source, perms) = (strides(node.shape(0)?), node.attributes.perms.iter());
+        let source: Vec<_> = perms.map(|&axis| source[axis as usize]).collect();
+        Ok(vec![StridedCopy::filling(node.output_shape(0)?, &source)])
+    },
     ..LAYOUT
 };
 

@@ -10,6 +10,7 @@ const SAME_LENGTH: Rule = Rule::error_if("same_length");
 const MAX_LENGTH: Rule = Rule::level_check("max_shape_len");
 
 const SHAPE: Operator = Operator {
+    kind: Kind::Shape,
     outputs: &[shape_arg("output")],
     type_names: &[],
     types: &[draft(&[], EXT_SHAPE)],

@@ -109,20 +109,12 @@ impl Mode {
     }
 }
 
-/// How an operator reaches beyond its node.
-pub(crate) trait Context {
-    /// Runs the block that `name` names.
-    fn run_block(&mut self, name: &str, inputs: Vec<Tensor>) -> Result<Vec<Tensor>>;
-
-    /// Fails if the run is to end now.
-    fn check_interrupt(&self) -> Result<()> {
-        Ok(())
-    }
-}
+/// Fails if the run is to end now.
+pub(crate) type InterruptCheck<'a> = &'a dyn Fn() -> Result<()>;
 
 /// Counts the steps of a long loop, and looks for an interrupt every millisecond or so.
 pub(crate) struct Progress<'a> {
-    context: &'a dyn Context,
+    check_interrupt: InterruptCheck<'a>,
     steps: Cell<usize>,
 }
 
@@ -138,7 +130,7 @@ impl Progress<'_> {
     #[cold]
     fn look(&self) -> Checked {
         self.steps.set(0);
-        Ok(self.context.check_interrupt()?)
+        Ok((self.check_interrupt)()?)
     }
 }
 
@@ -146,7 +138,7 @@ impl Progress<'_> {
 pub(crate) struct Call<'a> {
     pub operands: Operands<'a>,
     pub mode: Mode,
-    pub context: &'a mut dyn Context,
+    pub check_interrupt: InterruptCheck<'a>,
 }
 
 impl<'a> std::ops::Deref for Call<'a> {
@@ -157,9 +149,14 @@ impl<'a> std::ops::Deref for Call<'a> {
     }
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
+    /// A call that nothing interrupts.
+    pub fn new(operands: Operands<'a>, mode: Mode) -> Self {
+        Self { operands, mode, check_interrupt: &|| Ok(()) }
+    }
+
     pub fn progress(&self) -> Progress<'_> {
-        Progress { context: &*self.context, steps: Cell::new(0) }
+        Progress { check_interrupt: self.check_interrupt, steps: Cell::new(0) }
     }
 
     /// The type of the tensor to be made for an output.

@@ -2,7 +2,8 @@
 
 use super::types::TypeRow;
 use super::{
-    Accuracy, Argument, Attributes, Call, Checked, Dim, Features, Operands, Rule, Version, dims,
+    Accuracy, Argument, Attributes, Call, Checked, Dim, Features, Kind, Operands, Rule,
+    StridedCopy, Version, dims,
 };
 use crate::tensor::Tensor;
 
@@ -15,6 +16,7 @@ pub(crate) type Evaluated = Checked<Vec<Tensor>>;
 ///
 /// Each function may rely on the table of arguments, the type rows and the functions above it.
 pub(crate) struct Operator {
+    pub kind: Kind,
     pub inputs: &'static [Argument],
     pub outputs: &'static [Argument],
     /// The columns of `types`. `acc_type` is bound by that attribute.
@@ -34,6 +36,8 @@ pub(crate) struct Operator {
     /// Applies the `LEVEL_CHECK`s, and the `REQUIRE`s that do not depend on the data.
     pub require: fn(&Operands) -> Checked,
     pub eval: fn(&mut Call) -> Evaluated,
+    /// For [`Kind::Copy`], the copies that make the output when they are done in this order.
+    pub copies: fn(&Operands) -> Checked<Vec<StridedCopy>>,
     /// The rule for a node with a floating-point operand, or with an inexact attribute.
     pub accuracy: fn(&Operands) -> Checked<Accuracy>,
     /// The tensors that the accuracy rule needs beside the precise result.
@@ -43,6 +47,7 @@ pub(crate) struct Operator {
 impl Operator {
     /// An exact operator whose output is its first input.
     pub const DEFAULT: Self = Self {
+        kind: Kind::Opaque,
         inputs: &[],
         outputs: &[],
         type_names: &["in_out_t"],
@@ -54,6 +59,7 @@ impl Operator {
         check: |node| Ok(vec![dims(node.shape(0)?)]),
         require: |_| Ok(()),
         eval: |call| Ok(vec![call.value(0)?.clone()]),
+        copies: |_| Ok(Vec::new()),
         accuracy: |_| Ok(Accuracy::Exact),
         bounds: None,
     };

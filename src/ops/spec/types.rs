@@ -4,7 +4,7 @@ use super::{Feature, Features, Version};
 use crate::tensor::DType;
 
 /// A set of [`DType`]s, one bit for each.
-pub(crate) type TypeSet = u32;
+pub(crate) type TypeSet = u64;
 
 pub(crate) const fn set(dtype: DType) -> TypeSet {
     1 << dtype as u32
@@ -38,7 +38,7 @@ pub(crate) const BS32: TypeSet = set(DType::BlockFp4E2M1)
     | set(DType::BlockFp8E5M2)
     | set(DType::BlockMxInt8);
 /// The "type" of an optional operand that is left out.
-pub(crate) const ABSENT: TypeSet = 1 << 31;
+pub(crate) const ABSENT: TypeSet = 1 << 63;
 
 // What a row needs: any one of its profiles, and all of its extensions.
 pub(crate) const PRO_INT: u32 = Feature::ProInt.bit();

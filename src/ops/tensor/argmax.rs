@@ -23,6 +23,7 @@ const SEARCH: Operator = Operator {
 };
 
 pub(crate) static ARGMAX: Operator = Operator {
+    kind: Kind::Search(Extreme::Max),
     types: &[
         row(&[I8, I32], PRO_INT),
         row(&[I16, I32], EXT_INT16),
@@ -35,6 +36,7 @@ pub(crate) static ARGMAX: Operator = Operator {
 };
 
 pub(crate) static ARGMIN: Operator = Operator {
+    kind: Kind::Search(Extreme::Min),
     types: &[
         draft(&[I8, I32], PRO_INT | EXT_ARGMIN),
         draft(&[I16, I32], PRO_INT | EXT_INT16 | EXT_ARGMIN),

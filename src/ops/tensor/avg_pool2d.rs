@@ -12,6 +12,7 @@ const ZERO_POINTS: [Argument; 2] =
     [Argument::zero_point("input_zp", "in_out_t"), Argument::zero_point("output_zp", "in_out_t")];
 
 const AVG_POOL: Operator = Operator {
+    kind: Kind::AveragePool,
     type_names: &["in_out_t", "acc_type"],
     check: |node| {
         let shape = pooled_shape(node)?;

@@ -41,6 +41,7 @@ pub(super) const fn arguments(
 }
 
 pub(super) const CONVOLUTION: Operator = Operator {
+    kind: Kind::Convolution(Filter::Dense),
     inputs: &arguments(&["N", "IH", "IW", "IC"], &["OC", "KH", "KW", "IC"]),
     outputs: &[arg("output", "out_t")],
     type_names: &["in_t", "weight_t", "out_t", "acc_type"],
@@ -77,6 +78,15 @@ pub(crate) struct Convolution {
 }
 
 impl Convolution {
+    pub fn of(filter: Filter, node: &Operands) -> Checked<Self> {
+        match filter {
+            Filter::Dense => Self::dense(node),
+            Filter::Depthwise => Self::depthwise(node),
+            Filter::Transposed => Self::transposed(node),
+            Filter::BlockScaled => Self::block_scaled(node),
+        }
+    }
+
     /// A CONV2D or CONV3D node.
     pub fn dense(node: &Operands) -> Checked<Self> {
         let weight = node.shape(1)?;

@@ -7,6 +7,7 @@ use crate::ops::prelude::*;
 use crate::ops::shared::{SCALED_RULES, check_scales};
 
 pub(crate) static CONV2D_BLOCK_SCALED: Operator = Operator {
+    kind: Kind::Convolution(Filter::BlockScaled),
     inputs: &[
         arg("input_data", "in_t").dims(&["N", "IH", "IW", "IC"]),
         arg("input_scale", "scale_t").min_rank(1),

@@ -13,6 +13,7 @@ const DEPTHWISE_TYPES: [TypeRow; 10] = {
 };
 
 pub(crate) static DEPTHWISE_CONV2D: Operator = Operator {
+    kind: Kind::Convolution(Filter::Depthwise),
     inputs: &arguments(&["N", "IH", "IW", "C"], &["KH", "KW", "C", "M"]),
     types: &DEPTHWISE_TYPES,
     check: |node| Convolution::depthwise(node)?.check(node),

@@ -10,6 +10,7 @@ const POWER_OF_TWO: Rule = Rule::error_if("power_of_two");
 const INPUT_REAL: Argument = arg("input_real", "in_out_t").dims(&["N", "H", "W"]);
 
 const TRANSFORM: Operator = Operator {
+    kind: Kind::Fft,
     outputs: &[arg("output_real", "in_out_t"), arg("output_imag", "in_out_t")],
     types: &[row(&[FP32], EXT_FFT)],
     rules: &[&[POWER_OF_TWO, MAX_KERNEL]],

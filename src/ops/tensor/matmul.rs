@@ -15,12 +15,16 @@ const A_ZP: Rule = Rule::error_if("a_zero_point");
 const B_ZP: Rule = Rule::error_if("b_zero_point");
 const BATCH: Rule = Rule::error_if("batch_broadcastable");
 
-pub(crate) const WITH_ZERO_POINTS: [Source; 2] = [
+const WITH_ZERO_POINTS: [Source; 2] = [
     Source::ZeroPoint { values: 0, zero_point: 2 },
     Source::ZeroPoint { values: 1, zero_point: 3 },
 ];
-pub(crate) const WITH_SCALES: [Source; 2] =
-    [Source::Scaled { values: 0 }, Source::Scaled { values: 2 }];
+const WITH_SCALES: [Source; 2] = [Source::Scaled { values: 0 }, Source::Scaled { values: 2 }];
+
+/// Where A and B are among a node's inputs.
+pub(crate) fn sources(has_scales: bool) -> [Source; 2] {
+    if has_scales { WITH_SCALES } else { WITH_ZERO_POINTS }
+}
 
 const PRODUCT: Operator = Operator {
     inputs: &[
@@ -40,6 +44,7 @@ const PRODUCT: Operator = Operator {
 };
 
 pub(crate) static MATMUL: Operator = Operator {
+    kind: Kind::MatMul { is_transposed: false, has_scales: false },
     types: &[
         row(&[I8, I8, I32], PRO_INT),
         row(&[I16, I16, I48], EXT_INT16),
@@ -70,6 +75,7 @@ pub(crate) static MATMUL: Operator = Operator {
 const NARROW: TypeSet = FP8 | BF16 | BS32;
 
 pub(crate) static MATMUL_T: Operator = Operator {
+    kind: Kind::MatMul { is_transposed: true, has_scales: false },
     types: &[
         draft(&[I8, I8, I32], PRO_INT),
         draft(&[I16, I16, I48], EXT_INT16),
@@ -89,6 +95,7 @@ pub(crate) static MATMUL_T: Operator = Operator {
 };
 
 pub(crate) static MATMUL_T_BLOCK_SCALED: Operator = Operator {
+    kind: Kind::MatMul { is_transposed: true, has_scales: true },
     inputs: &[
         arg("A_data", "A_t").dims(&["N", "H", "C"]),
         arg("A_scale", "scale_t").min_rank(1),

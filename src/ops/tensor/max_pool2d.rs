@@ -21,7 +21,8 @@ pub(super) const POOL: Operator = Operator {
     ..Operator::DEFAULT
 };
 
-const MAX_POOL: Operator = Operator { eval, accuracy: |_| Ok(Accuracy::Extremum), ..POOL };
+const MAX_POOL: Operator =
+    Operator { kind: Kind::MaxPool, eval, accuracy: |_| Ok(Accuracy::Extremum), ..POOL };
 
 pub(crate) static MAX_POOL2D: Operator = Operator {
     inputs: &[INPUT],

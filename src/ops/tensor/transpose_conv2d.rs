@@ -5,6 +5,7 @@ use super::window::{ATTRIBUTE_RULES, TRANSPOSED_RULES, Window};
 use crate::ops::prelude::*;
 
 pub(crate) static TRANSPOSE_CONV2D: Operator = Operator {
+    kind: Kind::Convolution(Filter::Transposed),
     rules: &[ATTRIBUTE_RULES, TRANSPOSED_RULES, RULES],
     check: |node| Convolution::transposed(node)?.check(node),
     require: |node| Convolution::transposed(node)?.window.require_level(node.level),

@@ -31,6 +31,11 @@ struct Operands {
 }
 
 impl Reach<'_> {
+    /// Whether only the whole numbers in the spans that it visits are results.
+    pub fn gives_whole_numbers(&self) -> bool {
+        matches!(self.node.op, Op::Floor | Op::Ceil)
+    }
+
     pub(super) fn elementwise(&self, offsets: &[usize], sink: &mut Sink) -> Result<()> {
         let mut sets = vec![Vec::new(); self.data.len()];
         for offsets in offsets.chunks(ELEMENTS_AT_ONCE) {

@@ -9,8 +9,8 @@ use super::node::Node;
 use super::reading::Reading;
 use super::span::Span;
 use crate::error::Result;
-use crate::ops::spec::{Accuracy, Argument};
-use crate::ops::{Op, ResizeMode};
+use crate::ops::ResizeMode;
+use crate::ops::spec::{Accuracy, Argument, Combiner, Elementwise, Kind};
 use crate::tensor::DType;
 
 /// Takes an element's offset, a span of precise results that it can reach, and the value of the
@@ -42,27 +42,24 @@ impl Dependence {
         if node.operands.inputs.iter().any(|input| input.dtype == DType::Int64) {
             return None;
         }
-        Some(match (node.accuracy, node.op) {
+        Some(match (node.accuracy, node.op.kind()) {
             (Accuracy::RescaleInexact | Accuracy::Unspecified, _) => return None,
             (Accuracy::ToBlock, _) => Self::Copy,
             (Accuracy::DotProduct { .. }, _) => Self::Sum,
             (Accuracy::ReduceProduct { .. }, _) => Self::Product,
             (Accuracy::FromBlock, _) => Self::Monotonic,
-            (_, Op::ArgMax | Op::ArgMin) => Self::Search,
-            (_, Op::Resize) if attributes.mode == Some(ResizeMode::Nearest) => Self::Copy,
-            (_, Op::Rescale) if attributes.input_unsigned || attributes.output_unsigned => {
-                return None;
+            (_, Kind::Search(_)) => Self::Search,
+            (_, Kind::Resize) if attributes.mode == Some(ResizeMode::Nearest) => Self::Copy,
+            (_, Kind::Elementwise(Elementwise::Rescale)) => {
+                let is_signed = !attributes.input_unsigned && !attributes.output_unsigned;
+                is_signed.then_some(Self::Monotonic)?
             }
-            (_, Op::Resize | Op::Rescale | Op::MaxPool2d | Op::MaxPool2dAdaptive)
-            | (_, Op::AvgPool2d | Op::AvgPool2dAdaptive) => Self::Monotonic,
-            (_, Op::Cast) => Self::Elementwise,
-            (_, op) => match op.chapter() {
-                "data layout" | "scatter/gather" | "data nodes" => Self::Copy,
-                "reduction" => Self::Monotonic,
-                "activation" | "comparison" => Self::Elementwise,
-                chapter if chapter.starts_with("elementwise") => Self::Elementwise,
-                _ => return None,
-            },
+            (_, Kind::Elementwise(_)) => Self::Elementwise,
+            (_, Kind::Reduction(Combiner::Other)) => return None,
+            (_, Kind::Reduction(_) | Kind::Resize | Kind::MaxPool | Kind::AveragePool) => {
+                Self::Monotonic
+            }
+            (_, kind) => kind.only_moves().then_some(Self::Copy)?,
         })
     }
 

@@ -2,7 +2,8 @@
 
 use super::{Reach, Sink};
 use crate::error::Result;
-use crate::ops::{NanMode, Op};
+use crate::ops::NanMode;
+use crate::ops::spec::{Extreme, Kind};
 use crate::tensor::{DType, Tensor, element_count};
 use crate::verify::span::{Span, with_ordered_zeros};
 
@@ -20,8 +21,8 @@ impl Reach<'_> {
             count += tensor.len();
             *tensor = Tensor::from_vec(DType::Fp64, tensor.shape(), numbers);
         }
-        let moved = match self.node.op {
-            Op::Cast | Op::CastToBlockScaled => Some(operands),
+        let moved = match self.node.op.kind_of(&self.node.operands) {
+            Kind::ToBlocks => Some(operands),
             _ => self.node.eval_unchecked(&operands, None, self.reading.mode),
         };
         let moved = moved.expect("the node was run with these indices and shapes");
@@ -75,7 +76,7 @@ impl Reach<'_> {
         match self.node.operands.attributes.nan_mode {
             NanMode::Propagate if x.is_nan() => (1, 0.0),
             _ if x.is_nan() => (-1, 0.0),
-            _ => (0, if self.node.op == Op::ArgMin { -x } else { x }),
+            _ => (0, if self.node.op.kind() == Kind::Search(Extreme::Min) { -x } else { x }),
         }
     }
 }

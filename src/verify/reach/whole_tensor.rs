@@ -5,7 +5,8 @@
 
 use super::{Dependence, Reach, Sink, anything, corners_and_between};
 use crate::error::{Error, Result};
-use crate::ops::{Mode, Op};
+use crate::ops::Mode;
+use crate::ops::spec::Kind;
 use crate::tensor::Tensor;
 use crate::verify::held::Held;
 use crate::verify::span::Span;
@@ -111,7 +112,7 @@ impl Reach<'_> {
             Ok::<_, Error>(self.run_at(spans, mode, choose)?.swap_remove(output))
         };
         let (sums, bounds) = (run(Mode::Compliance, &middle)?, run(Mode::Bounds, &largest)?);
-        let (far, near) = if matches!(self.node.op, Op::Fft2d | Op::Rfft2d) {
+        let (far, near) = if self.node.op.kind() == Kind::Fft {
             // Only the bounds take the magnitudes of a transform's coefficients.
             (run(Mode::Bounds, &|span| largest(span) - middle(span).abs())?, None)
         } else {

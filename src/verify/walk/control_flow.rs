@@ -1,10 +1,11 @@
 //! Following COND_IF and WHILE_LOOP.
 
-use super::{Given, NO_RULE, UNCERTAIN, Unknown, Walk, judge_nodes};
+use super::{Given, NO_RULE, UNCERTAIN, Unknown, Variables, Walk, judge_nodes};
 use crate::error::Result;
 use crate::exec::Session;
 use crate::graph::{Graph, GraphNode};
-use crate::ops::{Mode, Op};
+use crate::ops::Mode;
+use crate::ops::spec::Kind;
 use crate::tensor::Tensor;
 use crate::verify::check::compare;
 use crate::verify::criterion::Criterion;
@@ -32,10 +33,11 @@ impl Walk<'_> {
         position: usize,
         operands: &[Held],
         given: &[Given],
+        variables: &mut Variables,
     ) -> Result<Result<Vec<Held>, Unknown>> {
         let (main, node) = (self.graph.main(), &self.graph.main().nodes[position]);
         let (part, shared) = (self.graph.cut(0, &[position])?, self.shared_variables(position)?);
-        let state = shared.iter().filter_map(|name| self.variables.get(name).cloned());
+        let state = shared.iter().filter_map(|name| variables.get(name).cloned());
         let state = match state.collect::<Result<Vec<Held>, Unknown>>() {
             Ok(state) => state,
             Err(unknown) => return Ok(Err(unknown)),
@@ -48,7 +50,7 @@ impl Walk<'_> {
             || operands.iter().chain(&state).any(Held::is_uncertain)
             || tensors.any(has_subnormals)
         {
-            if node.op == Op::CondIf
+            if node.op.kind() == Kind::Branch
                 && shared.is_empty()
                 && !given.is_empty()
                 && !operands[0].is_uncertain()
@@ -61,14 +63,16 @@ impl Walk<'_> {
         let operand = |name: &str| node.inputs.iter().position(|&id| main[id].name == name);
         let inputs = part.inputs().filter_map(|value| operand(&value.name));
         let inputs: Vec<Tensor> = inputs.map(|i| operands[i].plain.clone()).collect();
-        let session =
-            Session::new(self.with_variables(part)?, self.options.clone().with_mode(Mode::Native))?;
+        let session = Session::new(
+            self.with_variables(part, variables)?,
+            self.options.clone().with_mode(Mode::Native),
+        )?;
         let hidden = |tensor| Held::hidden(tensor, Vec::new());
         let mut results: Vec<Held> = session.run(&inputs)?.into_iter().map(hidden).collect();
         let written = shared
             .into_iter()
             .filter_map(|name| Some((Ok(hidden(session.variable(&name)?)), name)));
-        self.variables.extend(written.map(|(known, name)| (name, known)));
+        variables.extend(written.map(|(known, name)| (name, known)));
         for &Given { output, position } in given {
             let judged = compare(Criterion::Exact, &self.outputs[position], &results[output].plain);
             self.judged[position] = Some(Ok(judged));
@@ -91,11 +95,11 @@ impl Walk<'_> {
     }
 
     /// `part`, with the variables as they are now.
-    fn with_variables(&self, part: Graph) -> Result<Graph> {
+    fn with_variables(&self, part: Graph, variables: &Variables) -> Result<Graph> {
         let mut blocks = part.into_blocks();
         let values = blocks.iter_mut().flat_map(|block| &mut block.values);
         for value in values.filter(|value| value.variable.is_some()) {
-            let held = self.variables.get(&value.name).and_then(|known| known.as_ref().ok());
+            let held = variables.get(&value.name).and_then(|known| known.as_ref().ok());
             value.data = held.map(|held| held.plain.clone());
         }
         Graph::link(self.graph.version(), blocks)

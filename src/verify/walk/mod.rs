@@ -7,7 +7,7 @@
 mod control_flow;
 mod undecided;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use super::check::compare;
@@ -16,12 +16,11 @@ use super::criterion::Criterion;
 use super::held::Held;
 use super::node::Node;
 use super::{OutputJudgement, Verdict};
-use crate::error::{Error, Quoted, Result};
-use crate::exec::Options;
-use crate::graph::{Graph, GraphNode, ValueId};
-use crate::ops::spec::Accuracy;
-use crate::ops::{Attributes, Op};
-use crate::tensor::{Tensor, element_count};
+use crate::error::{Error, Result};
+use crate::exec::{Frame, Options, Processor, Run, Step, interpret};
+use crate::graph::{Graph, GraphNode, Value, ValueId};
+use crate::ops::spec::{Accuracy, Elementwise, Kind};
+use crate::tensor::{DType, Tensor, element_count};
 
 /// Why nothing is known of a tensor.
 #[derive(Clone)]
@@ -32,6 +31,8 @@ struct Unknown {
 }
 
 type Known = Result<Held, Unknown>;
+/// The variables that have a value, by name.
+type Variables = BTreeMap<String, Known>;
 
 /// An output of a node that the implementation gave.
 #[derive(Clone, Copy)]
@@ -52,10 +53,6 @@ struct Walk<'a> {
     positions: HashMap<ValueId, Vec<usize>>,
     /// The values that some node reads, and how often.
     read: HashMap<ValueId, usize>,
-    /// The values that are written and still needed, other than constants and variables.
-    values: HashMap<ValueId, Known>,
-    /// The variables that have a value, by name.
-    variables: HashMap<String, Known>,
     /// For each output that has been reached, its verdict or why no rule applies.
     judged: Vec<Option<Result<OutputJudgement, Unknown>>>,
     /// Whether a node was not run, so that it may hide a broken `REQUIRE`.
@@ -70,29 +67,24 @@ pub(super) fn judge_nodes(
     described: &[Claim],
     options: &Options,
 ) -> Result<Vec<OutputJudgement>> {
-    let main = graph.main();
-    let mut walk = Walk::new(graph, inputs, outputs, described, options);
-    let nodes: Vec<_> = main.computed_nodes().collect();
-    let touched = nodes.iter().map(|(_, node)| node.inputs.iter().chain(&node.outputs).copied());
-    for (&(position, node), freed) in nodes.iter().zip(main.last_uses(touched)) {
-        walk.visit(position, node)?;
-        freed.iter().for_each(|id| drop(walk.values.remove(id)));
-    }
-    let judged = (0..outputs.len()).map(|output| walk.finish(output)).collect::<Result<_>>()?;
+    let mut walk = Walk::new(graph, outputs, described, options);
+    let ends = interpret(graph, options, &mut walk, inputs.iter().cloned().map(Ok).collect())?;
+    let finish = |(position, known)| walk.finish(position, known);
+    let judged = ends.into_iter().enumerate().map(finish).collect::<Result<_>>()?;
     let inputs: Vec<Tensor> = inputs.iter().map(|held| held.plain.clone()).collect();
     walk.conclude(judged, &inputs)
 }
 
 /// Whether a descriptor's rules, which are for the whole graph's result, are also rules for single
 /// nodes. They are if a node writes each such output, and only hidden exact nodes come before it.
-pub(super) fn can_apply(graph: &Graph, described: &[Claim], options: &Options) -> bool {
+pub(super) fn can_apply(graph: &Graph, described: &[Claim]) -> bool {
     let (main, read) = (graph.main(), read_values(graph));
     let is_computed =
         |id: ValueId| main.computed_nodes().any(|(_, node)| node.outputs.contains(&id));
     let mut claimed = described.iter().map(|claim| main.outputs[claim.output]);
     let changes_nothing = |node: &GraphNode| {
-        let node_alone = Node::new(graph, main, node, &[], options);
-        matches!(node_alone.op, Op::Identity | Op::Reshape)
+        node.op.kind().shares_bytes()
+            && node.outputs.len() == 1
             && !node.outputs.iter().any(|id| main.outputs.contains(id))
     };
     let is_last = |node: &GraphNode| !node.outputs.iter().any(|id| read.contains_key(id));
@@ -109,10 +101,36 @@ fn read_values(graph: &Graph) -> HashMap<ValueId, usize> {
     counts
 }
 
+/// The scheduler takes the walk through the main block. Its buffers are what is known of a tensor.
+impl Processor<()> for Walk<'_> {
+    type Buffer = Known;
+
+    fn upload(&mut self, tensor: &Tensor) -> Result<Known> {
+        Ok(Ok(Held::exact(tensor.clone())))
+    }
+
+    fn download(&mut self, _: &Value, known: &Known) -> Result<Tensor> {
+        known
+            .clone()
+            .map(|held| held.plain)
+            .map_err(|unknown| Error::Unsupported(unknown.reason.to_string()))
+    }
+
+    fn launch(
+        &mut self,
+        _: &(),
+        step: &Step<()>,
+        frame: &mut Frame<Known>,
+        _: &mut Run,
+    ) -> Result<Option<Vec<Known>>> {
+        let operands = frame.buffers(self, &step.inputs)?;
+        self.visit(step.last(), operands, frame.variables).map(Some)
+    }
+}
+
 impl<'a> Walk<'a> {
     fn new(
         graph: &'a Graph,
-        inputs: &[Held],
         outputs: &'a [Tensor],
         described: &'a [Claim<'a>],
         options: &'a Options,
@@ -127,58 +145,17 @@ impl<'a> Walk<'a> {
                 positions.entry(id).or_default().push(position);
             }
         }
-        // Reversed, so that of several declarations with data the first one counts.
-        let declared = graph.blocks().iter().rev().flat_map(|block| &block.values);
-        let variables = declared.filter(|value| value.variable.is_some());
-        let variables =
-            variables.filter_map(|v| Some((v.name.clone(), Ok(Held::exact(v.data.clone()?)))));
-        let mut walk = Self {
-            graph,
-            options,
-            outputs,
-            described,
-            positions,
-            read: read_values(graph),
-            values: HashMap::new(),
-            variables: variables.collect(),
-            judged,
-            has_skipped: false,
-        };
-        main.inputs.iter().zip(inputs).for_each(|(&id, held)| walk.write(id, Ok(held.clone())));
-        walk
+        let read = read_values(graph);
+        Self { graph, options, outputs, described, positions, read, judged, has_skipped: false }
     }
 
-    fn known(&self, id: ValueId) -> Known {
-        let value = &self.graph.main()[id];
-        let known = match value.constant() {
-            Some(constant) => return Ok(Held::exact(constant.clone())),
-            None if value.variable.is_some() => self.variables.get(&value.name),
-            None => self.values.get(&id),
-        };
-        known.cloned().unwrap_or_else(|| {
-            Err(Unknown {
-                position: 0,
-                reason: format!("{} has no value", Quoted(&value.name)).into(),
-            })
-        })
-    }
-
-    /// What `node` reads in one of its operands.
-    fn operand(&self, node: &GraphNode, id: ValueId) -> Known {
-        let (main, held) = (self.graph.main(), self.known(id)?);
+    /// Whether an element of the operand `id` has several uses, by `node` or by others too.
+    fn is_shared(&self, node: &GraphNode, id: ValueId) -> bool {
+        let main = self.graph.main();
         let size = |id: &ValueId| main[*id].shape.as_static().map(element_count);
-        let joins = matches!(node.op, Op::Concat | Op::Pad);
-        let is_repeated = !joins && node.outputs.first().and_then(size) > size(&id);
-        Ok(if self.read[&id] > 1 || is_repeated { held.shared() } else { held })
-    }
-
-    fn write(&mut self, id: ValueId, known: Known) {
-        let value = &self.graph.main()[id];
-        if value.variable.is_some() {
-            self.variables.insert(value.name.clone(), known);
-        } else {
-            self.values.insert(id, known);
-        }
+        let tensors = node.inputs.iter().filter(|&&id| main[id].dtype != DType::Shape);
+        let joins = node.op.kind() == Kind::Copy && tensors.count() > 1;
+        self.read[&id] > 1 || !joins && node.outputs.first().and_then(size) > size(&id)
     }
 
     /// The node at `position` as the reason why a tensor is unknown. `what` follows its name.
@@ -191,7 +168,14 @@ impl<'a> Walk<'a> {
         Unknown { position, reason: reason.into() }
     }
 
-    fn visit(&mut self, position: usize, node: &GraphNode) -> Result<()> {
+    /// Judges those of a node's outputs that the implementation gave, and tells what each holds.
+    fn visit(
+        &mut self,
+        position: usize,
+        operands: Vec<Known>,
+        variables: &mut Variables,
+    ) -> Result<Vec<Known>> {
+        let node = &self.graph.main().nodes[position];
         let given = node.outputs.iter().enumerate().flat_map(|(output, id)| {
             self.positions
                 .get(id)
@@ -200,15 +184,17 @@ impl<'a> Walk<'a> {
                 .map(move |&position| Given { output, position })
         });
         let given: Vec<Given> = given.collect();
-        let operands: Vec<Known> = node.inputs.iter().map(|&id| self.operand(node, id)).collect();
         let unknown = operands.iter().filter_map(|known| known.as_ref().err());
         let unknown = unknown.max_by_key(|unknown| unknown.position).cloned();
-        let operands: Vec<Held> = operands.into_iter().flatten().collect();
+        let read =
+            |(held, &id): (Held, _)| if self.is_shared(node, id) { held.shared() } else { held };
+        let operands: Vec<Held> =
+            operands.into_iter().flatten().zip(&node.inputs).map(read).collect();
 
         let results = match unknown {
             Some(unknown) => Ok(Err(unknown)),
             None if node.called_blocks().is_empty() => self.follow(position, &operands, &given),
-            None => self.follow_blocks(position, &operands, &given),
+            None => self.follow_blocks(position, &operands, &given, variables),
         };
         let results = match results {
             // Whether the graph is to blame, or a wrong tensor, is for the reference's run to say.
@@ -219,34 +205,32 @@ impl<'a> Walk<'a> {
             other => other?,
         };
         match results {
-            Ok(results) => {
-                node.outputs.iter().zip(results).for_each(|(&id, held)| self.write(id, Ok(held)))
+            Ok(results) => Ok(results.into_iter().map(Ok).collect()),
+            Err(unknown) => {
+                for name in self.shared_variables(position)? {
+                    variables.insert(name, Err(unknown.clone()));
+                }
+                Ok(self.lose(position, &given, unknown))
             }
-            Err(unknown) => self.lose(position, &given, unknown)?,
         }
-        Ok(())
     }
 
     /// Records that nothing is known of a node's outputs, but what the implementation gave.
-    fn lose(&mut self, position: usize, given: &[Given], unknown: Unknown) -> Result<()> {
+    fn lose(&mut self, position: usize, given: &[Given], unknown: Unknown) -> Vec<Known> {
         let (main, node) = (self.graph.main(), &self.graph.main().nodes[position]);
         self.has_skipped |= given.iter().all(|given| self.judged[given.position].is_none());
         // The nearest inexact node is a surer cause than a far one, whose error may have vanished.
         let alone = Node::new(self.graph, main, node, &[], self.options);
         let is_inexact = !alone.has_exact_rule()
             && alone.accuracy != Accuracy::Unspecified
-            && node.op != Op::Cast;
+            && node.op.kind() != Kind::Elementwise(Elementwise::Cast);
         let hidden = if is_inexact { self.unknown(position, INEXACT) } else { unknown.clone() };
-        node.outputs.iter().for_each(|&id| self.write(id, Err(hidden.clone())));
-        for name in self.shared_variables(position)? {
-            self.variables.insert(name, Err(unknown.clone()));
-        }
+        let mut results = vec![Err(hidden); node.outputs.len()];
         for given in given {
             self.judged[given.position].get_or_insert_with(|| Err(unknown.clone()));
-            let held = Held::rounded(self.outputs[given.position].clone(), None);
-            self.write(node.outputs[given.output], Ok(held));
+            results[given.output] = Ok(Held::rounded(self.outputs[given.position].clone(), None));
         }
-        Ok(())
+        results
     }
 
     /// Judges the `given` outputs of a node that calls no block, and tells what each output holds.
@@ -329,17 +313,21 @@ impl<'a> Walk<'a> {
 
     /// The verdict on an output. One that no node computes, such as a variable, is judged now as a
     /// copy of what it holds.
-    fn finish(&mut self, position: usize) -> Result<Result<OutputJudgement, Unknown>> {
+    fn finish(
+        &mut self,
+        position: usize,
+        known: Known,
+    ) -> Result<Result<OutputJudgement, Unknown>> {
         if let Some(judged) = self.judged[position].take() {
             return Ok(judged);
         }
         let (main, actual) = (self.graph.main(), &self.outputs[position]);
         let id = main.outputs[position];
-        let held = match self.known(id) {
+        let held = match known {
             Ok(held) if held.is_uncertain() => [held],
             known => return Ok(known.map(|held| compare(Criterion::Exact, actual, &held.plain))),
         };
-        let copy = GraphNode::new(Op::Identity, Attributes::new(), &[id], &[id]);
+        let copy = GraphNode::identity(id, id);
         let claim = Claim {
             output: 0,
             name: &main[id].name,

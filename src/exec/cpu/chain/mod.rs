@@ -21,9 +21,8 @@ pub(super) use self::recipe::Recipe;
 use super::lanes::{self, Rows};
 use super::memory::{Block, Disjoint};
 use super::simd::MAX_LANES;
-use super::site::Machine;
+use super::site::{Kernel, Machine};
 use crate::exec::interrupt::Interrupt;
-use crate::exec::schedule::Kernel;
 use crate::tensor::{DType, Tensor, element_count};
 
 /// The most lanes in a tile: 30 rows of 64.

@@ -9,6 +9,7 @@ use crate::exec::cpu::lanes::Lane;
 use crate::exec::cpu::simd::{Isa, Simd, with_simd};
 use crate::exec::cpu::site::Site;
 use crate::graph::{GraphNode, ValueId};
+use crate::ops::activation::smooth::sigmoid_f32;
 use crate::ops::spec::Operands;
 use crate::ops::{Attributes, Mode, NanMode, Op};
 use crate::tensor::DType;
@@ -67,7 +68,7 @@ impl Recipe {
                 });
                 recipe.operations.extend(rounding(isa, dtype));
             }
-            op if dtype == DType::Fp32 => recipe.operations.push(transcendental::of(isa, op)?),
+            op if dtype == DType::Fp32 => recipe.operations.push(transcendental_fp32(isa, op)?),
             _ => return None,
         }
         Some(recipe)
@@ -146,6 +147,17 @@ fn algebraic<T: Real>(isa: Isa, op: Op) -> Operation {
         Op::Reciprocal => unary(isa, move |x: T| one / x),
         _ => unary(isa, move |x: T| one / x.sqrt()),
     }
+}
+
+fn transcendental_fp32(isa: Isa, op: Op) -> Option<Operation> {
+    use transcendental::{erf, exp, rounded, sigmoid, tanh};
+    Some(match op {
+        Op::Exp => rounded(isa, exp, pxfm::f_expf),
+        Op::Erf => rounded(isa, erf, pxfm::f_erff),
+        Op::Sigmoid => rounded(isa, sigmoid, sigmoid_f32),
+        Op::Tanh => rounded(isa, tanh, pxfm::f_tanhf),
+        _ => return None,
+    })
 }
 
 fn table(isa: Isa, node: &Operands) -> Option<Operation> {

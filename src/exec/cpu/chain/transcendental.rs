@@ -11,23 +11,12 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use super::operation::{Operation, checked};
 use crate::exec::cpu::simd::Isa;
 use crate::numeric::exp2;
-use crate::ops::Op;
-use crate::ops::activation::smooth::sigmoid_f32;
 
 /// Relative. The estimates are within 2^-43.
 const TOLERANCE: f64 = exp2(-40);
 
-pub(super) fn of(isa: Isa, op: Op) -> Option<Operation> {
-    Some(match op {
-        Op::Exp => rounded(isa, exp, pxfm::f_expf),
-        Op::Erf => rounded(isa, erf, pxfm::f_erff),
-        Op::Sigmoid => rounded(isa, sigmoid, sigmoid_f32),
-        Op::Tanh => rounded(isa, tanh, pxfm::f_tanhf),
-        _ => return None,
-    })
-}
-
-fn rounded(
+/// The pass that rounds `estimate`, and falls back on `exact`.
+pub(super) fn rounded(
     isa: Isa,
     estimate: impl Fn(f64) -> f64 + Send + Sync + 'static,
     exact: fn(f32) -> f32,
@@ -89,25 +78,25 @@ fn split_exp(x: f64) -> (f64, f64) {
 }
 
 #[inline(always)]
-fn exp(x: f64) -> f64 {
+pub(super) fn exp(x: f64) -> f64 {
     let (scale, rest) = split_exp(x);
     scale * (1.0 + rest)
 }
 
 #[inline(always)]
-fn sigmoid(x: f64) -> f64 {
+pub(super) fn sigmoid(x: f64) -> f64 {
     1.0 / (1.0 + exp(-x))
 }
 
 #[inline(always)]
-fn tanh(x: f64) -> f64 {
+pub(super) fn tanh(x: f64) -> f64 {
     let (scale, rest) = split_exp(2.0 * x.abs());
     let exp_minus_one = scale * rest + (scale - 1.0);
     (exp_minus_one / (exp_minus_one + 2.0)).copysign(x)
 }
 
 #[inline(always)]
-fn erf(x: f64) -> f64 {
+pub(super) fn erf(x: f64) -> f64 {
     /// Interpolates `erf(x) / x` at the 24 Chebyshev nodes of `x * x / 8 - 1`.
     const QUOTIENT: [[f64; 2]; 12] = [
         [0.3535309956433878, -0.17657623330136532],

@@ -4,7 +4,6 @@ use super::Product;
 use super::problem::{Layout, Problem};
 use crate::exec::cpu::lanes::Reader;
 use crate::exec::cpu::simd::MAX_LANES;
-use crate::exec::cpu::site::NoBlocks;
 use crate::ops::Mode;
 use crate::ops::spec::Call;
 use crate::ops::tensor::dot_product::{Factor, Source, magnitudes};
@@ -77,7 +76,7 @@ impl Product {
         let block = &self.program.graph().blocks()[self.block];
         let mut operands = self.program.operands(block, &block.nodes[self.node]);
         operands.inputs.iter_mut().zip(inputs).for_each(|(to, input)| to.value = Some(input));
-        let call = Call { operands, mode, context: &mut NoBlocks };
+        let call = Call::new(operands, mode);
         let local_bound = side == 1 || self.problem.local_bound;
         let factor = Factor::new(&call, source, acc_type, local_bound).ok()?;
         // A bound takes in the padding too, which matters if zero times a weight is not zero.

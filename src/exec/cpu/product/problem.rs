@@ -5,10 +5,10 @@ use crate::exec::cpu::lanes::Lane;
 use crate::exec::cpu::regions::Regions;
 use crate::exec::cpu::site::Site;
 use crate::graph::GraphNode;
-use crate::ops::spec::Operands;
+use crate::ops::spec::{Kind, Operands};
 use crate::ops::tensor::conv::Convolution;
 use crate::ops::tensor::dot_product::Source;
-use crate::ops::tensor::matmul::{WITH_SCALES, WITH_ZERO_POINTS, matrices, source_matrix};
+use crate::ops::tensor::matmul::{matrices, source_matrix, sources};
 use crate::ops::{Mode, Op};
 use crate::tensor::{DType, element_count};
 
@@ -60,19 +60,14 @@ pub(super) struct Problem {
 
 impl Problem {
     pub fn of(op: Op, node: &Operands) -> Option<Self> {
-        let convolution = match op {
-            Op::Conv2d | Op::Conv3d => Convolution::dense(node),
-            Op::DepthwiseConv2d => Convolution::depthwise(node),
-            Op::TransposeConv2d => Convolution::transposed(node),
-            Op::Conv2dBlockScaled => Convolution::block_scaled(node),
-            Op::MatMul => return Self::of_matrices(node, WITH_ZERO_POINTS, Layout::ByChannel),
-            Op::MatMulT => return Self::of_matrices(node, WITH_ZERO_POINTS, Layout::ByColumn),
-            Op::MatMulTBlockScaled => {
-                return Self::of_matrices(node, WITH_SCALES, Layout::ByColumn);
+        let convolution = match op.kind() {
+            Kind::Convolution(filter) => Convolution::of(filter, node).ok()?,
+            Kind::MatMul { is_transposed, has_scales } => {
+                let layout = if is_transposed { Layout::ByColumn } else { Layout::ByChannel };
+                return Self::of_matrices(node, sources(has_scales), layout);
             }
             _ => return None,
         };
-        let convolution = convolution.ok()?;
         Some(Self {
             regions: Regions::of_window(&convolution.window)?,
             matrices: Matrices { count: 1, ..Matrices::default() },

@@ -1,6 +1,6 @@
 //! CUSTOM, whose operator may bring kernels of its own.
 
-use super::{Lowered, Node, Refusal};
+use super::node::{Lowered, Node, Refusal};
 use crate::exec::opencl::driver::Abilities;
 use crate::exec::opencl::launch::{Argument, Launch, Work};
 use crate::ops::custom::KernelArgument;

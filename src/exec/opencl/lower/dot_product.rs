@@ -2,115 +2,40 @@
 //! that is exact and worth it, and the general one elsewhere.
 
 use super::epilogue::Root;
-use super::layout::{Region, strides};
+use super::layout;
+use super::node::{Lowered, NO_KERNEL, Node};
+use super::product::Product;
 use super::spatial::window_argument;
-use super::{Lowered, Node, tiled};
+use super::tiled;
 use crate::exec::opencl::launch::{Argument, Divisor, Launch, MAX_ELEMENTS, Work, sources, words};
-use crate::ops::Op;
+use crate::ops::spec::{Kind, StridedCopy, strides};
 use crate::ops::tensor::conv::Convolution;
 use crate::ops::tensor::dot_product::Source;
-use crate::ops::tensor::matmul::matrices;
+use crate::ops::tensor::matmul::{self, matrices};
 use crate::ops::tensor::window::Window;
 use crate::tensor::element_count;
 
-/// A convolution, with one set of weights for each of several batches of images. A matrix product
-/// is one whose images are the rows of A, of one pixel each.
-pub(super) struct Product {
-    pub conv: Convolution,
-    /// Where the values of the input and of the weights are.
-    pub factors: [Argument; 2],
-    /// The launches that put them there.
-    pub before: Vec<Launch>,
-    pub has_bias: bool,
-    /// The number of sets of weights.
-    pub batches: usize,
-}
-
-impl Product {
-    /// The number of products in each sum, padding included.
-    pub fn depth(&self) -> usize {
-        self.conv.window.kernel_size() * self.conv.input_channels
-    }
-
-    /// The distance between the biases of neighbouring channels.
-    pub fn bias_stride(&self, node: &Node) -> Lowered<usize> {
-        Ok(usize::from(self.has_bias && node.shape(self.conv.bias)?[0] > 1))
-    }
-
-    /// Adds what both kernels define.
-    pub fn typed(&self, node: &Node, launch: Launch) -> Launch {
-        launch
-            .typed("in", node.dtype(self.conv.input.values()))
-            .typed("weight", node.dtype(self.conv.weight.values()))
-            .typed("acc", self.conv.acc_type)
-            .typed("out", node.out_type())
-            .flag("HAS_BIAS", self.has_bias)
-    }
-
-    pub fn bias(&self, node: &Node) -> Option<Argument> {
-        self.has_bias.then(|| node.input(self.conv.bias))
-    }
-
-    fn lower(self, node: &Node) -> Lowered<Root> {
-        let root = match tiled::lower(node, &self)? {
-            Some(root) => root,
-            None => self.general(node)?.into(),
-        };
-        Ok(Root { before: self.before, ..root })
-    }
-
-    fn general(&self, node: &Node) -> Lowered<Launch> {
-        let (conv, count) = (&self.conv, node.count()?);
-        let (inputs, outputs) = (conv.input_channels, conv.output_channels);
-        let (depth, sharing, output_stride, tap_stride) = if conv.is_depthwise {
-            (1, outputs / inputs, 1, outputs)
-        } else {
-            (inputs, outputs, self.depth(), inputs)
-        };
-        let layout = words![
-            count,
-            Divisor(outputs),
-            inputs,
-            depth,
-            Divisor(sharing),
-            Divisor(conv.window.batches as usize / self.batches),
-            outputs * output_stride,
-            output_stride,
-            tap_stride,
-            self.bias_stride(node)?,
-        ];
-        let extra = |source| match source {
-            Source::ZeroPoint { zero_point, .. } => node.input(zero_point),
-            Source::Scaled { values } => node.input(values + 1),
-        };
-        let ([input, weight], work) = (self.factors.clone(), Work::Items(count));
-        let body = sources!("accumulator", "window", "dot_product");
-        Ok(self
-            .typed(node, Launch::new("dot_product", body, work))
-            .flag("IS_TRANSPOSED", conv.window.is_transposed)
-            .flag("IS_SCALED", matches!(conv.input, Source::Scaled { .. }))
-            .with([input, extra(conv.input), weight, extra(conv.weight)])
-            .with(self.bias(node))
-            .with([window_argument(&conv.window.axes)?, layout]))
-    }
-}
-
-pub(super) fn convolution(node: &Node) -> Lowered<Root> {
-    let conv = match node.op {
-        Op::Conv2dBlockScaled => Convolution::block_scaled(node),
-        Op::DepthwiseConv2d => Convolution::depthwise(node),
-        Op::TransposeConv2d => Convolution::transposed(node),
-        _ => Convolution::dense(node),
-    }?;
-    let factors = [conv.input, conv.weight].map(|source| node.input(source.values()));
-    Product { conv, factors, before: Vec::new(), has_bias: true, batches: 1 }.lower(node)
-}
-
-pub(super) fn matmul(node: &Node) -> Lowered<Root> {
-    let [input, weight] = match node.op {
-        Op::MatMulTBlockScaled => [0, 2].map(|values| Source::Scaled { values }),
-        _ => [0, 1].map(|values| Source::ZeroPoint { values, zero_point: values + 2 }),
+pub(super) fn lower(node: &Node) -> Lowered<Root> {
+    let product = match node.op.kind() {
+        Kind::Convolution(filter) => convolution(node, Convolution::of(filter, node)?),
+        Kind::MatMul { is_transposed, has_scales } => {
+            matmul(node, matmul::sources(has_scales), is_transposed)?
+        }
+        _ => return Err(NO_KERNEL.into()),
     };
+    let root = match tiled::lower(node, &product)? {
+        Some(root) => root,
+        None => general(node, &product)?.into(),
+    };
+    Ok(Root { before: product.before, ..root })
+}
+
+fn convolution(node: &Node, conv: Convolution) -> Product {
+    let factors = [conv.input, conv.weight].map(|source| node.input(source.values()));
+    Product { conv, factors, before: Vec::new(), has_bias: true, batches: 1 }
+}
+
+fn matmul(node: &Node, [input, weight]: [Source; 2], is_transposed: bool) -> Lowered<Product> {
     let (batch, [rows, columns]) = matrices(node.output_shape(0)?);
     let is_shared = element_count(matrices(node.shape(weight.values())?).0) == 1;
     let weight_batch = if is_shared { &[] } else { batch };
@@ -118,7 +43,7 @@ pub(super) fn matmul(node: &Node) -> Lowered<Root> {
     let mut before = Vec::new();
     let factors = [
         arranged(node, input.values(), batch, false, &mut before)?,
-        arranged(node, weight.values(), weight_batch, node.op == Op::MatMul, &mut before)?,
+        arranged(node, weight.values(), weight_batch, !is_transposed, &mut before)?,
     ];
     let images = element_count(batch) * rows;
     let conv = Convolution {
@@ -133,7 +58,7 @@ pub(super) fn matmul(node: &Node) -> Lowered<Root> {
         local_bound: true,
     };
     let batches = element_count(weight_batch);
-    Product { conv, factors, before, has_bias: false, batches }.lower(node)
+    Ok(Product { conv, factors, before, has_bias: false, batches })
 }
 
 /// An input's matrices, broadcast to the axes `batch` and transposed if asked. Where that takes a
@@ -166,6 +91,47 @@ fn arranged(
     }
     let width = node.dtype(input).width();
     let copy = Argument::Scratch { id: input, bytes: count * width };
-    launches.push(Region::filling(&shape, &from).copy(width, node.input(input), copy.clone()));
+    launches.push(layout::copy(
+        &StridedCopy::filling(&shape, &from),
+        width,
+        node.input(input),
+        copy.clone(),
+    ));
     Ok(copy)
+}
+
+/// The kernel for any product.
+fn general(node: &Node, product: &Product) -> Lowered<Launch> {
+    let (conv, count) = (&product.conv, node.count()?);
+    let (inputs, outputs) = (conv.input_channels, conv.output_channels);
+    let (depth, sharing, output_stride, tap_stride) = if conv.is_depthwise {
+        (1, outputs / inputs, 1, outputs)
+    } else {
+        (inputs, outputs, product.depth(), inputs)
+    };
+    let layout = words![
+        count,
+        Divisor(outputs),
+        inputs,
+        depth,
+        Divisor(sharing),
+        Divisor(conv.window.batches as usize / product.batches),
+        outputs * output_stride,
+        output_stride,
+        tap_stride,
+        product.bias_stride(node)?,
+    ];
+    let extra = |source| match source {
+        Source::ZeroPoint { zero_point, .. } => node.input(zero_point),
+        Source::Scaled { values } => node.input(values + 1),
+    };
+    let ([input, weight], work) = (product.factors.clone(), Work::Items(count));
+    let body = sources!("accumulator", "window", "dot_product");
+    Ok(product
+        .typed(node, Launch::new("dot_product", body, work))
+        .flag("IS_TRANSPOSED", conv.window.is_transposed)
+        .flag("IS_SCALED", matches!(conv.input, Source::Scaled { .. }))
+        .with([input, extra(conv.input), weight, extra(conv.weight)])
+        .with(product.bias(node))
+        .with([window_argument(&conv.window.axes)?, layout]))
 }

@@ -1,9 +1,9 @@
 //! Each elementwise operator as an expression over the functions of `scalar.cl`.
 
 use super::epilogue::Epilogue;
-use super::{Lowered, Node};
+use super::node::{Lowered, NO_KERNEL, Node};
 use crate::ops::conversion::rescale::output_range;
-use crate::ops::{Attributes, NanMode, Op, RoundingMode};
+use crate::ops::{Attributes, Op, RoundingMode};
 use crate::tensor::{BLOCK_SIZE, DType};
 
 /// Whether the device computes the operator with its own fp64 library.
@@ -49,14 +49,10 @@ fn operand(node: &Node, input: usize, epilogue: &mut Epilogue) -> Lowered<String
     })
 }
 
-pub(super) fn propagates(node: &Node) -> bool {
-    node.attributes.nan_mode == NanMode::Propagate
-}
-
 fn arithmetic(node: &Node, values: &[String]) -> Lowered<String> {
     let [a, b, c] = [0, 1, 2].map(|i| values.get(i).map_or("", String::as_str));
     let (is_float, bits) = (node.dtype(0).is_float(), node.dtype(0).bits());
-    let (class, propagate) = (if is_float { "float" } else { "int" }, propagates(node));
+    let (class, propagate) = (if is_float { "float" } else { "int" }, node.propagates_nans());
     let shift = format!("shift_count({b}, {bits}, &ok)");
     Ok(match node.op {
         Op::Add if is_float => format!("{a} + {b}"),
@@ -92,12 +88,12 @@ fn arithmetic(node: &Node, values: &[String]) -> Lowered<String> {
         Op::Sigmoid => format!("sigmoid({a})"),
         Op::CastFromBlockScaled => format!("product({a}, {b})"),
         op if is_transcendental(op) => format!("{}((double){a})", op.name().to_lowercase()),
-        _ => return Err("it has no kernel".into()),
+        _ => return Err(NO_KERNEL.into()),
     })
 }
 
 fn clamp(node: &Node, x: &str, epilogue: &mut Epilogue) -> String {
-    let (is_float, propagate) = (node.dtype(0).is_float(), propagates(node));
+    let (is_float, propagate) = (node.dtype(0).is_float(), node.propagates_nans());
     let [least, most] = [node.attributes.min_val, node.attributes.max_val]
         .map(|bound| epilogue.number(bound, is_float));
     if is_float {

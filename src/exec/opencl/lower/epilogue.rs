@@ -6,8 +6,7 @@
 
 use std::collections::HashMap;
 
-use super::elementwise::expression;
-use super::{Lowered, Node};
+use super::node::{Lowered, Node};
 use crate::exec::opencl::launch::{
     Argument, Divisor, Launch, SMALL, WIDEST_TYPE, Work, common_lanes, sources, whole_type, words,
 };
@@ -186,8 +185,13 @@ fn map(nodes: &[Node], count: usize) -> Root {
     }
 }
 
-/// The launches for a root, if there is one, and the elementwise `nodes`, in order.
-pub(super) fn attach(root: Option<(Root, Node)>, nodes: &[Node]) -> Lowered<Vec<Launch>> {
+/// The launches for a root, if there is one, and the elementwise `nodes`, in order. `expression`
+/// gives the code of each.
+pub(super) fn attach(
+    root: Option<(Root, Node)>,
+    nodes: &[Node],
+    expression: fn(&Node, &mut Epilogue) -> Lowered<String>,
+) -> Lowered<Vec<Launch>> {
     let (root, root_node) = root.unzip();
     let last = nodes.last().or(root_node.as_ref()).expect("a group has a node");
     let Root { mut before, mut launch, lanes } = root.unwrap_or(map(nodes, last.count()?));

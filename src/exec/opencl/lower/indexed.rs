@@ -1,10 +1,12 @@
 //! The gathers and SCATTER.
 
-use super::layout::Region;
-use super::{Lowered, Node};
+use super::layout;
+use super::node::{Lowered, Node};
 use crate::exec::opencl::launch::{
     Argument, Divisor, Launch, SMALL, Work, common_lanes, sources, whole_type, words,
 };
+
+use crate::ops::spec::StridedCopy;
 
 /// The type of the words in which an input's rows are moved, and their number in a row.
 fn row_words(node: &Node, input: usize) -> Lowered<(&'static str, usize)> {
@@ -35,8 +37,12 @@ pub(super) fn scatter(node: &Node) -> Lowered<Vec<Launch>> {
     let (values, width, (word, row)) = (node.shape(0)?, node.shape(1)?[1], row_words(node, 0)?);
     let (claims, all_rows) = (values[0] * width, values[0] * values[1]);
     let (owners, no_owner) = (Argument::Scratch { id: 0, bytes: 4 * all_rows }, vec![u32::MAX]);
-    let clear =
-        Region::filling(&[all_rows], &[0]).copy(4, Argument::Table(no_owner), owners.clone());
+    let clear = layout::copy(
+        &StridedCopy::filling(&[all_rows], &[0]),
+        4,
+        Argument::Table(no_owner),
+        owners.clone(),
+    );
     let claim = Launch::new("scatter_claim", sources!("scatter_claim"), Work::Items(claims))
         .typed("index", node.dtype(1))
         .with([node.input(1), words![Divisor(width)], words![values[1]], words![claims]])

@@ -6,81 +6,27 @@ mod elementwise;
 mod epilogue;
 mod indexed;
 mod layout;
+mod node;
+mod product;
 mod spatial;
 mod tiled;
 mod whole_axis;
 
 pub(super) use elementwise::is_transcendental;
+pub(super) use node::Refusal;
 
 use super::driver::Abilities;
-use super::launch::{Argument, Launch, MAX_ELEMENTS, Work};
+use super::launch::{Launch, MAX_ELEMENTS, Work};
 use crate::exec::Program;
+use crate::exec::schedule::fusion::Role;
 use crate::graph::{Block, GraphNode};
-use crate::ops::spec::{Operands, Stop};
+use crate::ops::spec::{Elementwise, Kind, Operands};
 use crate::ops::{Op, RoundingMode};
-use crate::tensor::{DType, element_count};
+use crate::tensor::element_count;
 use epilogue::Root;
-
-/// Why a node is left to the CPU.
-#[derive(Debug, PartialEq)]
-pub(super) struct Refusal(pub String);
-
-impl Refusal {
-    fn lacking(what: &str) -> Self {
-        Self(format!("the device lacks {what}"))
-    }
-}
-
-impl From<&str> for Refusal {
-    fn from(reason: &str) -> Self {
-        Self(reason.to_owned())
-    }
-}
-
-impl From<Stop> for Refusal {
-    /// A valid node has broken no rule, so the stop is for something unknown.
-    fn from(_: Stop) -> Self {
-        "its geometry is known only at run time".into()
-    }
-}
-
-type Lowered<T> = Result<T, Refusal>;
-
-/// A valid node, and the device that it is meant for.
-struct Node<'a> {
-    op: Op,
-    operands: Operands<'a>,
-    graph_node: &'a GraphNode,
-    abilities: &'a Abilities,
-}
-
-impl<'a> std::ops::Deref for Node<'a> {
-    type Target = Operands<'a>;
-
-    fn deref(&self) -> &Self::Target {
-        &self.operands
-    }
-}
+use node::{Lowered, NO_KERNEL, Node};
 
 impl Node<'_> {
-    fn input(&self, position: usize) -> Argument {
-        Argument::Input(self.graph_node.inputs[position])
-    }
-
-    fn output(&self, position: usize) -> Argument {
-        Argument::Output(self.graph_node.outputs[position])
-    }
-
-    /// The type of the first output.
-    fn out_type(&self) -> DType {
-        self.outputs[0].dtype
-    }
-
-    /// The number of elements in the first output.
-    fn count(&self) -> Lowered<usize> {
-        Ok(element_count(self.output_shape(0)?))
-    }
-
     /// Refuses what the device could not compute exactly.
     fn check_abilities(&self) -> Lowered<()> {
         let mut has_floats = false;
@@ -90,11 +36,10 @@ impl Node<'_> {
                 return Err("a tensor has 2^31 elements or more".into());
             }
         }
-        let only_moves =
-            matches!(self.op.chapter(), "data layout" | "scatter/gather") || self.op == Op::Select;
+        let kind = self.op.kind();
+        let only_moves = kind.only_moves() || kind == Kind::Elementwise(Elementwise::Select);
         let is_inexact = self.attributes.rounding_mode == Some(RoundingMode::Inexact);
-        let divides =
-            matches!(self.op, Op::Reciprocal | Op::Rsqrt | Op::AvgPool2d | Op::AvgPool2dAdaptive);
+        let divides = matches!(self.op, Op::Reciprocal | Op::Rsqrt) || kind == Kind::AveragePool;
         let needs = [
             (has_floats && !only_moves || is_inexact, Abilities::IEEE_FLOATS),
             (has_floats && divides, Abilities::EXACT_DIVISION),
@@ -108,16 +53,6 @@ impl Node<'_> {
     }
 }
 
-/// How a node can share a kernel.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Role {
-    /// It is computed wherever its operands are.
-    Elementwise,
-    /// Its kernel can finish each result with elementwise nodes.
-    Root,
-    Alone,
-}
-
 /// The function that describes a node's kernels.
 enum Lowering {
     Elementwise,
@@ -125,49 +60,35 @@ enum Lowering {
     Alone(fn(&Node) -> Lowered<Vec<Launch>>),
 }
 
-fn lowering(block: &Block, node: &GraphNode) -> Lowering {
-    use Lowering::{Alone, Elementwise, Root};
-    match node.op {
-        Op::Conv2d
-        | Op::Conv2dBlockScaled
-        | Op::Conv3d
-        | Op::DepthwiseConv2d
-        | Op::TransposeConv2d => Root(dot_product::convolution),
-        Op::MatMul | Op::MatMulT | Op::MatMulTBlockScaled => Root(dot_product::matmul),
-        Op::AvgPool2d | Op::AvgPool2dAdaptive | Op::MaxPool2d | Op::MaxPool2dAdaptive => {
-            Root(spatial::pool)
-        }
-        Op::Resize => Root(spatial::resize),
-        Op::Fft2d | Op::Rfft2d => Alone(spatial::fft),
-        Op::ArgMax | Op::ArgMin => Root(whole_axis::reduce),
-        Op::CastToBlockScaled => Alone(whole_axis::to_blocks),
-        Op::Cast if block[node.outputs[0]].dtype.block_values().is_some() => {
-            Alone(whole_axis::to_blocks)
-        }
-        Op::Concat => Alone(layout::concat),
-        Op::Pad => Alone(layout::pad),
-        Op::Reverse | Op::Slice | Op::Tile | Op::Transpose => Alone(layout::rearrange),
-        Op::Gather | Op::RowGather | Op::RowGatherBlockScaled => Alone(indexed::gather),
-        Op::Scatter => Alone(indexed::scatter),
-        Op::Custom => Alone(custom::kernels),
-        op => match op.chapter() {
-            "reduction" => Root(whole_axis::reduce),
-            "activation" | "comparison" | "type conversion" => Elementwise,
-            chapter if chapter.starts_with("elementwise") => Elementwise,
-            _ => Alone(|_| Err("it has no kernel".into())),
-        },
+fn lowering(op: Op, node: &Operands) -> Lowering {
+    use Lowering::{Alone, Root};
+    match op.kind_of(node) {
+        Kind::Elementwise(_) => Lowering::Elementwise,
+        Kind::Convolution(_) | Kind::MatMul { .. } => Root(dot_product::lower),
+        Kind::AveragePool | Kind::MaxPool => Root(spatial::pool),
+        Kind::Resize => Root(spatial::resize),
+        Kind::Fft => Alone(spatial::fft),
+        Kind::Reduction(_) | Kind::Search(_) => Root(whole_axis::reduce),
+        Kind::ToBlocks => Alone(whole_axis::to_blocks),
+        // Its two copies would write most of the output twice.
+        Kind::Copy if op == Op::Pad => Alone(layout::pad),
+        Kind::Copy => Alone(layout::copies),
+        Kind::Gather => Alone(indexed::gather),
+        Kind::Scatter => Alone(indexed::scatter),
+        Kind::Custom => Alone(custom::kernels),
+        _ => Alone(|_| Err(NO_KERNEL.into())),
     }
 }
 
-pub(super) fn role(block: &Block, node: &GraphNode) -> Role {
-    match lowering(block, node) {
+pub(super) fn role(program: &Program, block: &Block, node: &GraphNode) -> Role {
+    match lowering(node.op, &program.operands(block, node)) {
         Lowering::Elementwise => Role::Elementwise,
         Lowering::Root(_) => Role::Root,
         Lowering::Alone(_) => Role::Alone,
     }
 }
 
-/// The launches that compute the outputs of a group of [`fusion`](super::fusion). Only building a
+/// The launches that compute the outputs of a group of nodes. Only building a
 /// kernel tells its `largest_group`, so where that is too small, smaller groups are tried.
 pub(super) fn fitted(
     program: &Program,
@@ -202,13 +123,13 @@ fn group(
         let operands = program.operands(block, graph_node);
         let node = Node { op: graph_node.op, operands, graph_node, abilities };
         node.check_abilities()?;
-        match lowering(block, graph_node) {
+        match lowering(node.op, &node) {
             Lowering::Alone(lower) => return lower(&node),
             Lowering::Root(lower) => root = Some((lower(&node)?, node)),
             Lowering::Elementwise => elementwise.push(node),
         }
     }
-    epilogue::attach(root, &elementwise)
+    epilogue::attach(root, &elementwise, elementwise::expression)
 }
 
 #[cfg(test)]
@@ -217,6 +138,7 @@ mod tests {
     use crate::exec::Options;
     use crate::graph::GraphBuilder;
     use crate::ops::{Attributes, Level};
+    use crate::tensor::DType;
 
     const ABLE: Abilities = Abilities {
         is_gpu: true,

@@ -1,17 +1,15 @@
 //! Operators on images, other than convolutions: the pools, RESIZE and the FFTs.
 
-use super::elementwise::propagates;
 use super::epilogue::Root;
-use super::whole_axis::holding;
-use super::{Lowered, Node};
+use super::node::{Lowered, Node};
 use crate::exec::opencl::launch::{
     Argument, Divisor, Launch, MAX_ELEMENTS, SMALL, Words, Work, common_lanes, sources, words,
 };
 use crate::ops::image::{Sample, resize_type, samples};
-use crate::ops::spec::Dim;
+use crate::ops::spec::{Dim, Kind};
 use crate::ops::tensor::fft::coefficients;
 use crate::ops::tensor::window::{Window, WindowAxis};
-use crate::ops::{Mode, Op, ResizeMode};
+use crate::ops::{Mode, ResizeMode};
 use crate::tensor::DType;
 
 /// The kernels' `Window`, which has three axes however many of these there are.
@@ -32,15 +30,18 @@ pub(super) fn window_argument(axes: &[WindowAxis]) -> Lowered<Argument> {
 
 pub(super) fn pool(node: &Node) -> Lowered<Root> {
     let (dtype, channels, count) = (node.dtype(0), node.shape(0)?[3], node.count()?);
-    let is_average = matches!(node.op, Op::AvgPool2d | Op::AvgPool2dAdaptive);
-    let acc_type =
-        if is_average { node.attributes.acc_type.unwrap_or(DType::Int32) } else { holding(dtype) };
+    let is_average = node.op.kind() == Kind::AveragePool;
+    let acc_type = if is_average {
+        node.attributes.acc_type.unwrap_or(DType::Int32)
+    } else {
+        node.compared_type()
+    };
     let window = window_argument(&Window::of_pool(node)?.axes)?;
     let launch = Launch::new("pool", sources!("accumulator", "window", "pool"), Work::Items(count))
         .typed("acc", acc_type)
         .typed("out", dtype)
         .flag("IS_AVERAGE", is_average)
-        .flag("PROPAGATE", propagates(node))
+        .flag("PROPAGATE", node.propagates_nans())
         .with((0..if is_average { 3 } else { 1 }).map(|input| node.input(input)))
         .with([window, words![Divisor(channels)], words![count]]);
     Ok(Root { lanes: if count < SMALL { 1 } else { common_lanes(4, [channels]) }, ..launch.into() })
@@ -74,7 +75,7 @@ pub(super) fn resize(node: &Node) -> Lowered<Root> {
 
 pub(super) fn fft(node: &Node) -> Lowered<Vec<Launch>> {
     let (input, output, count) = (node.shape(0)?, node.output_shape(0)?, node.count()?);
-    let is_real = node.op == Op::Rfft2d;
+    let is_real = node.inputs.len() == 1;
     let pairs =
         coefficients(input[1].max(input[2]), node.attributes.inverse && !is_real, Mode::Native);
     let table = pairs.into_iter().flatten().map(|x| (x as f32).to_bits()).collect();

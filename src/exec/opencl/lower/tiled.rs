@@ -1,9 +1,9 @@
 //! When the tiled kernel applies, and with what tiles.
 
-use super::dot_product::Product;
 use super::epilogue::Root;
+use super::node::{Lowered, Node};
+use super::product::Product;
 use super::spatial::window_argument;
-use super::{Lowered, Node};
 use crate::exec::opencl::driver::Abilities;
 use crate::exec::opencl::launch::{Divisor, Launch, Work, common_lanes, sources, words};
 use crate::ops::tensor::dot_product::Source;

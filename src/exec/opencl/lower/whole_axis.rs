@@ -1,33 +1,30 @@
 //! Operators in which a work-item goes along an axis: reductions, searches and choosing a block's
 //! scale.
 
-use super::elementwise::propagates;
 use super::epilogue::Root;
-use super::{Lowered, Node};
+use super::node::{Lowered, NO_KERNEL, Node};
 use crate::exec::opencl::launch::{Divisor, Launch, Work, sources, words};
-use crate::ops::Op;
 use crate::ops::reduction::sum_acc_type;
 use crate::ops::shared::axis;
+use crate::ops::spec::{Combiner, Extreme, Kind};
 use crate::tensor::{BLOCK_SIZE, DType, element_count};
-
-/// An accumulator that holds every value of `dtype`, for operators that only compare.
-pub(super) fn holding(dtype: DType) -> DType {
-    if dtype.is_float() { DType::Fp32 } else { DType::Int64 }
-}
 
 pub(super) fn reduce(node: &Node) -> Lowered<Root> {
     let (dtype, shape, axis, count) = (node.dtype(0), node.shape(0)?, axis(node)?, node.count()?);
-    let (acc_type, name, step) = match node.op {
-        Op::ArgMax => (holding(dtype), "BEATS", ">"),
-        Op::ArgMin => (holding(dtype), "BEATS", "<"),
-        Op::ReduceAny | Op::ReduceMax => {
-            (holding(dtype), "COMBINED", "larger(acc, value, PROPAGATE)")
+    let (acc_type, name, step) = match node.op.kind() {
+        Kind::Search(Extreme::Max) => (node.compared_type(), "BEATS", ">"),
+        Kind::Search(Extreme::Min) => (node.compared_type(), "BEATS", "<"),
+        Kind::Reduction(Combiner::Any | Combiner::Max) => {
+            (node.compared_type(), "COMBINED", "larger(acc, value, PROPAGATE)")
         }
-        Op::ReduceAll | Op::ReduceMin => {
-            (holding(dtype), "COMBINED", "smaller(acc, value, PROPAGATE)")
+        Kind::Reduction(Combiner::All | Combiner::Min) => {
+            (node.compared_type(), "COMBINED", "smaller(acc, value, PROPAGATE)")
         }
-        Op::ReduceProduct => (dtype, "COMBINED", "times(acc, value)"),
-        _ => (sum_acc_type(dtype), "COMBINED", "plus(acc, value, &ok)"),
+        Kind::Reduction(Combiner::Product) => (dtype, "COMBINED", "times(acc, value)"),
+        Kind::Reduction(Combiner::Sum) => {
+            (sum_acc_type(dtype), "COMBINED", "plus(acc, value, &ok)")
+        }
+        _ => return Err(NO_KERNEL.into()),
     };
     let inner = Divisor(element_count(&shape[axis + 1..]));
     let launch = Launch::new("reduce", sources!("accumulator", "reduce"), Work::Items(count))
@@ -35,8 +32,8 @@ pub(super) fn reduce(node: &Node) -> Lowered<Root> {
         .typed("acc", acc_type)
         .typed("out", node.out_type())
         .define(name, step)
-        .flag("PROPAGATE", propagates(node))
-        .flag("STARTS_AT_ZERO", node.op == Op::ReduceSum)
+        .flag("PROPAGATE", node.propagates_nans())
+        .flag("STARTS_AT_ZERO", node.op.kind() == Kind::Reduction(Combiner::Sum))
         .with([node.input(0), words![shape[axis]], words![inner], words![count]]);
     Ok(launch.into())
 }

@@ -6,7 +6,6 @@ use super::{Importer, with_types};
 use crate::format::mlir::problem::{Parsed, Problem};
 use crate::format::mlir::tree::{Operation, Type, TypeKind};
 use crate::graph::GraphNode;
-use crate::ops::{Attributes, Op};
 use crate::tensor::Shape;
 
 impl<'a> Importer<'a> {
@@ -57,7 +56,7 @@ impl<'a> Importer<'a> {
             return Ok(binding);
         };
         let (input, id) = (self.value(binding)?, self.declare(result_name(cast, 0), claimed));
-        self.push(cast, GraphNode::new(Op::Identity, Attributes::new(), &[input], &[id]));
+        self.push(cast, GraphNode::identity(input, id));
         Ok(Binding { origin: Origin::Value { depth: self.depth(), id }, ..binding })
     }
 }

@@ -11,6 +11,7 @@ use crate::format::mlir::dialect::{Field, field};
 use crate::format::mlir::problem::{Parsed, Problem};
 use crate::format::mlir::tree::{Operation, Region};
 use crate::graph::{GraphNode, Value, ValueId};
+use crate::ops::spec::Kind;
 use crate::ops::{Attributes, Op};
 
 impl<'a> Importer<'a> {
@@ -78,7 +79,7 @@ impl<'a> Importer<'a> {
             frames.iter().flat_map(|frame| &frame.captured).map(|pair| pair.0).collect();
         captured.sort();
         captured.dedup();
-        let is_loop = node.op == Op::WhileLoop;
+        let is_loop = node.op.kind() == Kind::Loop;
         for (position, frame) in frames.iter_mut().enumerate() {
             let own: HashMap<_, _> = frame.captured.iter().copied().collect();
             for outer in &captured {

@@ -9,7 +9,6 @@ use crate::format::mlir::dialect::TENSOR_NAME;
 use crate::format::mlir::problem::Parsed;
 use crate::format::mlir::tree::{Operation, Role, Type, TypeKind, find};
 use crate::graph::{GraphNode, Value, ValueId};
-use crate::ops::{Attributes, Op};
 
 /// The name that the function's `arg_attrs` or `res_attrs` keep for the value at `position`.
 fn kept_name<'a>(function: &'a Operation, list: &str, position: usize) -> Option<&'a str> {
@@ -153,7 +152,7 @@ impl<'a> Importer<'a> {
         let copy = self.block_mut().add(value);
         let node = match is_constant {
             true => GraphNode::constant(dtype, copy),
-            false => GraphNode::new(Op::Identity, Attributes::new(), &[id], &[copy]),
+            false => GraphNode::identity(id, copy),
         };
         self.push(operation, node);
         copy

@@ -8,18 +8,20 @@ use crate::error::Printable;
 use crate::format::mlir::problem::{Parsed, Problem};
 use crate::format::mlir::tree::{Operation, Type};
 use crate::graph::{GraphNode, ValueId};
+use crate::ops::spec::Kind;
 use crate::ops::{Attributes, Op, RoundingMode};
 use crate::tensor::{DType, Tensor};
 
 /// Whether the operator gives the same bits for unsigned integers as for signed ones.
 fn ignores_sign(op: Op) -> bool {
-    use Op::*;
-    matches!(op, Const | Identity | Custom | CondIf | WhileLoop | Dim)
-        || matches!(op, Variable | VariableRead | VariableWrite)
-        || matches!(op, Concat | Pad | Reshape | Reverse | Slice | Tile | Transpose)
-        || matches!(op, Gather | RowGather | Scatter | Select | Equal)
+    use Op::{BitwiseAnd, BitwiseNot, BitwiseOr, BitwiseXor, Clz, Dim, Equal};
+    use Op::{LogicalLeftShift, LogicalRightShift, Select};
+    let kind = op.kind();
+    kind.only_moves()
+        || kind.is_control_flow()
+        || matches!(kind, Kind::Constant | Kind::Variable(_) | Kind::Custom)
+        || matches!(op, Dim | Select | Equal | LogicalLeftShift | LogicalRightShift)
         || matches!(op, BitwiseAnd | BitwiseOr | BitwiseXor | BitwiseNot | Clz)
-        || matches!(op, LogicalLeftShift | LogicalRightShift)
 }
 
 impl Importer<'_> {

@@ -5,11 +5,11 @@
 
 use super::Importer;
 use super::scope::Binding;
+use crate::format::graph::attribute_names;
 use crate::format::mlir::dialect::operator_of;
 use crate::format::mlir::problem::{Parsed, Problem};
 use crate::format::mlir::tree::{Attribute, Element, Entry, Operation, Role, Type};
 use crate::graph::{GraphNode, MAX_RANK, ValueId};
-use crate::ops::elementwise::SAME_RANK;
 use crate::ops::spec::{Argument, ArgumentType, Dims};
 use crate::ops::{Attributes, Op, RoundingMode};
 use crate::tensor::{DType, Shape, Tensor};
@@ -166,7 +166,7 @@ impl<'a> Importer<'a> {
         let operator = op.operator();
         let rank_of = |ty: &Type| ty.in_graph()?.1.rank();
         let types = &operation.signature.inputs;
-        let broadcasts = operator.rules.iter().any(|rules| rules.contains(&SAME_RANK));
+        let broadcasts = operator.kind.broadcasts();
         let is_data = |(argument, _): &(&Argument, _)| !argument.is_constant;
         let highest = operator
             .inputs
@@ -300,14 +300,13 @@ fn old_attributes(
     let (input, output) = (first(&operation.signature.inputs), first(&operation.signature.results));
     let mut are_set = vec!["acc_type", "input_unsigned", "output_unsigned", "domain_name"];
     // Sums were kept in the output's type. A pool's type is too narrow, and bf16 is no accumulator.
-    attributes.acc_type = output
-        .dtype
-        .filter(|_| op.operator().type_names.contains(&"acc_type"))
-        .map(|dtype| match dtype {
+    attributes.acc_type = output.dtype.filter(|_| attribute_names(op).contains(&"acc_type")).map(
+        |dtype| match dtype {
             DType::Int8 | DType::Int16 => DType::Int32,
             DType::Bf16 => DType::Fp32,
             other => other,
-        });
+        },
+    );
     entries.take("out_shape");
     entries.rename("identifier", "operator_name");
     entries.rename("config", "domain_name");

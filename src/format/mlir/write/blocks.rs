@@ -194,10 +194,7 @@ impl Writer<'_> {
             .map(|&id| self.operand(block, id, defined))
             .collect::<Result<Vec<_>>>()?;
         let input = node.inputs.first().map(|&id| &block[id]);
-        if node.op == Op::Cast
-            && node.attributes.input_unsigned
-            && !self.literals.spelling.cast_has_input_unsigned
-        {
+        if node.attributes.input_unsigned && self.literals.spelling.lacks_attributes_of(node.op) {
             operands[0] = self.as_unsigned(&block[node.inputs[0]], &operands[0])?;
         }
         let values: Vec<&Value> = node.outputs.iter().map(|&id| &block[id]).collect();

@@ -123,16 +123,9 @@ impl<'a> Writer<'a> {
             _ => (format!("module attributes {stamp} {{"), "}".to_owned()),
         };
         self.open(first);
-        // Of the blocks that declare a variable, the first with data gives its initial value.
-        let mut initial = HashMap::new();
-        let declared = self.graph.blocks().iter().rev().flat_map(|block| &block.values);
-        initial.extend(
-            declared
-                .filter(|v| v.variable.is_some())
-                .filter_map(|v| Some((&v.name, v.data.as_ref()?))),
-        );
+        let initial = self.graph.initial_variables();
         for variable in self.graph.variables() {
-            self.variable(variable, initial.get(&variable.name).copied())?;
+            self.variable(variable, initial.get(&variable.name))?;
         }
         functions(&mut self)?;
         self.close(last);

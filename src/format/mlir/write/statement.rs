@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::format::graph::attribute_names;
 use crate::format::mlir::dialect::{Field, field, is_optional};
 use crate::graph::GraphNode;
-use crate::ops::{NanMode, Op};
+use crate::ops::NanMode;
 use crate::tensor::{DType, Tensor};
 
 /// A value in the text.
@@ -70,7 +70,7 @@ impl Literals {
         let (mut attributes, mut all) = (node.attributes.clone(), Vec::new());
         for &name in attribute_names(node.op) {
             let is_left_out = name == "nan_mode" && attributes.nan_mode == NanMode::Propagate
-                || node.op == Op::Cast && !self.spelling.cast_has_input_unsigned;
+                || self.spelling.lacks_attributes_of(node.op);
             let missing = || Error::Input(format!("MLIR needs its {name}"));
             let literal = match field(&mut attributes, name) {
                 Field::Block(_) => continue,
