@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 use rayon::prelude::*;
 use serde_json::Value;
-use tosa_oracle::jobs::{Choice, GenerateJob};
+
 use tosa_oracle::{
-    Cpu, Graph, GraphBuilder, GraphNode, Mode, Op, Options, Session, Tensor, TestCase, Version,
+    Contents, Cpu, GenerateJob, Graph, GraphBuilder, GraphNode, Mode, Op, Options, Session, Tensor,
+    TestCase, Version,
 };
 
 const GRAPHS_AT_ONCE: usize = 500;
@@ -37,9 +38,9 @@ pub fn options() -> Options {
 pub fn graphs(count: usize, seed: u64, visit: &Visit) -> Result<()> {
     let size = GRAPHS_AT_ONCE.min(count.div_ceil(2)).max(1);
     for (batch, start) in (0..count).step_by(size).enumerate() {
-        let graphs = Some(size.min(count - start));
+        let graphs = Contents::Graphs(size.min(count - start));
         let seed = seed.wrapping_mul(1000).wrapping_add(batch as u64);
-        visit_suite(&GenerateJob { graphs, ..job(VERSIONS[batch % 2], seed) }, 1, visit)?;
+        visit_suite(&job(graphs, VERSIONS[batch % 2], seed), 1, visit)?;
     }
     Ok(())
 }
@@ -47,29 +48,20 @@ pub fn graphs(count: usize, seed: u64, visit: &Visit) -> Result<()> {
 /// Visits every `every`th valid test of each operator, in each version.
 pub fn operators(every: usize, seed: u64, visit: &Visit) -> Result<()> {
     for version in VERSIONS {
-        visit_suite(&job(version, seed), every, visit)?;
+        visit_suite(&job(Contents::Operators, version, seed), every, visit)?;
     }
     Ok(())
 }
 
-fn job(version: Version, seed: u64) -> GenerateJob {
-    GenerateJob {
-        mlir: None,
-        seed,
-        version,
-        choice: Choice::default(),
-        graphs: None,
-        unpredictable: false,
-        strict: false,
-        with_expected: false,
-        overwrites: false,
-        threads: 0,
-    }
+fn job(contents: Contents, version: Version, seed: u64) -> GenerateJob {
+    let mut job = GenerateJob::default();
+    (job.contents, job.version, job.seed) = (contents, version, seed);
+    job
 }
 
 fn visit_suite(job: &GenerateJob, every: usize, visit: &Visit) -> Result<()> {
     let (scratch, mut folders) = (tempfile::tempdir()?, Vec::new());
-    job.run(scratch.path(), Arc::default(), &|_| {})?;
+    job.run(scratch.path())?;
     find(scratch.path(), &mut folders)?;
     folders.sort();
     folders.par_iter().step_by(every).try_for_each(|folder| {

@@ -4,16 +4,24 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use tosa_oracle::jobs::{Backend, Function, Judge, Returned, Rig};
-use tosa_oracle::{Error, MlirSyntax, Mode, Tensor, Value};
+use tosa_oracle::jobs::parse_name;
+use tosa_oracle::{Backend, Error, Judge, MlirSyntax, Options, Response};
 
 use crate::background::Caller;
 use crate::errors::parse;
-use crate::settings::Settings;
 use crate::tensor::{PyTensor, infos, unwrap, wrap};
 
+/// A `Tested` of `_backend.py`.
 #[derive(FromPyObject)]
-pub enum PythonBackend {
+pub struct Tested {
+    backend: Option<PythonBackend>,
+    syntax: String,
+    pub judge: Option<String>,
+    timeout: Duration,
+}
+
+#[derive(FromPyObject)]
+enum PythonBackend {
     Command(String),
     /// An `Adapter` of `_backend.py`.
     Callable {
@@ -27,59 +35,36 @@ pub fn parse_judge(name: Option<&str>) -> Result<Option<Judge>, Error> {
 }
 
 pub fn parse_syntax(name: &str) -> Result<MlirSyntax, Error> {
-    parse("syntax", name, tosa_oracle::jobs::parse_syntax)
+    parse("syntax", name, parse_name)
 }
 
-/// What tries `backend`, or else the executor. `threads` serves if the settings give none.
-pub fn rig(
-    backend: Option<PythonBackend>,
-    syntax: MlirSyntax,
-    judge: Option<&str>,
-    mut settings: Settings,
-    threads: usize,
-    timeout: Duration,
-    caller: &Caller,
-) -> Result<Rig, Error> {
-    let backend = backend.map(|backend| match backend {
-        PythonBackend::Command(command) => {
-            Backend::Command { command, max_output: Backend::MAX_OUTPUT, syntax }
-        }
-        PythonBackend::Callable { name, call } => Backend::Function(Arc::new(Callable {
-            name,
-            call: Arc::new(call),
-            caller: caller.clone(),
-        })),
-    });
-    if settings.threads == 0 {
-        settings.threads = threads;
+impl Tested {
+    /// The back end or, if none is given, the executor of `options`.
+    pub fn backend(self, options: &Options, caller: &Caller) -> Result<Backend, Error> {
+        let mut backend = match self.backend {
+            Some(PythonBackend::Command(command)) => Backend::command(command),
+            Some(PythonBackend::Callable { name, call }) => callable(name, call, caller.clone()),
+            None => Backend::executor(Arc::clone(&options.executor)),
+        };
+        backend.syntax = parse_syntax(&self.syntax)?;
+        backend.timeout = self.timeout;
+        Ok(backend)
     }
-    let mut options = settings.options(Mode::Native)?;
-    options.interrupt = Some(Arc::clone(&caller.interrupt));
-    Rig::new(backend, parse_judge(judge)?, options, settings.threads, timeout)
 }
 
-struct Callable {
-    name: String,
-    call: Arc<Py<PyAny>>,
-    caller: Caller,
-}
-
-impl Function for Callable {
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn call(&self, graph: &[u8], inputs: &[Tensor], outputs: &[Value]) -> Result<Returned, Error> {
-        let call = Arc::clone(&self.call);
+fn callable(name: String, call: Py<PyAny>, caller: Caller) -> Backend {
+    let call = Arc::new(call);
+    Backend::function(name, move |graph, inputs, outputs| {
+        let call = Arc::clone(&call);
         let arguments = (graph.to_vec(), wrap(inputs.iter().cloned()), infos(outputs));
         let (answer, details, outputs): (String, String, Vec<PyTensor>) =
-            self.caller.ask(move |py| call.call1(py, arguments)?.extract(py))?;
+            caller.ask(move |py| call.call1(py, arguments)?.extract(py))?;
         Ok(match &*answer {
-            "valid" => Returned::Outputs(unwrap(outputs)),
-            "unpredictable" => Returned::Unpredictable(details),
-            "illegal" => Returned::Illegal(details),
-            "unsupported" => Returned::Unsupported(details),
-            _ => Returned::Failed { how: answer, details },
+            "valid" => Response::valid(unwrap(outputs)),
+            "unpredictable" => Response::unpredictable(details),
+            "illegal" => Response::illegal(details),
+            "unsupported" => Response::unsupported(details),
+            how => Response::failed(how, details),
         })
-    }
+    })
 }

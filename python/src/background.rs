@@ -11,7 +11,7 @@ use std::time::Duration;
 use pyo3::prelude::*;
 use tosa_oracle::Error;
 
-use crate::errors::Outcome;
+use crate::errors::CallResult;
 
 /// How soon a signal is noticed.
 const TICK: Duration = Duration::from_millis(20);
@@ -52,7 +52,7 @@ pub fn run<T: Send + 'static>(
     let (interrupt, (sender, mut errands)) = (Arc::<AtomicBool>::default(), mpsc::channel());
     let caller = Caller { interrupt: Arc::clone(&interrupt), errands: sender };
     let thread = std::thread::Builder::new().stack_size(STACK);
-    let thread = thread.spawn(move || Outcome::of(|| work(&caller)))?;
+    let thread = thread.spawn(move || CallResult::of(|| work(&caller)))?;
     if let Err(raised) = serve(py, &mut errands) {
         interrupt.store(true, Ordering::Relaxed);
         py.detach(move || while errands.recv_timeout(GRACE).is_ok() {});

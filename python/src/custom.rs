@@ -1,5 +1,7 @@
 //! Custom operators that are written in Python.
 
+use std::sync::Arc;
+
 use pyo3::prelude::*;
 use tosa_oracle::{CustomFault, CustomNode, CustomOperator, CustomResult, FaultKind, Tensor};
 
@@ -7,13 +9,20 @@ use crate::errors::{keep, rule_of};
 use crate::tensor::{Info, info, unwrap, wrap};
 
 /// An `Adapter` of `_custom.py`.
-#[derive(FromPyObject)]
+#[derive(Clone, FromPyObject)]
 pub struct PythonOperator {
     pub domain: String,
     pub name: String,
     exact: bool,
-    check: Py<PyAny>,
-    eval: Py<PyAny>,
+    #[pyo3(from_py_with = shared)]
+    check: Arc<Py<PyAny>>,
+    #[pyo3(from_py_with = shared)]
+    eval: Arc<Py<PyAny>>,
+}
+
+/// A handle that any thread can clone, without the GIL.
+fn shared(object: &Bound<PyAny>) -> PyResult<Arc<Py<PyAny>>> {
+    Ok(Arc::new(object.clone().unbind()))
 }
 
 /// The attributes, inputs and outputs.

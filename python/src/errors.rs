@@ -13,18 +13,18 @@ thread_local! {
     static RAISED: Cell<Option<PyErr>> = const { Cell::new(None) };
 }
 
-/// Keeps an exception until the library returns to this thread's [`Outcome::of`].
+/// Keeps an exception until the library returns to this thread's [`CallResult::of`].
 pub fn keep(raised: PyErr) {
     RAISED.set(Some(raised));
 }
 
 /// How a call of the library ended.
-pub struct Outcome<T> {
+pub struct CallResult<T> {
     result: Result<T, Error>,
     raised: Option<PyErr>,
 }
 
-impl<T> Outcome<T> {
+impl<T> CallResult<T> {
     pub fn of(work: impl FnOnce() -> Result<T, Error>) -> Self {
         Self { result: jobs::catch_out_of_memory(work), raised: RAISED.take() }
     }
@@ -49,7 +49,7 @@ pub fn detached<T: Send>(
     py: Python,
     work: impl FnOnce() -> Result<T, Error> + Send,
 ) -> PyResult<T> {
-    py.detach(|| Outcome::of(work)).into_result(py)
+    py.detach(|| CallResult::of(work)).into_result(py)
 }
 
 pub fn exception(py: Python, error: Error) -> PyErr {

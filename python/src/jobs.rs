@@ -5,12 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use tosa_oracle::jobs::{
-    self, Choice, DiagnoseJob, GenerateJob, ReportFiles, SuiteReport, TestJob,
-};
-use tosa_oracle::{Error, Mode};
+use tosa_oracle::jobs::{self, DiagnoseJob, DiagnoseMode, Diagnosed};
+use tosa_oracle::{Error, FaultKind, GenerateJob, Selection, TestJob};
 
-use crate::backend::{PythonBackend, parse_judge, parse_syntax, rig};
+use crate::backend::{Tested, parse_judge, parse_syntax};
 use crate::background;
 use crate::errors::parse;
 use crate::model::Model;
@@ -33,12 +31,12 @@ pub fn verify(
     inputs: Vec<PyTensor>,
     outputs: Vec<(String, Output)>,
     judge: Option<String>,
+    reports_unpredictable: bool,
 ) -> PyResult<(String, String)> {
     let mut graph = model.get().readable().graph().clone();
     background::run(py, move |caller| {
         let model = model.get();
-        let mut options = model.settings.options(Mode::Native)?;
-        options.interrupt = Some(Arc::clone(&caller.interrupt));
+        let mut options = model.settings.job_options(caller)?;
         if let Some(judge) = parse_judge(judge.as_deref())? {
             options.executor = judge.executor(model.settings.threads);
         }
@@ -48,9 +46,17 @@ pub fn verify(
             Output::Misfit(why) => Err(why),
         });
         let rules = model.case.as_ref().and_then(jobs::compliance);
-        let judgement =
-            jobs::verify(&graph, &unwrap(inputs), &outputs.collect::<Vec<_>>(), rules, &options)?;
-        Ok((to_json(&judgement), judgement.to_string()))
+        match jobs::verify(&graph, &unwrap(inputs), &outputs.collect::<Vec<_>>(), rules, &options) {
+            Err(Error::Fault(fault))
+                if reports_unpredictable && fault.kind == FaultKind::Unpredictable =>
+            {
+                let text = fault.to_string();
+                Ok((jobs::no_judgement_json(&text, Some(&fault)).to_string(), text))
+            }
+            judged => {
+                judged.map(|judged| (jobs::judgement_json(&judged).to_string(), judged.to_string()))
+            }
+        }
     })
 }
 
@@ -59,7 +65,7 @@ pub fn verify(
 pub struct Chosen(Vec<String>, Vec<String>, Vec<String>);
 
 impl Chosen {
-    fn parse(&self) -> Result<Choice, Error> {
+    fn parse(&self) -> Result<Selection, Error> {
         fn all<T>(
             what: &str,
             names: &[String],
@@ -67,11 +73,11 @@ impl Chosen {
         ) -> Result<Vec<T>, Error> {
             names.iter().map(|name| parse(what, name, parser)).collect()
         }
-        Ok(Choice {
-            ops: all("operator", &self.0, jobs::parse_op)?,
-            profiles: all("profile", &self.1, jobs::parse_profile)?,
-            extensions: all("extension", &self.2, jobs::parse_extension_or_none)?,
-        })
+        let mut selection = Selection::default();
+        selection.ops = all("operator", &self.0, jobs::parse_op)?;
+        selection.profiles = all("profile", &self.1, jobs::parse_profile)?;
+        selection.extensions = all("extension", &self.2, jobs::parse_extension_or_none)?;
+        Ok(selection)
     }
 }
 
@@ -93,21 +99,16 @@ pub fn generate(
     threads: usize,
 ) -> PyResult<usize> {
     background::run(py, move |caller| {
-        let (version, choice) =
-            (parse("tosa_version", &version, jobs::parse_version)?, chosen.parse()?);
-        let job = GenerateJob {
-            seed,
-            version,
-            choice,
-            graphs,
-            unpredictable,
-            strict,
-            with_expected,
-            mlir: mlir.as_deref().map(parse_syntax).transpose()?,
-            overwrites,
-            threads,
-        };
-        Ok(job.run(&folder, Arc::clone(&caller.interrupt), &|_| ())?.tests)
+        let mut job = GenerateJob::default();
+        job.version = parse("tosa_version", &version, jobs::parse_version)?;
+        job.selection = chosen.parse()?;
+        job.mlir = mlir.as_deref().map(parse_syntax).transpose()?;
+        job.contents = jobs::contents(graphs, unpredictable, strict)?;
+        job.seed = seed;
+        job.with_expected = with_expected;
+        job.overwrites = overwrites;
+        job.threads = threads;
+        Ok(jobs::generate(&job, &folder, Arc::clone(&caller.interrupt), &|_| ())?.tests)
     })
 }
 
@@ -117,10 +118,8 @@ pub fn generate(
 pub fn run_suites(
     py: Python,
     suites: Vec<PathBuf>,
-    backend: Option<PythonBackend>,
-    syntax: String,
-    judge: Option<String>,
-    settings: Settings,
+    tested: Tested,
+    mut settings: Settings,
     chosen: Chosen,
     names: Vec<String>,
     rerun: Option<String>,
@@ -129,23 +128,23 @@ pub fn run_suites(
     shard: Option<(u32, u32)>,
     jobs: Option<usize>,
     memory: Option<u64>,
-    timeout: Duration,
 ) -> PyResult<String> {
     background::run(py, move |caller| {
-        let [rerun, resume] = [rerun, resume].map(|text| text.as_deref().map(SuiteReport::parse));
-        let (rerun, resume, choice) = (rerun.transpose()?, resume.transpose()?, chosen.parse()?);
-        let job = TestJob { suites, choice, names, rerun, resume, shard, jobs, memory };
-        let rig = rig(
-            backend,
-            parse_syntax(&syntax)?,
-            judge.as_deref(),
-            settings,
-            job.threads(),
-            timeout,
-            caller,
-        )?;
-        let files = ReportFiles { json: report.as_deref(), ..ReportFiles::default() };
-        Ok(to_json(&job.run(&rig, &files)?))
+        let mut job = TestJob::default();
+        job.suites = suites;
+        job.selection = chosen.parse()?;
+        job.names = names;
+        job.rerun = rerun.as_deref().map(str::parse).transpose()?;
+        job.resume = resume.as_deref().map(str::parse).transpose()?;
+        job.shard = shard;
+        job.jobs = jobs;
+        job.memory = memory;
+        job.judge = parse_judge(tested.judge.as_deref())?;
+        job.threads = Some(settings.threads).filter(|&threads| threads > 0);
+        job.reports.json = report;
+        settings.threads = job.threads_per_job();
+        let options = settings.job_options(caller)?;
+        Ok(to_json(&job.run(&tested.backend(&options, caller)?, &options)?))
     })
 }
 
@@ -160,27 +159,71 @@ pub fn diagnose(
     model: Py<Model>,
     test: String,
     inputs: Vec<PyTensor>,
-    backend: Option<PythonBackend>,
-    syntax: String,
-    judge: Option<String>,
+    tested: Tested,
+    outputs: Option<PathBuf>,
     folder: Option<PathBuf>,
     max_runs: usize,
     max_time: Option<Duration>,
-    timeout: Duration,
+    reports_unpredictable: bool,
 ) -> PyResult<(String, String, Option<Reproducer>)> {
     let mut graph = model.get().readable().graph().clone();
     background::run(py, move |caller| {
         let model = model.get();
         graph.set_outputs(&model.own_outputs)?;
-        let syntax = parse_syntax(&syntax)?;
-        let rig =
-            rig(backend, syntax, judge.as_deref(), model.settings.clone(), 0, timeout, caller)?;
-        let job = DiagnoseJob { test, folder: folder.as_deref(), max_runs, max_time, syntax };
-        let findings = job.run(graph, unwrap(inputs), model.case.as_ref(), &rig)?;
+        let options = model.settings.job_options(caller)?;
+        let judge = parse_judge(tested.judge.as_deref())?;
+        let backend = tested.backend(&options, caller)?;
+        let job = DiagnoseJob {
+            test,
+            case: model.case.as_ref(),
+            inputs: Some(unwrap(inputs)),
+            folder: folder.as_deref(),
+            max_runs,
+            max_time,
+            syntax: backend.syntax,
+            judge,
+            threads: model.settings.threads,
+            mode: outputs.map_or(DiagnoseMode::Run(backend), DiagnoseMode::JudgeOutputs),
+        };
+        let Diagnosed::Found(findings) = job.run(Ok(graph), &options, &|_, _| ())? else {
+            unreachable!("only `DiagnoseMode::Expose` exposes");
+        };
+        if let Some(fault) = findings.unpredictable.clone().filter(|_| !reports_unpredictable) {
+            return Err(fault.into());
+        }
         let reproducer = match findings.diagnosis().reproducer() {
             Some((graph, inputs)) => Some((graph.to_bytes()?, wrap(inputs.iter().cloned()))),
             None => None,
         };
         Ok((to_json(&findings), findings.to_string(), reproducer))
+    })
+}
+
+/// The exposed test's folder.
+#[pyfunction]
+pub fn expose(
+    py: Python,
+    model: Py<Model>,
+    inputs: Vec<PyTensor>,
+    folder: PathBuf,
+) -> PyResult<PathBuf> {
+    let mut graph = model.get().readable().graph().clone();
+    background::run(py, move |caller| {
+        let model = model.get();
+        graph.set_outputs(&model.own_outputs)?;
+        let job = DiagnoseJob {
+            mode: DiagnoseMode::Expose,
+            test: folder.display().to_string(),
+            case: model.case.as_ref(),
+            inputs: Some(unwrap(inputs)),
+            folder: Some(&folder),
+            ..DiagnoseJob::default()
+        };
+        match job.run(Ok(graph), &model.settings.job_options(caller)?, &|_, _| ())? {
+            Diagnosed::Exposed { folder, .. } => Ok(folder),
+            Diagnosed::Found(findings) => {
+                Err(findings.unpredictable.expect("exposing has no other finding").into())
+            }
+        }
     })
 }

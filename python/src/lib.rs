@@ -19,10 +19,9 @@ mod _native {
     #[pymodule_export]
     use crate::{
         commands::{oracle, reference_model, verifier},
-        jobs::{diagnose, generate, run_suites, verify},
+        jobs::{diagnose, expose, generate, run_suites, verify},
         model::Model,
         reports::{describe_report, merge_reports, read_report, write_report},
-        settings::Settings,
         tensor::{PyTensor, shape_remedy, type_remedy},
     };
 

@@ -204,7 +204,7 @@ impl Model {
         let (session, inputs, start) = (self.runnable(py)?, unwrap(inputs), Instant::now());
         // Only a run on another thread can be left while it waits for a device. But starting one
         // costs more than a small graph does, and Python operators belong on the caller's.
-        let outputs = if self.is_quick.load(Relaxed) || self.settings.calls_python {
+        let outputs = if self.is_quick.load(Relaxed) || !self.settings.operators.is_empty() {
             detached(py, || run_here(&session, &inputs))
         } else {
             background::run(py, move |caller| {

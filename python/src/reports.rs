@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use tosa_oracle::Error;
-use tosa_oracle::jobs::{ReportFiles, SuiteReport};
+use tosa_oracle::{Error, ReportFiles, SuiteReport};
 
 use crate::errors::detached;
 
@@ -25,21 +24,21 @@ pub fn write_report(
     junit: Option<PathBuf>,
     html: Option<PathBuf>,
 ) -> PyResult<()> {
-    let files =
-        ReportFiles { json: json.as_deref(), junit: junit.as_deref(), html: html.as_deref() };
-    detached(py, || SuiteReport::parse(report)?.write(&files))
+    let mut files = ReportFiles::default();
+    (files.json, files.junit, files.html) = (json, junit, html);
+    detached(py, || report.parse::<SuiteReport>()?.write(&files))
 }
 
 #[pyfunction]
-pub fn merge_reports(py: Python, reports: Vec<String>) -> PyResult<String> {
+pub fn merge_reports(py: Python, reports: Vec<String>, may_be_partial: bool) -> PyResult<String> {
     detached(py, || {
         let (first, later) = reports
             .split_first()
             .ok_or_else(|| Error::Input("there is no report to merge".into()))?;
-        let merged = later.iter().try_fold(SuiteReport::parse(first)?, |merged, text| {
-            merged.merged(SuiteReport::parse(text)?)
+        let merged = later.iter().try_fold(first.parse::<SuiteReport>()?, |merged, text| {
+            merged.merged(text.parse::<SuiteReport>()?)
         })?;
-        match merged.gap() {
+        match merged.gap().filter(|_| !may_be_partial) {
             Some(why) => Err(Error::Input(format!("the reports are incomplete: {why}"))),
             None => Ok(to_json(&merged)),
         }
@@ -50,6 +49,8 @@ pub fn merge_reports(py: Python, reports: Vec<String>) -> PyResult<String> {
 #[pyfunction]
 pub fn describe_report(py: Python, report: &str) -> PyResult<(String, Vec<String>)> {
     detached(py, || {
-        SuiteReport::parse(report).map(|report| (report.summary(), report.problems().collect()))
+        report
+            .parse::<SuiteReport>()
+            .map(|report| (report.to_string(), report.problems().collect()))
     })
 }

@@ -18,7 +18,7 @@ _EXPORTS = {
     "_arguments": ["Options"],
     "_arrays": ["BlockScaled", "Outputs", "TensorInfo"],
     "_custom": ["CustomNode", "CustomOperator"],
-    "_diagnose": ["Diagnosis", "diagnose"],
+    "_diagnose": ["Diagnosis", "diagnose", "expose"],
     "_errors": [
         "Error",
         "ExecutorError",
@@ -31,6 +31,7 @@ _EXPORTS = {
         "UnsupportedError",
     ],
     "_model": ["Model", "load"],
+    "_records": ["FaultPlace", "NotRun", "OutputJudgement", "Record"],
     "_suites": ["Report", "generate", "merge", "test"],
     "_verify": ["Judgement", "assert_conforms", "verify"],
 }

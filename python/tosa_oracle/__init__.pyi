@@ -1,7 +1,7 @@
 from ._arguments import Options
 from ._arrays import BlockScaled, Outputs, TensorInfo
 from ._custom import CustomNode, CustomOperator
-from ._diagnose import Diagnosis, diagnose
+from ._diagnose import Diagnosis, diagnose, expose
 from ._errors import (
     Error,
     ExecutorError,
@@ -14,6 +14,7 @@ from ._errors import (
     UnsupportedError,
 )
 from ._model import Model, load
+from ._records import FaultPlace, NotRun, OutputJudgement, Record
 from ._suites import Report, generate, merge, test
 from ._verify import Judgement, assert_conforms, verify
 
@@ -26,20 +27,25 @@ __all__ = [
     "Error",
     "ExecutorError",
     "FaultError",
+    "FaultPlace",
     "FormatError",
     "IllegalGraphError",
     "InputError",
     "Judgement",
     "LimitError",
     "Model",
+    "NotRun",
     "Options",
+    "OutputJudgement",
     "Outputs",
+    "Record",
     "Report",
     "TensorInfo",
     "UnpredictableError",
     "UnsupportedError",
     "assert_conforms",
     "diagnose",
+    "expose",
     "generate",
     "load",
     "merge",

@@ -8,11 +8,12 @@ from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from typing import Literal, TypeAlias, TypedDict
 
-from . import _custom, _native
+from . import _custom
 from ._errors import InputError
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = str | Iterable[str]
+Unpredictable: TypeAlias = Literal["raise", "report"]
 
 MAX_THREADS = 1024
 TIMEOUT = 300
@@ -27,6 +28,8 @@ class Options(TypedDict, total=False):
     """Those of the `cpu` executor; by default one for each core."""
     device: str | int | None
     """An OpenCL device's number or part of its name; by default `TOSA_ORACLE_DEVICE`."""
+    check: bool
+    """Whether `opencl` compares each of its results with the CPU's."""
     level: Literal["8k", "none"]
     strict: bool
     """Whether what `Model.warnings` would list is illegal, such as something newer than the
@@ -40,21 +43,36 @@ class Options(TypedDict, total=False):
     """By domain and name."""
 
 
-def settings(options: Options) -> _native.Settings:
-    if unknown := sorted(options.keys() - Options.__optional_keys__):
-        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-    executor = options.get("executor") or os.environ.get("TOSA_ORACLE_EXECUTOR") or "cpu"
-    device = options.get("device")
-    return _native.Settings(
-        executor=executor,
-        threads=count("threads", options.get("threads"), most=MAX_THREADS) or 0,
-        device=os.environ.get("TOSA_ORACLE_DEVICE") if device is None else str(device),
-        level=options.get("level", "8k"),
-        strict=bool(options.get("strict")),
-        max_memory=count("max_memory", options.get("max_memory"), least=0),
-        max_iterations=count("max_iterations", options.get("max_iterations"), least=0),
-        operators=_custom.adapters(options.get("custom_operators", {})),
-    )
+class Settings:
+    """Checked options, as the native half reads them."""
+
+    def __init__(self, options: Options) -> None:
+        if unknown := sorted(options.keys() - Options.__optional_keys__):
+            raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+        executor = options.get("executor") or os.environ.get("TOSA_ORACLE_EXECUTOR") or "cpu"
+        device = options.get("device")
+        self.executor = text("executor", executor)
+        self.threads = count("threads", options.get("threads"), most=MAX_THREADS) or 0
+        self.device = os.environ.get("TOSA_ORACLE_DEVICE") if device is None else str(device)
+        self.check = bool(options.get("check"))
+        self.level = text("level", options.get("level", "8k"))
+        self.strict = bool(options.get("strict"))
+        self.max_memory = count("max_memory", options.get("max_memory"), least=0)
+        self.max_iterations = count("max_iterations", options.get("max_iterations"), least=0)
+        self.operators = _custom.adapters(options.get("custom_operators", {}))
+
+
+def reports(unpredictable: Unpredictable) -> bool:
+    """Whether an unpredictable graph is a verdict, and not an exception."""
+    if unpredictable not in ("raise", "report"):
+        raise InputError(f"unpredictable must be 'raise' or 'report', not {unpredictable!r}")
+    return unpredictable == "report"
+
+
+def text(what: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{what} must be a string, not {type(value).__name__}")
+    return value
 
 
 def integer(what: str, value: object, least: int = 1, most: int = 2**64 - 1) -> int:

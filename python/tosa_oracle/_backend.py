@@ -1,4 +1,4 @@
-"""A Python callable as the back end of `test` and `diagnose`."""
+"""The back end of `test` and `diagnose`, which may be a Python callable."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable
 from typing import Literal, TypeAlias
 
+from . import _arguments
 from ._arrays import Array, Arrays, RawInfo, to_array, to_infos, to_tensors
 from ._errors import IllegalGraphError, InputError, UnpredictableError
 from ._native import Tensor
@@ -61,9 +62,14 @@ def _printable(text: str) -> str:
     return text[-_KEPT_TEXT:].encode(errors="backslashreplace").decode()
 
 
-def adapt(backend: Backend) -> Adapter | str | None:
-    if backend is None or isinstance(backend, str):
-        return backend
-    if not callable(backend):
-        raise TypeError(f"backend must be a callable or a command, not {type(backend).__name__}")
-    return Adapter(backend)
+class Tested:
+    """A back end and how it is run and judged, as the native half reads them."""
+
+    def __init__(self, backend: Backend, syntax: Syntax, judge: Judge, timeout: float) -> None:
+        if not (backend is None or isinstance(backend, str) or callable(backend)):
+            kind = type(backend).__name__
+            raise TypeError(f"backend must be a callable or a command, not {kind}")
+        self.backend = Adapter(backend) if callable(backend) else backend
+        self.syntax = str(syntax)
+        self.judge = None if judge is None else _arguments.text("judge", judge)
+        self.timeout = _arguments.seconds("timeout", timeout)

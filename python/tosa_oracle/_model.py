@@ -57,7 +57,7 @@ def load(
         if isinstance(intermediates, bool)
         else _arguments.names("intermediates", intermediates)
     )
-    native = _native.Model(given, function, _arguments.settings(options), bool(precise), extra)
+    native = _native.Model(given, function, _arguments.Settings(options), bool(precise), extra)
     return Model(native, label, bool(precise), options)
 
 
@@ -67,7 +67,7 @@ def _is_mlir_text(source: str) -> bool:
 
 
 def _unpickle(source: Any, label: str, precise: bool, extra: list[str], options: Options) -> Model:
-    native = _native.Model(source, None, _arguments.settings(options), precise, extra)
+    native = _native.Model(source, None, _arguments.Settings(options), precise, extra)
     return Model(native, label, precise, options)
 
 

@@ -1,25 +1,25 @@
 from collections.abc import Sequence
 from datetime import timedelta
+from pathlib import Path
 from typing import Self, TypeAlias, final
 
 import numpy as np
 
-from . import _backend, _custom
-from ._arguments import FilePath
+from ._arguments import FilePath, Settings
 from ._arrays import RawInfo
+from ._backend import Tested
 
 _Chosen: TypeAlias = tuple[list[str], list[str], list[str]]
 _Saved: TypeAlias = tuple[bytes, tuple[FilePath, str] | None]
-_Backend: TypeAlias = str | _backend.Adapter | None
 
 VERSION: str
 __all__ = [
     "VERSION",
     "Model",
-    "Settings",
     "Tensor",
     "describe_report",
     "diagnose",
+    "expose",
     "generate",
     "merge_reports",
     "oracle",
@@ -39,20 +39,6 @@ class Tensor:
     def parts(self) -> tuple[str, list[int], bytearray]: ...
     def with_scales(self, scales: Tensor) -> Tensor: ...
     def values_and_scales(self) -> tuple[Tensor, Tensor] | None: ...
-
-@final
-class Settings:
-    def __new__(
-        cls,
-        executor: str,
-        threads: int,
-        device: str | None,
-        level: str,
-        strict: bool,
-        max_memory: int | None,
-        max_iterations: int | None,
-        operators: Sequence[_custom.Adapter],
-    ) -> Self: ...
 
 @final
 class Model:
@@ -82,7 +68,11 @@ class Model:
 def type_remedy(code: str, needed: str) -> str: ...
 def shape_remedy(given: Sequence[int], needed: Sequence[int | None]) -> str: ...
 def verify(
-    model: Model, inputs: list[Tensor], outputs: list[tuple[str, Tensor | str]], judge: str | None
+    model: Model,
+    inputs: list[Tensor],
+    outputs: list[tuple[str, Tensor | str]],
+    judge: str | None,
+    reports_unpredictable: bool,
 ) -> tuple[str, str]: ...
 def generate(
     folder: FilePath,
@@ -99,9 +89,7 @@ def generate(
 ) -> int: ...
 def run_suites(
     suites: Sequence[FilePath],
-    backend: _Backend,
-    syntax: str,
-    judge: str | None,
+    tested: Tested,
     settings: Settings,
     chosen: _Chosen,
     names: list[str],
@@ -111,25 +99,24 @@ def run_suites(
     shard: tuple[int, int] | None,
     jobs: int | None,
     memory: int | None,
-    timeout: timedelta,
 ) -> str: ...
 def diagnose(
     model: Model,
     test: str,
     inputs: list[Tensor],
-    backend: _Backend,
-    syntax: str,
-    judge: str | None,
+    tested: Tested,
+    outputs: FilePath | None,
     folder: FilePath | None,
     max_runs: int,
     max_time: timedelta | None,
-    timeout: timedelta,
+    reports_unpredictable: bool,
 ) -> tuple[str, str, tuple[bytes, list[Tensor]] | None]: ...
+def expose(model: Model, inputs: list[Tensor], folder: FilePath) -> Path: ...
 def read_report(path: FilePath) -> str: ...
 def write_report(
     report: str, json: FilePath | None, junit: FilePath | None, html: FilePath | None
 ) -> None: ...
-def merge_reports(reports: list[str]) -> str: ...
+def merge_reports(reports: list[str], may_be_partial: bool) -> str: ...
 def describe_report(report: str) -> tuple[str, list[str]]: ...
 def oracle(args: list[str]) -> int: ...
 def reference_model(args: list[str]) -> int: ...

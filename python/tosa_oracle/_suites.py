@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable
-from typing import Any, Literal, Unpack
+from typing import Literal, Unpack
 
 from . import _arguments, _native
 from ._arguments import MAX_THREADS, TIMEOUT, FilePath, Names, Options, count, integer
-from ._backend import Backend, Judge, Syntax, adapt
+from ._backend import Backend, Judge, Syntax, Tested
 from ._errors import InputError
+from ._records import NotRun, Record
 from ._result import Result
 
 _STATUSES = ("passed", "failed", "skipped", "unpredictable", "inconclusive")
@@ -22,10 +23,8 @@ class Report(Result):
 
     totals: dict[str, int]
     """The numbers `passed`, `failed`, `skipped`, `unpredictable` and `inconclusive`."""
-    tests: list[dict[str, Any]]
-    """For each: `name`, `status`, `reason`, and the other keys of the JSON report."""
-    not_run: list[dict[str, Any]]
-    """The tests that were chosen and have no result, each with its `name` and the `reason`."""
+    tests: list[Record]
+    not_run: list[NotRun]
 
     def __init__(self, json_text: str) -> None:
         super().__init__(json_text)
@@ -132,10 +131,8 @@ def test(
     return Report(
         _native.run_suites(
             [suites] if isinstance(suites, str | os.PathLike) else list(suites),
-            backend=adapt(backend),
-            syntax=str(syntax),
-            judge=judge,
-            settings=_arguments.settings(options),
+            tested=Tested(backend, syntax, judge, timeout),
+            settings=_arguments.Settings(options),
             chosen=_chosen(ops, profiles, extensions),
             names=_arguments.names("names", names),
             rerun=None if rerun is None else _text(rerun),
@@ -144,7 +141,6 @@ def test(
             shard=None if shard is None else _shard(shard),
             jobs=count("jobs", jobs, most=MAX_THREADS),
             memory=count("memory", memory),
-            timeout=_arguments.seconds("timeout", timeout),
         )
     )
 
@@ -153,13 +149,13 @@ def test(
 test.__test__ = False  # type: ignore[attr-defined]
 
 
-def merge(reports: Iterable[Report]) -> Report:
+def merge(reports: Iterable[Report], *, partial: bool = False) -> Report:
     """Join the reports of shards or reruns. Of a test that several have, the last result counts.
 
-    Raises `InputError` if a shard is missing, a test has a result in none, or the reports are of
-    two implementations.
+    Raises `InputError` if the reports are of two implementations or, unless `partial`, if a shard
+    is missing or a test has a result in none.
     """
-    return Report(_native.merge_reports([_text(each) for each in reports]))
+    return Report(_native.merge_reports([_text(each) for each in reports], bool(partial)))
 
 
 def _text(report: object) -> str:

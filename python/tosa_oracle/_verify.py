@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Literal
 
 from . import _arguments, _native
+from ._arguments import Unpredictable
 from ._arrays import ArrayLike, Arrays, TensorInfo, in_order, to_infos, to_tensor, to_tensors
 from ._backend import Judge
 from ._errors import InputError
 from ._model import Model, Source, loaded
+from ._records import OutputJudgement, Verdict
 from ._result import Result
 
 _NO_RULE = (
@@ -20,14 +22,15 @@ _NO_RULE = (
 class Judgement(Result):
     """The verdict on a graph's outputs."""
 
-    verdict: Literal["pass", "inconclusive", "fail"]
+    verdict: Verdict | Literal["unpredictable"]
     """The worst of the outputs' verdicts."""
-    outputs: list[dict[str, Any]]
-    """For each: `name`, `op`, `verdict`, `rule`, `elements`, `outside`, `worst` and `reason`."""
+    outputs: list[OutputJudgement]
 
     def __init__(self, json_text: str, text: str) -> None:
         super().__init__(json_text)
-        self.verdict, self.outputs, self._text = self.json["verdict"], self.json["outputs"], text
+        self.verdict = self.json["verdict"]
+        self.outputs = self.json.get("outputs", [])
+        self._text = text
 
     def __bool__(self) -> bool:
         return self.verdict == "pass"
@@ -40,21 +43,28 @@ class Judgement(Result):
 
 
 def verify(
-    graph: Model | Source, inputs: Arrays, outputs: Arrays, *, judge: Judge = None
+    graph: Model | Source,
+    inputs: Arrays,
+    outputs: Arrays,
+    *,
+    judge: Judge = None,
+    unpredictable: Unpredictable = "raise",
 ) -> Judgement:
     """Judge the `outputs` that an implementation gave for `inputs`, by the specification's rules.
 
     A mapping of outputs may hold intermediates too, which are then judged, and let the nodes that
     read them be. An output of the wrong type or shape fails. Variables have their initial values.
     `judge` computes the expected values in place of the model's executor. Either way the reference
-    executor confirms a failure.
+    executor confirms a failure. With `unpredictable="report"`, a graph that allows any result gets
+    that verdict, as from the command, and raises no `UnpredictableError`.
     """
     model = loaded(graph)
     tensors = to_tensors(inputs, model.inputs, "input")
     infos = _judged(model, outputs)
     pairs = zip(in_order(outputs, infos, "output"), infos, strict=True)
     given = [(info.name, _tensor_or_misfit(array, info)) for array, info in pairs]
-    return Judgement(*_native.verify(model._native, tensors, given, judge))
+    reports = _arguments.reports(unpredictable)
+    return Judgement(*_native.verify(model._native, tensors, given, judge, reports))
 
 
 def assert_conforms(

@@ -1,7 +1,7 @@
-//! Running someone else's implementation: a command that is given a test folder, or a function.
+//! Running someone else's command on a test folder.
 
-mod function;
 mod process;
+mod response;
 mod strays;
 mod watchdog;
 
@@ -12,9 +12,10 @@ use std::time::Duration;
 use crate::error::{Error, Result};
 use crate::format::DESCRIPTOR;
 use crate::format::mlir::MlirSyntax;
-pub use function::{Function, Returned};
 use process::Ending;
 pub(crate) use process::KEPT_OUTPUT;
+pub(crate) use response::Answer;
+pub use response::Response;
 
 /// What a command's words contain where the descriptor's path goes.
 const DESCRIPTOR_PLACEHOLDER: &str = "{desc}";
@@ -25,7 +26,7 @@ pub(crate) const MLIR_FILE: &str = "test.mlir";
 
 /// A command that runs the test of a `desc.json`, and writes its `ofm_file`s beside it.
 #[derive(Clone, Debug)]
-pub(crate) struct Backend {
+pub(crate) struct BackendCommand {
     pub command: String,
     words: Vec<String>,
     pub timeout: Duration,
@@ -35,36 +36,7 @@ pub(crate) struct Backend {
     pub mlir: Option<MlirSyntax>,
 }
 
-/// What a back end made of a test.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Answer {
-    Valid,
-    Unpredictable,
-    Illegal,
-    Unsupported,
-    /// It broke the protocol, in this way.
-    Misbehaved(String),
-}
-
-impl std::fmt::Display for Answer {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(match self {
-            Self::Valid => "the answer was \"valid\" (exit code 0)",
-            Self::Unpredictable => "the answer was \"unpredictable\" (exit code 1)",
-            Self::Illegal => "the answer was \"illegal\" (exit code 2)",
-            Self::Unsupported => "the answer was \"unsupported\" (exit code 77)",
-            Self::Misbehaved(how) => how,
-        })
-    }
-}
-
-pub(crate) struct Reply {
-    pub answer: Answer,
-    /// The end of what it printed, on both streams.
-    pub output: String,
-}
-
-impl Backend {
+impl BackendCommand {
     /// Splits `command` into words as a shell would. No shell ever runs them.
     pub fn new(
         command: &str,
@@ -89,7 +61,7 @@ impl Backend {
     ///
     /// # Errors
     /// [`Error::Io`] if it cannot be started, or [`Error::Interrupted`].
-    pub fn run(&self, scratch: &Path, interrupt: &AtomicBool) -> Result<Reply> {
+    pub fn run(&self, scratch: &Path, interrupt: &AtomicBool) -> Result<Response> {
         let descriptor = scratch.join(DESCRIPTOR);
         let path = descriptor.to_string_lossy();
         let mut command = std::process::Command::new(&self.words[0]);
@@ -121,6 +93,6 @@ impl Backend {
                 None => misbehaved(format!("crashed with {status}")),
             },
         };
-        Ok(Reply { answer, output: String::from_utf8_lossy(&finished.output).into_owned() })
+        Ok(Response::new(answer, String::from_utf8_lossy(&finished.output)))
     }
 }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
-use super::Backend;
+use super::BackendCommand;
 use super::strays::Family;
 use super::watchdog::Watchdog;
 
@@ -39,7 +39,7 @@ pub(super) fn run(
     mut command: Command,
     mark: &str,
     scratch: &Path,
-    limits: &Backend,
+    limits: &BackendCommand,
     interrupt: &AtomicBool,
 ) -> std::io::Result<Finished> {
     let mut watchdog = Watchdog::start(mark, scratch)?;
@@ -65,7 +65,7 @@ fn watch(
     child: &mut Child,
     family: &Family,
     output: &mut Output,
-    limits: &Backend,
+    limits: &BackendCommand,
     interrupt: &AtomicBool,
 ) -> std::io::Result<Ending> {
     let (start, mut exit) = (Instant::now(), None);

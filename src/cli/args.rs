@@ -3,31 +3,17 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
-use anyhow::{Result, bail};
-use clap::ValueEnum;
-
-use crate::error::Quoted;
-use crate::exec::{Cpu, Executor, Limits, OpenCl, Options, Reference};
+use crate::error::{Error, Quoted, Result};
+use crate::exec::{Limits, Options};
 use crate::graph::Graph;
-use crate::jobs::parse_level;
+use crate::jobs::{ExecutorName, parse_level};
 use crate::ops::{CustomOperators, Level};
 use crate::suite::TestCase;
 
 /// The operators of a program that embeds the commands, which sets them as it starts.
 pub(super) static CUSTOM_OPERATORS: OnceLock<CustomOperators> = OnceLock::new();
-
-#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
-pub(super) enum ExecutorName {
-    /// Each operator as the specification writes it
-    Reference,
-    /// The reference's bits, vectorised and threaded
-    #[default]
-    Cpu,
-    /// The whole graph on an OpenCL device
-    Opencl,
-}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Execution")]
@@ -54,20 +40,17 @@ pub(super) struct ExecutorArgs {
 }
 
 impl ExecutorArgs {
+    /// With 0, one for each core.
+    pub fn threads(&self) -> usize {
+        self.threads.map_or(0, usize::from)
+    }
+
     pub fn options(&self) -> Result<Options> {
-        self.options_with_threads(self.threads.map_or(0, usize::from))
+        self.options_with_threads(self.threads())
     }
 
     pub fn options_with_threads(&self, threads: usize) -> Result<Options> {
-        let executor: Arc<dyn Executor> = match self.executor {
-            ExecutorName::Opencl => {
-                let opencl = self.device.as_deref().map_or_else(OpenCl::new, OpenCl::on_device)?;
-                Arc::new(opencl.with_check(self.check))
-            }
-            _ if self.check => bail!("--check needs --executor opencl"),
-            ExecutorName::Reference => Arc::new(Reference),
-            ExecutorName::Cpu => Arc::new(Cpu::new(threads)),
-        };
+        let executor = self.executor.executor(threads, self.device.as_deref(), self.check)?;
         let defaults = Options::default();
         let memory = self.max_memory.unwrap_or(defaults.limits.memory);
         Ok(Options {
@@ -188,11 +171,15 @@ impl TestArgs {
             let text = argument.to_string_lossy();
             match (splits.max_by_key(|(name, _)| name.len()), text.split_once('=')) {
                 (Some((name, _)), _) if named.iter().any(|&(known, _)| known == name) => {
-                    bail!("input {} is given twice", Quoted(name))
+                    return Err(Error::Input(format!("input {} is given twice", Quoted(name))));
                 }
                 (Some(pair), _) => named.push(pair),
                 (None, Some((name, _))) if !Path::new(argument).exists() => {
-                    bail!("the graph has no input {}; it has {}", Quoted(name), list())
+                    return Err(Error::Input(format!(
+                        "the graph has no input {}; it has {}",
+                        Quoted(name),
+                        list()
+                    )));
                 }
                 (None, _) => unnamed.push(&**argument),
             }
@@ -203,12 +190,12 @@ impl TestArgs {
             .filter(|name| named.iter().all(|(known, _)| known != name))
             .collect();
         if unnamed.len() > open.len() {
-            bail!(
+            return Err(Error::Input(format!(
                 "{} inputs are given, but the graph has {}: {}",
                 self.inputs.len(),
                 names.len(),
                 list()
-            );
+            )));
         }
         named.extend(open.into_iter().zip(unnamed));
         Ok(named)

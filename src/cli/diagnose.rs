@@ -1,6 +1,6 @@
 //! `tosa-oracle diagnose`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -8,15 +8,9 @@ use serde_json::json;
 
 use super::args::TestArgs;
 use super::implementation::{ImplementationArgs, parse_seconds};
-use super::outcome::{Exit, fault_of, note, print, print_json};
-use crate::diagnose::{Conclusion, Diagnosis, Experiment};
-use crate::error::FaultKind;
-use crate::exec::Options;
-use crate::format::output::Transaction;
-use crate::graph::Graph;
-use crate::jobs::DiagnoseJob;
-use crate::jobs::exposed::{Dump, expose};
-use crate::suite::TestCase;
+use super::outcome::{Exit, note, print, print_json};
+use crate::diagnose::Conclusion;
+use crate::jobs::{DiagnoseJob, DiagnoseMode, Diagnosed};
 
 /// Judge a whole network on a back end, find the faulty operator, and make a small reproducer
 ///
@@ -45,56 +39,41 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
-    let is_elsewhere = args.expose || args.outputs.is_some();
-    let rig = (!is_elsewhere).then(|| args.implementation.start(0)).transpose()?;
-    let (options, name) = match (&rig, &args.outputs) {
-        (Some(rig), _) => (rig.options.clone(), rig.implementation.name()),
-        (None, folder) => {
-            let name = folder.as_ref().map(|folder| folder.display().to_string());
-            (args.implementation.start_judge()?, name.unwrap_or_default())
+    let threads = args.implementation.executor.threads();
+    let (backend, options) = args.implementation.start(threads)?;
+    let mode = match &args.outputs {
+        Some(folder) => DiagnoseMode::JudgeOutputs(folder.clone()),
+        None if args.expose => DiagnoseMode::Expose,
+        None => {
+            args.implementation.warn_if_own_judge();
+            DiagnoseMode::Run(backend)
         }
     };
+    let (case, graph) = match args.test.open(&options) {
+        Ok((case, graph)) => (Some(case), Ok(graph)),
+        Err(error) => (None, Err(error)),
+    };
     let job = DiagnoseJob {
+        mode,
         test: args.test.source.path.display().to_string(),
+        case: case.as_ref(),
+        inputs: None,
         folder: Some(&args.output),
         max_runs: args.max_runs,
         max_time: args.max_time,
         syntax: args.implementation.syntax,
+        judge: args.implementation.judge,
+        threads,
     };
-    let mut source = None;
-    let diagnosis = args.test.open(&options).and_then(|(case, graph)| {
-        let case = &*source.insert(case);
-        if !args.expose {
-            job.begin(Some(case), &name)?;
+    let on_run = |number, purpose: &str| note(format_args!("run {number}: {purpose}"));
+    let findings = match job.run(graph, &options, &on_run) {
+        Ok(Diagnosed::Found(findings)) => findings,
+        Ok(Diagnosed::Exposed { folder, outputs }) => return print_exposed(&folder, outputs, json),
+        Err(error) => {
+            Exit::report(&error.into(), json);
+            return Ok(Exit::NOT_DONE);
         }
-        let graph = with_listed_outputs(case, graph, &options)?;
-        if let Some(outputs) = &args.outputs {
-            let dump = Dump { outputs, exposed: args.exposed_folder() };
-            return Ok(Some(dump.judge(case, graph, &options)?));
-        }
-        let inputs = case.inputs(&graph, &options)?;
-        let subject = Experiment::new(graph, inputs, &options)?;
-        let on_run = |number, purpose: &str| note(format_args!("run {number}: {purpose}"));
-        match &rig {
-            Some(rig) => Ok(Some(job.inquire(&subject, Some(case), rig, &on_run)?)),
-            None => args.expose(&subject, case, json).map(|()| None),
-        }
-    });
-    let diagnosis = match diagnosis {
-        Ok(None) => return Ok(Exit::SUCCESS),
-        Ok(Some(diagnosis)) => diagnosis,
-        Err(error) => match fault_of(&error) {
-            Some(fault) if fault.kind == FaultKind::Unpredictable => Diagnosis::new(
-                Conclusion::Unpredictable,
-                format!("Any result is allowed, so the graph is to blame. It is {fault}"),
-            ),
-            _ => {
-                Exit::report(&error, json);
-                return Ok(Exit::NOT_DONE);
-            }
-        },
     };
-    let findings = job.finish(diagnosis, source.as_ref(), &name, rig.as_ref())?;
     if json {
         print_json(&findings)
     } else {
@@ -107,30 +86,14 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     })
 }
 
-/// The validated graph, whose outputs are the tensors that the test writes.
-fn with_listed_outputs(case: &TestCase, graph: Graph, options: &Options) -> Result<Graph> {
-    let mut graph = graph.validate(options.level)?;
-    graph.check_memory(options.mode, options.limits.memory)?;
-    graph.set_outputs(case.output_files(&graph, &[]).iter().map(|(name, _)| name))?;
-    Ok(graph)
-}
-
-impl Args {
-    fn exposed_folder(&self) -> PathBuf {
-        self.output.join("exposed")
-    }
-
-    fn expose(&self, subject: &Experiment, case: &TestCase, json: bool) -> Result<()> {
-        let folder = self.exposed_folder();
-        let count = expose(subject, &folder, Transaction::protecting(case.source_files()))?;
-        if json {
-            print_json(&json!({ "exposed": folder.to_string_lossy(), "outputs": count }))?;
-        } else {
-            print(format_args!(
-                "{}: run it, and give the folder of its {count} outputs to --outputs",
-                folder.display()
-            ))?;
-        }
-        Ok(())
-    }
+fn print_exposed(folder: &Path, count: usize, json: bool) -> Result<Exit> {
+    if json {
+        print_json(&json!({ "exposed": folder.to_string_lossy(), "outputs": count }))
+    } else {
+        let folder = folder.display();
+        print(format_args!(
+            "{folder}: run it, and give the folder of its {count} outputs to --outputs"
+        ))
+    }?;
+    Ok(Exit::SUCCESS)
 }

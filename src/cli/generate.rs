@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 use serde_json::json;
 
-use super::choice::ChoiceArgs;
 use super::outcome::{Exit, catch_interrupts, print, print_json, progress_bar};
+use super::selection::SelectionArgs;
 use crate::format::mlir::MlirSyntax;
-use crate::jobs::{GenerateJob, Generated, parse_version};
+use crate::generate::GenerateJob;
+use crate::jobs::{Generated, contents, generate, parse_version};
 use crate::ops::Version;
 
 /// Write a conformance suite: tests of every operator, type and rule, or random graphs
@@ -33,7 +34,7 @@ pub(super) struct Args {
     #[arg(long, group = "kind")]
     strict: bool,
     #[command(flatten)]
-    choice: ChoiceArgs,
+    selection: SelectionArgs,
     /// Write the reference's outputs too, as expected-*.npy
     #[arg(long)]
     expected: bool,
@@ -60,12 +61,14 @@ enum Format {
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     let job = GenerateJob {
+        contents: contents(
+            args.graphs.map(|count| count as usize),
+            args.unpredictable,
+            args.strict,
+        )?,
         seed: args.seed,
         version: args.tosa_version,
-        choice: args.choice.choice(),
-        graphs: args.graphs.map(|count| count as usize),
-        unpredictable: args.unpredictable,
-        strict: args.strict,
+        selection: args.selection.selection(),
         with_expected: args.expected,
         mlir: (args.format == Format::Mlir).then_some(args.syntax),
         overwrites: args.force,
@@ -77,7 +80,7 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
         progress.set_length(total as u64);
         progress.inc(1);
     };
-    let written = job.run(&args.output, interrupt, &advance);
+    let written = generate(&job, &args.output, interrupt, &advance);
     progress.finish_and_clear();
     // Whatever stopped it, the job was not done: no graph of the user's is at fault.
     let Generated { tests, type_rows, rules } = written.map_err(|error| anyhow!("{error}"))?;

@@ -1,5 +1,6 @@
 //! The arguments that choose what is tested, for `test` and `diagnose`.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -8,7 +9,8 @@ use super::args::{ExecutorArgs, RuleArgs, parse_size};
 use super::outcome::{catch_interrupts, warn};
 use crate::exec::Options;
 use crate::format::mlir::MlirSyntax;
-use crate::jobs::{Backend, Judge, Rig};
+use crate::jobs::{Backend, ExecutorName};
+use crate::suite::Judge;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Back end")]
@@ -29,11 +31,11 @@ pub(super) struct ImplementationArgs {
     /// What computes the expected values. The reference confirms every failure either way
     /// [default: cpu, but reference for a run on the cpu executor]
     #[arg(long, value_name = "cpu|reference")]
-    judge: Option<Judge>,
+    pub judge: Option<Judge>,
     #[command(flatten)]
     rules: RuleArgs,
     #[command(flatten)]
-    executor: ExecutorArgs,
+    pub executor: ExecutorArgs,
 }
 
 pub(super) fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
@@ -42,31 +44,24 @@ pub(super) fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl ImplementationArgs {
-    /// From now on, Ctrl-C interrupts the rig's job. `threads` serves if none is given.
-    pub fn start(&self, threads: usize) -> Result<Rig> {
-        let (options, threads) = self.options(threads)?;
-        let max_output = self.max_output.unwrap_or(Backend::MAX_OUTPUT);
-        let backend = self.backend.clone().map(|command| Backend::Command {
-            command,
-            max_output,
-            syntax: self.syntax,
-        });
-        let rig = Rig::new(backend, self.judge, options, threads, self.timeout)?;
-        if self.judge.is_some_and(|judge| judge != rig.judge) {
+    /// The back end, and the options of its job, which Ctrl-C interrupts from now on. An executor
+    /// has `threads` threads.
+    pub fn start(&self, threads: usize) -> Result<(Backend, Options)> {
+        let options = self.rules.apply(self.executor.options_with_threads(threads)?);
+        let mut backend = match &self.backend {
+            Some(command) => Backend::command(command),
+            None => Backend::executor(Arc::clone(&options.executor)),
+        };
+        backend.timeout = self.timeout;
+        backend.max_output = self.max_output.unwrap_or(backend.max_output);
+        backend.syntax = self.syntax;
+        Ok((backend, Options { interrupt: Some(catch_interrupts()?), ..options }))
+    }
+
+    pub fn warn_if_own_judge(&self) {
+        let is_cpu = self.backend.is_none() && self.executor.executor == ExecutorName::Cpu;
+        if is_cpu && self.judge == Some(Judge::Cpu) {
             warn(&["the cpu executor cannot be its own judge, so the reference judges".into()]);
         }
-        Ok(rig)
-    }
-
-    /// The options of the judge alone, for outputs that were computed elsewhere.
-    pub fn start_judge(&self) -> Result<Options> {
-        let (options, threads) = self.options(0)?;
-        Ok(Options { executor: self.judge.unwrap_or(Judge::Cpu).executor(threads), ..options })
-    }
-
-    fn options(&self, threads: usize) -> Result<(Options, usize)> {
-        let threads = self.executor.threads.map_or(threads, usize::from);
-        let options = self.rules.apply(self.executor.options_with_threads(threads)?);
-        Ok((Options { interrupt: Some(catch_interrupts()?), ..options }, threads))
     }
 }

@@ -3,7 +3,6 @@
 
 mod args;
 mod bench;
-mod choice;
 mod convert;
 mod devices;
 mod diagnose;
@@ -16,6 +15,7 @@ mod reference_model;
 mod reports;
 mod results;
 mod run;
+mod selection;
 mod test;
 mod verifier;
 mod verify;

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
 use clap::Parser;
-use serde_json::{Value, json};
+
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
 use crate::error::{Error, Fault, FaultKind};
@@ -62,13 +62,8 @@ pub(super) fn describe(error: &anyhow::Error) -> String {
     }
 }
 
-/// `fault` is null where the graph is not to blame.
-pub(super) fn failure_json(error: &anyhow::Error) -> Value {
-    let status = if Exit::of(error) == Exit::UNPREDICTABLE { "unpredictable" } else { "error" };
-    let fault = fault_of(error).map(|Fault { rule, op, output, location, message, .. }| {
-        json!({ "rule": rule, "op": op, "output": output, "location": location, "message": message })
-    });
-    json!({ "status": status, "message": format!("{error:#}"), "fault": fault })
+pub(super) fn failure_json(error: &anyhow::Error) -> serde_json::Value {
+    crate::jobs::failure_json(&format!("{error:#}"), fault_of(error))
 }
 
 /// Parses arguments and runs `command`. Clap's own code for bad usage would read as "illegal graph".

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::outcome::{Exit, note, print, print_json};
 use crate::jobs::ReportFiles;
 use crate::report::{Report, terminal};
-use crate::suite::{Found, Status};
+use crate::suite::{FoundTest, Status};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reports")]
@@ -24,9 +24,12 @@ pub(super) struct ReportArgs {
 }
 
 impl ReportArgs {
-    pub fn files(&self) -> ReportFiles<'_> {
-        let (junit, html) = (self.junit.as_deref(), self.html.as_deref());
-        ReportFiles { json: self.report.as_deref(), junit, html }
+    pub fn files(&self) -> ReportFiles {
+        ReportFiles {
+            json: self.report.clone(),
+            junit: self.junit.clone(),
+            html: self.html.clone(),
+        }
     }
 }
 
@@ -65,8 +68,8 @@ pub(super) fn merge(args: &MergeArgs, json: bool) -> Result<Exit> {
     }
     // The JSON may take the place of an input, since it has all that the input had.
     let (files, gap) = (args.reports.files(), merged.gap());
-    ReportFiles { json: None, ..files }.check(args.inputs.iter().cloned())?;
-    let tests = merged.ids().map(|id| Found::new(id.name.clone(), id.path.clone().into()));
+    files.without_json().check(args.inputs.iter().cloned())?;
+    let tests = merged.ids().map(|id| FoundTest::new(id.name.clone(), id.path.clone().into()));
     files.check(tests.flat_map(|test| test.files()))?;
     files.write(&merged, gap.as_deref())?;
     conclude(&merged, gap, json)

@@ -24,16 +24,11 @@ pub(super) fn mode(is_precise: bool, has_bounds: bool) -> Mode {
 
 /// A session whose outputs are the tensors of these names. Its warnings have been printed.
 pub(super) fn session<'a>(
-    mut graph: Graph,
+    graph: Graph,
     names: impl IntoIterator<Item = &'a String>,
     options: Options,
 ) -> Result<Session> {
-    if let Err(error) = graph.set_outputs(names) {
-        // An illegal graph need not have the outputs that its descriptor lists.
-        graph.validate(options.level)?;
-        return Err(error.into());
-    }
-    let session = Session::new(graph, options)?;
+    let session = Session::new(graph.with_listed_outputs(names, options.level)?, options)?;
     warn(session.warnings());
     Ok(session)
 }

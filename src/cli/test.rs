@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use anyhow::Result;
 
 use super::args::parse_size;
-use super::choice::ChoiceArgs;
 use super::implementation::ImplementationArgs;
 use super::outcome::{Exit, note, progress_bar};
 use super::reports::{ReportArgs, conclude};
-use crate::jobs::{Plan, ReportFiles, SuiteReport, TestJob};
+use super::selection::SelectionArgs;
+use crate::jobs::{SuiteReport, TestJob};
 use crate::report::terminal;
 use crate::suite::{Shard, Status};
 
@@ -42,7 +42,7 @@ pub(super) struct Args {
 #[command(next_help_heading = "Choosing tests")]
 struct FilterArgs {
     #[command(flatten)]
-    choice: ChoiceArgs,
+    selection: SelectionArgs,
     /// Only those whose path in the suite contains this text
     #[arg(long = "name", value_name = "TEXT")]
     names: Vec<String>,
@@ -59,19 +59,18 @@ struct FilterArgs {
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     let job = args.job()?;
-    let rig = args.implementation.start(job.threads())?;
+    let (backend, options) = args.implementation.start(job.threads_per_job())?;
+    args.implementation.warn_if_own_judge();
     let FilterArgs { rerun, resume, .. } = &args.filter;
-    let mut files = args.reports.files();
-    ReportFiles { json: None, ..files }.check(rerun.iter().chain(resume).cloned())?;
-    files.json = files.json.or(resume.as_deref());
-    let plan = Plan::new(&job, &rig)?;
+    job.reports.without_json().check(rerun.iter().chain(resume).cloned())?;
+    let plan = job.plan(&backend, &options)?;
     if plan.is_partial_rerun {
         // The new report lacks some of the failures, so it may not take the old one's place.
-        files.check(rerun.clone())?;
+        job.reports.check(rerun.clone())?;
     }
 
     let (progress, failed) = (progress_bar(plan.tests.len()), AtomicUsize::new(0));
-    let report = job.run_plan(&plan, &rig, &files, &|result| {
+    let report = job.run_plan(&plan, &|result| {
         match result {
             Ok(record) if record.outcome.status <= Status::Skipped => {}
             Ok(record) => progress.suspend(|| note(terminal::details(record))),
@@ -89,16 +88,21 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
 
 impl Args {
     fn job(&self) -> Result<TestJob> {
-        let FilterArgs { choice, names, shard, rerun, resume } = &self.filter;
+        let FilterArgs { selection, names, shard, rerun, resume } = &self.filter;
+        let mut reports = self.reports.files();
+        reports.json = reports.json.or(resume.clone());
         Ok(TestJob {
             suites: self.suites.clone(),
-            choice: choice.choice(),
+            selection: selection.selection(),
             names: names.clone(),
             rerun: rerun.as_deref().map(SuiteReport::read).transpose()?,
             resume: resume.as_deref().map(SuiteReport::read).transpose()?,
             shard: shard.map(|shard| (shard.index, shard.count)),
             jobs: self.jobs.map(usize::from),
             memory: self.memory,
+            judge: self.implementation.judge,
+            threads: self.implementation.executor.threads.map(usize::from),
+            reports,
         })
     }
 }

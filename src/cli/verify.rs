@@ -3,20 +3,17 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::args::{ExecutorArgs, RuleArgs, TestArgs};
-use super::outcome::{Exit, describe, failure_json, note, print, print_json, warn};
+use super::outcome::{Exit, describe, fault_of, note, print, print_json, warn};
 use crate::error::{Error, Quoted};
 use crate::exec::{Options, Session};
 use crate::format::output::{Marker, inside};
 use crate::graph::Graph;
-use crate::jobs::{Judge, verify};
+use crate::jobs::{judgement_json, no_judgement_json, verify};
+use crate::suite::Judge;
 use crate::tensor::Tensor;
 use crate::verify::{Judgement, Verdict};
-
-/// The version of what `--json` prints.
-const FORMAT_VERSION: u32 = 1;
 
 /// Judge the output files of another implementation
 ///
@@ -51,10 +48,7 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
         Err(error) => return without_judgement(&error, json),
     };
     if json {
-        let Judgement { verdict, outputs } = &judgement;
-        print_json(
-            &json!({ "format_version": FORMAT_VERSION, "verdict": verdict, "outputs": outputs }),
-        )?;
+        print_json(&judgement_json(&judgement))?;
     } else {
         print(&judgement)?;
     }
@@ -65,15 +59,11 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     })
 }
 
-/// Any output will do for an unpredictable graph, and an illegal one has none to judge.
 fn without_judgement(error: &anyhow::Error, json: bool) -> Result<Exit> {
     let is_unpredictable = Exit::of(error) == Exit::UNPREDICTABLE;
     note(describe(error));
     if json {
-        let mut report = failure_json(error);
-        report["format_version"] = FORMAT_VERSION.into();
-        report["verdict"] = is_unpredictable.then_some("unpredictable").into();
-        print_json(&report)?;
+        print_json(&no_judgement_json(&format!("{error:#}"), fault_of(error)))?;
     }
     Ok(if is_unpredictable { Exit::NO_VERDICT } else { Exit::NOT_DONE })
 }
@@ -82,13 +72,12 @@ impl Args {
     fn judge(&self) -> Result<Judgement> {
         let mut options = self.rules.apply(self.executor.options()?);
         if let Some(judge) = self.judge {
-            options.executor = judge.executor(self.executor.threads.map_or(0, usize::from));
+            options.executor = judge.executor(self.executor.threads());
         }
         let (case, graph) = self.test.open(&options)?;
         let files = case.output_files(&graph, &self.tensors);
-        let mut graph = graph.validate(options.level)?;
-        warn(&graph.version_warnings(options.strict)?);
-        graph.set_outputs(files.iter().map(|(name, _)| name))?;
+        let (graph, warnings) = case.validate(graph, &self.tensors, &options)?;
+        warn(&warnings);
         let inputs = case.inputs(&graph, &options)?;
 
         let mut outputs = Vec::new();

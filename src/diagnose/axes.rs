@@ -1,11 +1,11 @@
-//! Changing an experiment's inputs and constants while its graph stays valid.
+//! Changing a test's inputs and constants while its graph stays valid.
 //!
 //! No operator tells which of its operands' axes must shrink together. Validation is asked instead,
 //! which costs no run: an axis is tied to the fewest others that must be cut with it.
 
 use ndarray::Slice;
 
-use super::Experiment;
+use super::TestGraph;
 use crate::exec::Options;
 use crate::graph::{Block, Graph, ValueId};
 use crate::tensor::{DType, Shape, Tensor, by_width};
@@ -17,21 +17,21 @@ const MOST_STRIDE: usize = 8;
 
 /// An axis of an input or constant or, for a `shape_t`, one of its entries.
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Axis {
+struct OperandAxis {
     value: ValueId,
     axis: usize,
 }
 
 /// Axes of one size, which can only shrink together.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Tie {
-    axes: Vec<Axis>,
+pub(super) struct TiedAxes {
+    axes: Vec<OperandAxis>,
     pub size: usize,
     /// A smaller size that is known to be valid.
     pub valid_size: usize,
 }
 
-impl Experiment {
+impl TestGraph {
     /// The inputs and constants, with their elements.
     pub(super) fn leaves(&self) -> impl Iterator<Item = (ValueId, &Tensor)> {
         let main = self.graph.main();
@@ -41,7 +41,7 @@ impl Experiment {
         main.inputs.iter().copied().zip(&self.inputs).chain(constants)
     }
 
-    /// The experiment after `change` to its main block and its leaves, with every shape derived
+    /// The test after `change` to its main block and its leaves, with every shape derived
     /// anew, if it is still valid.
     pub(super) fn changed(
         &self,
@@ -67,14 +67,15 @@ impl Experiment {
         }
         change_block(main);
         let changed =
-            Self::new(Graph::link(self.graph.version(), blocks).ok()?, inputs, options).ok()?;
+            Self::resolved(Graph::link(self.graph.version(), blocks).ok()?, inputs, options)
+                .ok()?;
         changed.graph.check_static().is_ok().then_some(changed)
     }
 
-    /// The experiment with only `len` elements, from `start` on, along the tied axes.
+    /// The test with only `len` elements, from `start` on, along the tied axes.
     pub(super) fn cropped(
         &self,
-        tie: &Tie,
+        tie: &TiedAxes,
         start: usize,
         len: usize,
         options: &Options,
@@ -87,8 +88,8 @@ impl Experiment {
     }
 
     /// The sets of axes that can shrink, the longest first.
-    pub(super) fn ties(&self, options: &Options) -> Vec<Tie> {
-        let mut axes: Vec<(usize, Axis)> = Vec::new();
+    pub(super) fn ties(&self, options: &Options) -> Vec<TiedAxes> {
+        let mut axes: Vec<(usize, OperandAxis)> = Vec::new();
         for (value, tensor) in self.leaves() {
             let sizes = match tensor.dtype() {
                 DType::Shape => {
@@ -97,14 +98,17 @@ impl Experiment {
                 _ => tensor.shape().to_vec(),
             };
             axes.extend(
-                sizes.into_iter().enumerate().map(|(axis, size)| (size, Axis { value, axis })),
+                sizes
+                    .into_iter()
+                    .enumerate()
+                    .map(|(axis, size)| (size, OperandAxis { value, axis })),
             );
         }
         axes.retain(|&(size, _)| size > 1);
         axes.sort_by_key(|&(size, _)| size);
         let mut ties = Vec::new();
         while let Some((size, first)) = axes.pop() {
-            let others: Vec<Axis> =
+            let others: Vec<OperandAxis> =
                 axes.iter().filter(|other| other.0 == size).map(|other| other.1).collect();
             if let Some(tie) = self.tie(first, &others, size, options) {
                 axes.retain(|(_, axis)| !tie.axes.contains(axis));
@@ -114,8 +118,14 @@ impl Experiment {
         ties
     }
 
-    fn tie(&self, first: Axis, others: &[Axis], size: usize, options: &Options) -> Option<Tie> {
-        let mut subsets: Vec<Vec<Axis>> = if others.len() <= MOST_COMBINED {
+    fn tie(
+        &self,
+        first: OperandAxis,
+        others: &[OperandAxis],
+        size: usize,
+        options: &Options,
+    ) -> Option<TiedAxes> {
+        let mut subsets: Vec<Vec<OperandAxis>> = if others.len() <= MOST_COMBINED {
             let subset = |bits: usize| {
                 (0..others.len()).filter(|i| bits >> i & 1 == 1).map(|i| others[i]).collect()
             };
@@ -130,7 +140,7 @@ impl Experiment {
             .filter_map(|less| size.checked_sub(less))
             .filter(|&size| size > 0);
         sizes.find_map(|valid_size| {
-            let mut ties = subsets.iter().map(|subset| Tie {
+            let mut ties = subsets.iter().map(|subset| TiedAxes {
                 axes: [&[first], &subset[..]].concat(),
                 size,
                 valid_size,

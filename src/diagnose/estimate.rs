@@ -3,7 +3,7 @@
 use crate::tensor::Tensor;
 
 /// An error this many times the usual one is worth a search.
-pub(super) const SUSPICIOUS: f64 = 16.0;
+pub(super) const SUSPICIOUS_ERROR_RATIO: f64 = 16.0;
 
 /// What an output is measured against.
 pub(super) struct Baseline<'a> {
@@ -43,7 +43,9 @@ impl Baseline<'_> {
         let absolute = median(sized().map(|element| element.usual_error));
         let relative = median(sized().map(|element| element.usual_error / element.magnitude));
         self.elements(actual).all(|Element { magnitude, error, usual_error }| {
-            error == 0.0 || error < SUSPICIOUS * usual_error.max(absolute).max(relative * magnitude)
+            error == 0.0
+                || error
+                    < SUSPICIOUS_ERROR_RATIO * usual_error.max(absolute).max(relative * magnitude)
         })
     }
 

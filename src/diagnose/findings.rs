@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::Experiment;
+use super::TestGraph;
 use crate::graph::{Block, Graph, GraphNode};
 use crate::tensor::{Tensor, element_count};
 use crate::verify::OutputJudgement;
@@ -89,18 +89,18 @@ pub struct Place {
 }
 
 impl Place {
-    /// The place in `subject` of the nodes of `part`, which was cut out of it, with the blame on
+    /// The place in `original` of the nodes of `part`, which was cut out of it, with the blame on
     /// the first of them, or else on the one whose output is wrong, or else on the last.
     pub(super) fn of(
-        subject: &Experiment,
-        part: &Experiment,
+        original: &TestGraph,
+        part: &TestGraph,
         blames_first: bool,
         judgement: Option<OutputJudgement>,
     ) -> Option<Self> {
         let refs = |block: &Block| {
             block.computed_nodes().map(|(_, node)| NodeRef::of(block, node)).collect::<Vec<_>>()
         };
-        let (all, nodes) = (refs(subject.graph.main()), refs(part.graph.main()));
+        let (all, nodes) = (refs(original.graph.main()), refs(part.graph.main()));
         let outside =
             || all.iter().filter(|node| nodes.iter().all(|inside| inside.output != node.output));
         let feeds = |from: &NodeRef, to: &NodeRef| to.inputs.contains(&from.output);
@@ -113,7 +113,7 @@ impl Place {
             .cloned()
             .collect();
         let wrong_elements = judgement.as_ref().and_then(|judged| {
-            let main = subject.graph.main();
+            let main = original.graph.main();
             WrongElements::of(main[main.find(&judged.name)?].shape.as_static()?, judged)
         });
         let wrong =
@@ -178,7 +178,7 @@ pub struct Diagnosis {
     pub tensors: Vec<OutputJudgement>,
     /// The smallest graph that shows the fault.
     #[serde(skip)]
-    pub(crate) smallest: Option<Experiment>,
+    pub(crate) smallest: Option<TestGraph>,
     /// The reference's outputs for that graph, and by name those that the implementation gave.
     #[serde(skip)]
     pub(crate) expected: Vec<Tensor>,

@@ -1,31 +1,32 @@
 //! A verdict on a whole network, the operator at fault, and a small graph that shows the fault.
 //!
-//! The [`survey`] exposes every tensor and judges each node on the implementation's own inputs.
-//! What only the untouched graph shows is found by a [`search`] over parts of it. The part at fault
-//! is then made smaller by [`shrink`]. Every run of the implementation goes through the [`lab`].
+//! The [`diagnoser`] leads. [`node_checks`] exposes every tensor, and judges each node on the
+//! implementation's own inputs. A fault that only the untouched graph shows is found by a binary
+//! [`search`] over its nodes. [`shrink`] then makes the failing part smaller. Every run of the
+//! implementation goes through the [`runner`].
 
 mod axes;
-mod complaint;
+mod diagnoser;
 mod estimate;
-mod experiment;
 mod findings;
-mod inquiry;
-mod lab;
+mod node_checks;
+mod parts;
+mod runner;
 mod search;
 mod shrink;
-mod survey;
+mod signature;
 mod symptom;
 
 use std::sync::Arc;
 
-pub(crate) use experiment::Experiment;
-pub(crate) use findings::WrongElements;
+pub(crate) use diagnoser::{diagnose_with, judge_dump};
 pub use findings::{Conclusion, Diagnosis, Evidence, NodeRef, Place};
-pub(crate) use inquiry::{inquire, judge_dump};
-pub(crate) use lab::Lab;
+
+pub(crate) use runner::Runner;
 
 use crate::error::Result;
 use crate::exec::{Executor, Options, Reference};
+use crate::generate::TestGraph;
 use crate::graph::Graph;
 use crate::suite::{Implementation, Judge};
 use crate::tensor::Tensor;
@@ -44,9 +45,9 @@ pub fn diagnose(
     max_runs: usize,
     options: &Options,
 ) -> Result<Diagnosis> {
-    let subject = Experiment::new(graph.clone(), inputs.to_vec(), options)?;
-    let (implementation, options) = (Implementation::Executor(executor), options.clone());
-    let is_own_judge = implementation.is_cpu() && options.executor.name() == Judge::Cpu.name();
+    let original = TestGraph::resolved(graph.clone(), inputs.to_vec(), options)?;
+    let options = options.clone();
+    let is_own_judge = executor.is_cpu() && options.executor.name() == Judge::Cpu.name();
     let options = if is_own_judge { options.with_executor(Reference) } else { options };
-    inquire(&subject, Lab::new(implementation, options, max_runs, None, &|_, _| ()), &|_| ())
+    diagnose_with(&original, Runner::new(&executor, options, max_runs, None, &|_, _| ()), &|_| ())
 }

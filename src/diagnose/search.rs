@@ -1,19 +1,20 @@
 //! Finding the nodes that show a fault, by running parts of the graph as they are.
 
-use super::Lab;
-use super::experiment::Tensors;
-use super::symptom::Sighting;
+use super::Runner;
+use super::parts::Tensors;
+use super::symptom::FailingCase;
 use crate::error::Result;
 
 /// Narrows `best` to the shortest run of neighbouring nodes that still shows its fault, in about
 /// twice the logarithm of their number of runs. The parts' inputs come from `known`.
 ///
 /// If the budget runs out, `best` is the shortest so far.
-pub(super) fn narrow(lab: &mut Lab, best: &mut Sighting, known: &Tensors) -> Result<()> {
-    let whole = best.experiment.clone();
+pub(super) fn narrow(runner: &mut Runner, best: &mut FailingCase, known: &Tensors) -> Result<()> {
+    let whole = best.test.clone();
     let nodes = whole.nodes();
     let mut shows = |part: &[usize]| -> Result<bool> {
-        let seen = best.again(lab, &whole.part(part, known)?, "searching for the faulty nodes")?;
+        let seen =
+            best.again(runner, &whole.part(part, known)?, "searching for the faulty nodes")?;
         Ok(seen.map(|seen| *best = seen).is_some())
     };
     let end = fewest(nodes.len(), |count| shows(&nodes[..count]))?;

@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::complaint::Complaint;
-use super::estimate::{Baseline, SUSPICIOUS};
-use super::{Experiment, Lab};
-use crate::backend::Answer;
+use super::estimate::{Baseline, SUSPICIOUS_ERROR_RATIO};
+use super::signature::CrashSignature;
+use super::{Runner, TestGraph};
+use crate::backend::{Answer, Response};
 use crate::error::{Error, Result};
 use crate::exec::Options;
 use crate::ops::Mode;
-use crate::suite::{Attempt, confirmed};
+use crate::suite::confirmed;
+
 use crate::tensor::Tensor;
 use crate::verify::{Judgement, OutputJudgement, Verdict, judge};
 
@@ -21,13 +22,13 @@ pub(super) enum Symptom {
     /// An output that no rule covers lies far from the fp64 result.
     Far,
     /// The implementation fails in this way, and gives no outputs.
-    Refused(Rc<Complaint>),
+    Refused(Rc<CrashSignature>),
 }
 
-/// An experiment that shows a fault.
+/// A test that shows a fault.
 #[derive(Clone, Debug)]
-pub(super) struct Sighting {
-    pub experiment: Experiment,
+pub(super) struct FailingCase {
+    pub test: TestGraph,
     pub symptom: Symptom,
     /// The verdict on the first output that shows it.
     pub output: Option<OutputJudgement>,
@@ -37,45 +38,45 @@ pub(super) struct Sighting {
     pub actual: HashMap<String, Tensor>,
 }
 
-impl Sighting {
+impl FailingCase {
     /// The fault in these outputs, if they show one. `usual` are the outputs of a run that is known
     /// to be right node by node, where there has been one.
     pub fn in_outputs(
-        experiment: &Experiment,
+        test: &TestGraph,
         outputs: &[Tensor],
         usual: &dyn Fn(&str) -> Option<Tensor>,
         options: &Options,
     ) -> Result<Option<Self>> {
         confirmed(options, Option::is_some, |options| {
-            Self::judged_with(experiment, outputs, usual, options)
+            Self::judged_with(test, outputs, usual, options)
         })
     }
 
     fn judged_with(
-        experiment: &Experiment,
+        test: &TestGraph,
         outputs: &[Tensor],
         usual: &dyn Fn(&str) -> Option<Tensor>,
         options: &Options,
     ) -> Result<Option<Self>> {
         let Judgement { outputs: judged, .. } =
-            judge(&experiment.graph, &experiment.inputs, outputs, None, options)?;
-        let sighting = |symptom, output: &OutputJudgement, ratio| {
+            judge(&test.graph, &test.inputs, outputs, None, options)?;
+        let failing_case = |symptom, output: &OutputJudgement, ratio| {
             Some(Self {
-                experiment: experiment.clone(),
+                test: test.clone(),
                 symptom,
                 output: Some(output.clone()),
                 ratio,
-                actual: experiment.named(outputs).collect(),
+                actual: test.named(outputs).collect(),
             })
         };
         if let Some(output) = judged.iter().find(|output| output.verdict == Verdict::Fail) {
-            return Ok(sighting(Symptom::Wrong, output, f64::INFINITY));
+            return Ok(failing_case(Symptom::Wrong, output, f64::INFINITY));
         }
         if judged.iter().all(|output| output.verdict == Verdict::Pass) {
             return Ok(None);
         }
         let (precise, native) =
-            (experiment.run(options, Mode::Precise)?, experiment.run(options, Mode::Native)?);
+            (test.run_in(options, Mode::Precise)?, test.run_in(options, Mode::Native)?);
         let mut ratios =
             judged.iter().enumerate().filter(|(_, output)| output.verdict != Verdict::Pass).map(
                 |(i, output)| {
@@ -85,51 +86,53 @@ impl Sighting {
                 },
             );
         Ok(ratios
-            .find(|(_, ratio)| *ratio >= SUSPICIOUS)
-            .and_then(|(output, ratio)| sighting(Symptom::Far, output, ratio)))
+            .find(|(_, ratio)| *ratio >= SUSPICIOUS_ERROR_RATIO)
+            .and_then(|(output, ratio)| failing_case(Symptom::Far, output, ratio)))
     }
 
-    pub fn refusal(experiment: &Experiment, complaint: Rc<Complaint>) -> Self {
+    pub fn refusal(test: &TestGraph, signature: Rc<CrashSignature>) -> Self {
         Self {
-            experiment: experiment.clone(),
-            symptom: Symptom::Refused(complaint),
+            test: test.clone(),
+            symptom: Symptom::Refused(signature),
             output: None,
             ratio: f64::INFINITY,
             actual: HashMap::new(),
         }
     }
 
-    /// The same fault in `candidate`, if it shows there. A proof may take an estimate's place.
+    /// The same fault in `candidate`, if it shows there. An output that breaks a rule also counts as
+    /// the fault of one that was only far from the fp64 result.
     pub fn again(
         &self,
-        lab: &mut Lab,
-        candidate: &Experiment,
+        runner: &mut Runner,
+        candidate: &TestGraph,
         purpose: &str,
     ) -> Result<Option<Self>> {
         // A graph that is not valid for its inputs proves nothing, and is not worth a run.
-        match candidate.run(&lab.options, Mode::Native) {
+        match candidate.run_in(&runner.options, Mode::Native) {
             Ok(outputs) if !outputs.is_empty() => {}
             Err(Error::Interrupted) => return Err(Error::Interrupted),
             _ => return Ok(None),
         }
-        let attempt = lab.run(candidate, purpose)?;
-        self.shown_by(candidate, &attempt, &lab.options)
+        let response = runner.run(candidate, purpose)?;
+        self.shown_by(candidate, &response, &runner.options)
     }
 
     /// The same fault in what the implementation made of `candidate`, if it shows there.
     pub fn shown_by(
         &self,
-        candidate: &Experiment,
-        attempt: &Attempt,
+        candidate: &TestGraph,
+        response: &Response,
         options: &Options,
     ) -> Result<Option<Self>> {
-        Ok(match (&self.symptom, &attempt.answer) {
-            // The complaint stays the first one, so that it cannot drift a step at a time.
-            (Symptom::Refused(complaint), _) => {
-                complaint.matches(attempt).then(|| Self::refusal(candidate, Rc::clone(complaint)))
+        Ok(match (&self.symptom, &response.answer) {
+            // Always compare with the first crash. Comparing with the latest could lead, in small steps,
+            // to a different one.
+            (Symptom::Refused(signature), _) => {
+                signature.matches(response).then(|| Self::refusal(candidate, Rc::clone(signature)))
             }
             (_, Answer::Valid) => {
-                match Self::in_outputs(candidate, &attempt.outputs, &|_| None, options) {
+                match Self::in_outputs(candidate, &response.outputs, &|_| None, options) {
                     Err(Error::Fault(_)) => None,
                     seen => seen?.filter(|seen| {
                         seen.symptom == Symptom::Wrong || self.symptom == Symptom::Far

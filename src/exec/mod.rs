@@ -5,6 +5,7 @@ mod cpu;
 mod executor;
 mod host;
 mod interrupt;
+#[cfg(feature = "opencl")]
 mod opencl;
 mod options;
 mod reference;
@@ -15,6 +16,7 @@ pub use bounds::bounds;
 pub use cpu::Cpu;
 pub use executor::{Executor, Plan, Program, Run, Timing};
 pub(crate) use host::{affordable_threads, cores};
+#[cfg(feature = "opencl")]
 pub use opencl::{DeviceInfo, OpenCl};
 pub use options::{Limits, Options};
 pub use reference::Reference;

@@ -1,17 +1,19 @@
 //! The tests that there are, and making one of them.
 
-use super::aim::Aim;
+use super::TestGraph;
 use super::breaking::{broken, custom, least};
-use super::dice::Dice;
-use super::maker::Order;
-use super::random;
-use super::sketch::{Loaded, Sketch};
+use super::purpose::Purpose;
+use super::random_graph;
+use super::request::{NodeRequest, combinations};
+use super::rng::Random;
+use super::test_node::TestNode;
+use super::values::is_varied;
 use crate::error::{Error, FaultKind, Result};
 use crate::exec::Options;
 use crate::graph::Requirements;
 use crate::ops::custom::builtin::{NUMBERS, ONLY_MOVED};
 use crate::ops::spec::Rule;
-use crate::ops::spec::types::Combination;
+
 use crate::ops::{Feature, Features, Op, Version};
 use crate::tensor::{DType, Tensor};
 
@@ -19,23 +21,23 @@ use crate::tensor::{DType, Tensor};
 #[derive(Clone, Debug)]
 pub(super) struct Case {
     pub name: String,
-    pub subject: Subject,
+    pub kind: CaseKind,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Subject {
+pub(super) enum CaseKind {
     /// A valid node.
-    Valid(Order),
+    Valid(NodeRequest),
     /// A node that breaks the rule, with the first of these types that can.
-    Broken(Rule, Vec<Order>),
+    Broken(Rule, Vec<NodeRequest>),
     /// A node of the draft, in a graph that is stamped 1.0.
-    Relaxed(Order),
+    Relaxed(NodeRequest),
     /// The random graph of this number.
     Random(usize, Version),
 }
 
 pub(super) struct Test {
-    pub loaded: Loaded,
+    pub test_graph: TestGraph,
     /// What an implementation must have. For a broken rule, it is what the unbroken node needs.
     pub requirements: Requirements,
     /// The reference's outputs, if the graph is valid.
@@ -52,50 +54,40 @@ impl Test {
     }
 }
 
-/// A version's combinations of types for an operator, each once, with what it needs.
-pub(super) fn combinations(op: Op, version: Version) -> Vec<(Combination, Features)> {
-    let mut all: Vec<(Combination, Features)> = Vec::new();
-    for row in op.operator().types.iter().filter(|row| version.includes(row.since)) {
-        for types in row.combinations() {
-            if all.iter().all(|known| known.0 != types) {
-                let needs = row.needs(&types);
-                all.push((types, needs));
-            }
-        }
-    }
-    all
-}
-
 impl Case {
-    fn new(op: Op, name: String, subject: Subject) -> Self {
+    fn new(op: Op, name: String, kind: CaseKind) -> Self {
         let (chapter, op) = (op.chapter().replace([' ', '/'], "_"), op.name().to_ascii_lowercase());
-        Self { name: format!("{chapter}/{op}/{name}"), subject }
+        Self { name: format!("{chapter}/{op}/{name}"), kind }
     }
 
-    fn of(order: Order) -> Self {
-        let name = format!("{}_{}{}", order.label(), order.aim.name(), order.variant);
-        Self::new(order.op, name, Subject::Valid(order))
+    fn of(request: NodeRequest) -> Self {
+        let name = format!("{}_{}{}", request.label(), request.purpose.name(), request.variant);
+        Self::new(request.op, name, CaseKind::Valid(request))
     }
 
     /// The valid tests of an operator.
     pub fn valid(op: Op, version: Version) -> Vec<Self> {
         if op == Op::Custom {
-            let aims = [
-                (Aim::Least, 1),
-                (Aim::Plain, 5),
-                (Aim::Tail, 1),
-                (Aim::Large, 1),
-                (Aim::Special, 1),
+            let purposes = [
+                (Purpose::Least, 1),
+                (Purpose::Plain, 5),
+                (Purpose::Tail, 1),
+                (Purpose::Large, 1),
+                (Purpose::Special, 1),
             ];
-            let aims = aims
+            let purposes = purposes
                 .into_iter()
-                .flat_map(|(aim, count)| (0..count).map(move |variant| (aim, variant)));
-            let orders =
-                custom::OPERATORS.iter().flat_map(|(name, _)| custom_orders(name, version));
-            let aimed = |order: Order| {
-                aims.clone().map(move |(aim, variant)| Order { aim, variant, ..order.clone() })
+                .flat_map(|(purpose, count)| (0..count).map(move |variant| (purpose, variant)));
+            let requests =
+                custom::OPERATORS.iter().flat_map(|(name, _)| custom_requests(name, version));
+            let with_purposes = |request: NodeRequest| {
+                purposes.clone().map(move |(purpose, variant)| NodeRequest {
+                    purpose,
+                    variant,
+                    ..request.clone()
+                })
             };
-            return orders.flat_map(aimed).map(Self::of).collect();
+            return requests.flat_map(with_purposes).map(Self::of).collect();
         }
         let all = combinations(op, version);
         // The first of each profile, so that either profile alone gets tests of every kind.
@@ -110,14 +102,15 @@ impl Case {
         for (position, (types, _)) in all.iter().enumerate() {
             // The draft's mixed precision has hundreds of combinations, which share their tests.
             let is_mixed = op.kind().is_dot_product() && position >= 16;
-            for aim in Aim::VALID {
-                let count = aim.variants(op, types, leaders.contains(&Some(position)));
+            for purpose in Purpose::VALID {
+                let count = purpose.variants(op, types, leaders.contains(&Some(position)));
                 let is_own = |variant: &usize| {
                     !is_mixed
-                        || matches!(aim, Aim::Plain | Aim::Set) && *variant == position % count
+                        || matches!(purpose, Purpose::Plain | Purpose::Set)
+                            && *variant == position % count
                 };
                 for variant in (0..count).filter(is_own) {
-                    cases.push(Self::of(Order::new(op, types, version, aim, variant)));
+                    cases.push(Self::of(NodeRequest::new(op, types, version, purpose, variant)));
                 }
             }
         }
@@ -132,8 +125,8 @@ impl Case {
                 .flat_map(|&(name, rules)| rules.iter().map(move |&rule| (name, rule)));
             let shared = op.operator().all_rules().into_iter().map(|rule| ("stack", rule));
             let case = |(name, rule): (_, Rule)| {
-                let subject = Subject::Broken(rule, custom_orders(name, version));
-                Self::new(op, format!("custom_breaks_{}", rule.name), subject)
+                let kind = CaseKind::Broken(rule, custom_requests(name, version));
+                Self::new(op, format!("custom_breaks_{}", rule.name), kind)
             };
             return own.chain(shared).map(case).collect();
         }
@@ -143,12 +136,13 @@ impl Case {
         for (profile, suffix) in [(Feature::ProInt, "int"), (Feature::ProFp, "fp")] {
             // What both profiles have is tested once.
             let own = all.iter().filter(|(_, needs)| needs.iter().next() == Some(profile));
-            let orders: Vec<_> =
-                own.map(|(types, _)| Order::new(op, types, version, Aim::Least, 0)).collect();
-            for rule in op.operator().all_rules().into_iter().filter(|_| !orders.is_empty()) {
+            let requests: Vec<_> = own
+                .map(|(types, _)| NodeRequest::new(op, types, version, Purpose::Least, 0))
+                .collect();
+            for rule in op.operator().all_rules().into_iter().filter(|_| !requests.is_empty()) {
                 let name =
                     format!("{}_breaks_{}_{suffix}", op.name().to_ascii_lowercase(), rule.name);
-                cases.push(Self::new(op, name, Subject::Broken(rule, orders.clone())));
+                cases.push(Self::new(op, name, CaseKind::Broken(rule, requests.clone())));
             }
         }
         cases
@@ -162,114 +156,100 @@ impl Case {
             combinations(Op::Const, Version::V1_0).into_iter().map(|(t, _)| t[0]).collect();
         let mut cases = Vec::new();
         for (types, _) in combinations(op, Version::V1_1) {
-            let aims: &[Aim] = match released.iter().position(|known| known.0 == types) {
+            let purposes: &[Purpose] = match released.iter().position(|known| known.0 == types) {
                 _ if released.is_empty() || !types.iter().all(|dtype| all.contains(dtype)) => &[],
-                None => &[Aim::Plain],
+                None => &[Purpose::Plain],
                 // These are where recipes use the draft's shapes and attributes.
-                Some(_) if matches!(op, Op::MatMul | Op::Cast) => &[Aim::Tail, Aim::Deep],
+                Some(_) if matches!(op, Op::MatMul | Op::Cast) => &[Purpose::Tail, Purpose::Deep],
                 Some(_) => &[],
             };
-            cases.extend(aims.iter().map(|&aim| {
-                let order = Order::new(op, &types, Version::V1_1, aim, 0);
-                let name = format!("{}_{}_needs_draft", order.label(), aim.name());
-                Self::new(op, name, Subject::Relaxed(order))
+            cases.extend(purposes.iter().map(|&purpose| {
+                let request = NodeRequest::new(op, &types, Version::V1_1, purpose, 0);
+                let name = format!("{}_{}_needs_draft", request.label(), purpose.name());
+                Self::new(op, name, CaseKind::Relaxed(request))
             }));
         }
         cases
     }
 
     pub fn random(number: usize, version: Version) -> Self {
-        Self {
-            name: format!("graphs/graph_{number:06}"),
-            subject: Subject::Random(number, version),
-        }
+        Self { name: format!("graphs/graph_{number:06}"), kind: CaseKind::Random(number, version) }
     }
 
     /// The operator under test.
     pub fn op(&self) -> Option<Op> {
-        match &self.subject {
-            Subject::Valid(order) | Subject::Relaxed(order) => Some(order.op),
-            Subject::Broken(_, orders) => Some(orders[0].op),
-            Subject::Random(..) => None,
+        match &self.kind {
+            CaseKind::Valid(request) | CaseKind::Relaxed(request) => Some(request.op),
+            CaseKind::Broken(_, requests) => Some(requests[0].op),
+            CaseKind::Random(..) => None,
         }
     }
 
     pub fn expected_fault(&self) -> Option<FaultKind> {
-        match &self.subject {
-            Subject::Broken(rule, _) => Some(rule.verdict()),
-            Subject::Relaxed(_) => Some(FaultKind::Illegal),
-            Subject::Valid(_) | Subject::Random(..) => None,
+        match &self.kind {
+            CaseKind::Broken(rule, _) => Some(rule.verdict()),
+            CaseKind::Relaxed(_) => Some(FaultKind::Illegal),
+            CaseKind::Valid(_) | CaseKind::Random(..) => None,
         }
     }
 
     /// The test, or `None` if no node of its types can break its rule.
     pub fn make(&self, seed: u64, options: &Options) -> Result<Option<Test>> {
-        let dice = &mut Dice::new(seed, &self.name);
-        match &self.subject {
-            Subject::Valid(order) => valid(order, dice, options).map(Some),
-            Subject::Broken(rule, orders) => {
-                let found =
-                    orders.iter().find_map(|order| Some((order, broken(order, *rule, dice)?)));
-                let Some((order, loaded)) = found else { return Ok(None) };
-                let unbroken = least(order, dice).ok_or_else(|| no_recipe(order))?.load()?;
-                Ok(Some(Test { loaded, requirements: unbroken.requirements()?, outputs: None }))
+        let rng = &mut Random::new(seed, &self.name);
+        match &self.kind {
+            CaseKind::Valid(request) => valid(request, rng, options).map(Some),
+            CaseKind::Broken(rule, requests) => {
+                let found = requests
+                    .iter()
+                    .find_map(|request| Some((request, broken(request, *rule, rng)?)));
+                let Some((request, test_graph)) = found else { return Ok(None) };
+                let unbroken = least(request, rng).ok_or_else(|| no_recipe(request))?.load()?;
+                Ok(Some(Test { test_graph, requirements: unbroken.requirements()?, outputs: None }))
             }
-            Subject::Relaxed(order) => {
-                let sketch = order.make(dice).ok_or_else(|| no_recipe(order))?;
-                let requirements = sketch.load()?.requirements()?;
-                let loaded = Sketch { version: Version::V1_0, ..sketch }.load()?;
-                let test = Test { loaded, requirements, outputs: None };
+            CaseKind::Relaxed(request) => {
+                let node = request.make(rng).ok_or_else(|| no_recipe(request))?;
+                let requirements = node.load()?.requirements()?;
+                let test_graph = TestNode { version: Version::V1_0, ..node }.load()?;
+                let test = Test { test_graph, requirements, outputs: None };
                 Ok((requirements.version != Version::V1_0).then_some(test))
             }
-            &Subject::Random(number, version) => {
-                let loaded = random::graph(number, version, dice, options)?;
-                let outputs = Some(loaded.run(options)?);
-                Ok(Some(Test { requirements: loaded.requirements()?, loaded, outputs }))
+            &CaseKind::Random(number, version) => {
+                let test_graph = random_graph::graph(number, version, rng, options)?;
+                let outputs = Some(test_graph.run(options)?);
+                Ok(Some(Test { requirements: test_graph.requirements()?, test_graph, outputs }))
             }
         }
     }
 }
 
 /// The least node of a built-in custom operator, in each of its types.
-fn custom_orders(custom: &'static str, version: Version) -> Vec<Order> {
+fn custom_requests(custom: &'static str, version: Version) -> Vec<NodeRequest> {
     let types = NUMBERS.iter().chain(if custom == "range" { &[] } else { ONLY_MOVED });
-    let order = |&dtype| Order::new(Op::Custom, &vec![Some(dtype)], version, Aim::Least, 0);
-    types.map(|dtype| Order { custom, ..order(dtype) }).collect()
+    let request =
+        |&dtype| NodeRequest::new(Op::Custom, &vec![Some(dtype)], version, Purpose::Least, 0);
+    types.map(|dtype| NodeRequest { custom, ..request(dtype) }).collect()
 }
 
-fn no_recipe(order: &Order) -> Error {
-    Error::Unsupported(format!("no test of {} can be made", order.op))
+fn no_recipe(request: &NodeRequest) -> Error {
+    Error::Unsupported(format!("no test of {} can be made", request.op))
 }
 
 /// Draws again, a few times, while the outputs would not show the operator's work.
-fn valid(order: &Order, dice: &mut Dice, options: &Options) -> Result<Test> {
+fn valid(request: &NodeRequest, rng: &mut Random, options: &Options) -> Result<Test> {
     const DRAWS: usize = 8;
     let mut draw = || {
-        let loaded = order.make(dice).ok_or_else(|| no_recipe(order))?.load_valid()?;
-        let outputs = loaded.run(options)?;
-        Ok::<_, Error>((loaded, outputs))
+        let test_graph = request.make(rng).ok_or_else(|| no_recipe(request))?.load_valid()?;
+        let outputs = test_graph.run(options)?;
+        Ok::<_, Error>((test_graph, outputs))
     };
-    let is_uniform = matches!(order.aim, Aim::Set | Aim::Neutral)
-        || order.aim == Aim::Folded && order.variant == 2;
-    let (mut loaded, mut outputs) = draw()?;
+    let is_uniform = matches!(request.purpose, Purpose::Set | Purpose::Neutral)
+        || request.purpose == Purpose::Folded && request.variant == 2;
+    let (mut test_graph, mut outputs) = draw()?;
     for _ in 1..DRAWS {
-        if is_uniform || outputs.first().is_none_or(|output| is_varied(output, &order.types)) {
+        if is_uniform || outputs.first().is_none_or(|output| is_varied(output, &request.types)) {
             break;
         }
-        (loaded, outputs) = draw()?;
+        (test_graph, outputs) = draw()?;
     }
-    Ok(Test { requirements: loaded.requirements()?, loaded, outputs: Some(outputs) })
-}
-
-/// Whether a tensor has more values than saturation alone would give it.
-pub(super) fn is_varied(tensor: &Tensor, types: &Combination) -> bool {
-    let has_bool = types.contains(&Some(DType::Bool)) || tensor.dtype() == DType::Bool;
-    let needed = if has_bool { 2 } else { 3 }.min(tensor.len().div_ceil(4));
-    let mut seen: Vec<&[u8]> = Vec::new();
-    for element in tensor.bytes().chunks(tensor.dtype().width()) {
-        if seen.len() < needed && !seen.contains(&element) {
-            seen.push(element);
-        }
-    }
-    seen.len() >= needed
+    Ok(Test { requirements: test_graph.requirements()?, test_graph, outputs: Some(outputs) })
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::case::{Case, Subject};
+use super::case::{Case, CaseKind};
 
 /// What became of a case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Fate {
+pub(super) enum CaseStatus {
     /// No node of its version breaks its rule.
     Impossible,
     /// A node does, but no files could hold it.
@@ -29,31 +29,37 @@ pub(crate) struct Coverage {
 }
 
 impl Coverage {
-    pub(super) fn of<'a>(cases: impl Iterator<Item = (&'a Case, Fate)>) -> Self {
+    pub(super) fn of<'a>(cases: impl Iterator<Item = (&'a Case, CaseStatus)>) -> Self {
         let (mut coverage, mut best) = (Self::default(), BTreeMap::new());
-        for (case, fate) in cases {
-            let count = match &case.subject {
-                Subject::Valid(order) => {
-                    let op = if order.custom.is_empty() { order.op.name() } else { order.custom };
-                    coverage.type_rows.entry(op).or_default().entry(order.type_names()).or_default()
+        for (case, status) in cases {
+            let count = match &case.kind {
+                CaseKind::Valid(request) => {
+                    let op =
+                        if request.custom.is_empty() { request.op.name() } else { request.custom };
+                    coverage
+                        .type_rows
+                        .entry(op)
+                        .or_default()
+                        .entry(request.type_names())
+                        .or_default()
                 }
-                Subject::Broken(rule, orders) => {
-                    let name = orders[0].op.rule_name(rule.name);
-                    let known = best.entry(name.clone()).or_insert(fate);
-                    *known = fate.max(*known);
+                CaseKind::Broken(rule, requests) => {
+                    let name = requests[0].op.rule_name(rule.name);
+                    let known = best.entry(name.clone()).or_insert(status);
+                    *known = status.max(*known);
                     coverage.rules.entry(name).or_default()
                 }
-                Subject::Relaxed(_) | Subject::Random(..) => continue,
+                CaseKind::Relaxed(_) | CaseKind::Random(..) => continue,
             };
-            *count += usize::from(fate == Fate::Written);
+            *count += usize::from(status == CaseStatus::Written);
         }
-        for (name, fate) in best {
-            let reason = match fate {
-                Fate::Impossible => {
+        for (name, status) in best {
+            let reason = match status {
+                CaseStatus::Impossible => {
                     "no graph of this version breaks it with less than 2 GiB of data"
                 }
-                Fate::Unwritable => "no files can hold what breaks it",
-                Fate::Filtered | Fate::Written => continue,
+                CaseStatus::Unwritable => "no files can hold what breaks it",
+                CaseStatus::Filtered | CaseStatus::Written => continue,
             };
             coverage.rules.remove(&name);
             coverage.untestable_rules.insert(name, reason);

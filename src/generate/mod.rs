@@ -1,28 +1,31 @@
 //! Makes test data, tests of every operator, type and rule, and random graphs.
 //!
-//! An [`aim`] says what a test is to find. The operator's [recipe](recipes) turns that into a
-//! [`sketch`]: one node with its data. [`breaking`] changes a sketch so that it breaks a rule, and
-//! [`random`] joins many into a graph. A [`case`] is any of these by name, and a [`suite`] is the
-//! cases that pass the filters, on disk.
+//! A [`request`] names an operator, its types and the test's [`purpose`]. The operator's
+//! [recipe](recipes) turns that into a [`test_node`]: one node with its data. [`breaking`] changes
+//! such a node so that it breaks a rule, and [`random_graph`] joins many into a graph. A [`case`] is
+//! any of these with a name, and a [`suite`] is the selected cases, on disk.
 
-mod aim;
 mod breaking;
 mod case;
 mod coverage;
 pub(crate) mod data;
-mod dice;
 mod maker;
 mod motifs;
-mod random;
+mod purpose;
+mod random_graph;
 mod random_input;
 mod recipes;
+mod request;
+mod rng;
 mod shape_outputs;
-mod sketch;
 mod suite;
+mod test_graph;
+mod test_node;
 #[cfg(test)]
 mod tests;
 mod values;
 mod write;
 
 pub(crate) use random_input::random_input;
-pub(crate) use suite::{Contents, Request, Summary};
+pub use suite::{Contents, GenerateJob};
+pub(crate) use test_graph::TestGraph;

@@ -3,7 +3,7 @@
 //! The shape is the `start` of a SLICE of a Boolean table that is true in one place. Where that
 //! place ends up in the output tells the entries. Booleans are in both profiles.
 
-use super::sketch::{Assembly, Binding, Input};
+use super::test_node::{Binding, Input, TestBuilder};
 use super::values::list;
 use crate::graph::ValueId;
 use crate::ops::{Attributes, Op};
@@ -14,7 +14,7 @@ pub(super) const CONSTANT_ENTRIES: usize = 3;
 /// Other entries are shown modulo this prime, which also tells the powers of two apart.
 const MODULUS: usize = 251;
 
-impl Assembly {
+impl TestBuilder {
     /// Tensors that depend on the entries of `shape`, the output of `op`.
     pub fn show_shape(&mut self, op: Op, shape: ValueId) -> Vec<ValueId> {
         let len = self.builder.value(shape).shape.as_static().map_or(0, element_count);

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde_json::json;
 
 use super::case::{Case, Test};
-use super::coverage::{Coverage, Fate};
+use super::coverage::{CaseStatus, Coverage};
 use super::write::{serialize, write};
 use crate::error::{Error, FaultKind, Result};
 use crate::exec::Options;
@@ -15,7 +15,7 @@ use crate::format::mlir::MlirSyntax;
 use crate::format::output::{Staging, Transaction, remove_if_there};
 use crate::format::write_json;
 use crate::ops::spec::Kind;
-use crate::ops::{Feature, Op, Version};
+use crate::ops::{Feature, Op, Selection, Version};
 
 /// The version of `manifest.json` and `coverage.json`.
 const FORMAT_VERSION: u32 = 1;
@@ -27,53 +27,68 @@ const PATIENCE: usize = 2000;
 /// The kinds of test, which are never mixed in one suite.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Contents {
+#[non_exhaustive]
+pub enum Contents {
     /// Valid operator tests, and those that break an `ERROR_IF`.
     Operators,
     /// Those that break a `REQUIRE` or a `LEVEL_CHECK`.
     Unpredictable,
     /// Graphs stamped 1.0 that only the draft allows.
     Strict,
+    /// This many random graphs, up to a million.
     Graphs(usize),
 }
 
-/// The suite to make. An empty filter chooses everything.
+/// A suite to write. The default is what `tosa-oracle generate` writes without flags.
 #[derive(Clone, Debug)]
-pub(crate) struct Request {
+#[non_exhaustive]
+pub struct GenerateJob {
+    /// The kind of its tests.
     pub contents: Contents,
+    /// The same seed gives the same bytes.
     pub seed: u64,
+    /// [`Version::V1_0`] or [`Version::V1_1`].
     pub version: Version,
-    pub ops: Vec<Op>,
-    pub profiles: Vec<Feature>,
-    /// A test must need one of these and no other; `None` stands for needing no extension.
-    pub extensions: Vec<Option<Feature>>,
+    /// Which of the tests to write.
+    pub selection: Selection,
     /// Whether to write the reference's outputs too.
     pub with_expected: bool,
-    /// The spelling in which the graphs are written, if they are text.
+    /// The spelling in which the graphs are written, if they are to be text.
     pub mlir: Option<MlirSyntax>,
     /// Whether tests and reports that are already there may be replaced.
     pub overwrites: bool,
+    /// How many tests are made at one time. With 0, one for each core.
+    pub threads: usize,
 }
 
-/// What was written.
-pub(crate) struct Summary {
-    pub tests: usize,
-    pub coverage: Coverage,
+impl Default for GenerateJob {
+    fn default() -> Self {
+        Self {
+            contents: Contents::Operators,
+            seed: 0,
+            version: Version::V1_0,
+            selection: Selection::default(),
+            with_expected: false,
+            mlir: None,
+            overwrites: false,
+            threads: 0,
+        }
+    }
 }
 
-impl Request {
+impl GenerateJob {
     /// Writes the suite on the current thread pool, running nodes with `options`. `on_progress` is
-    /// told how many tests there may be in all, each time that one is done.
+    /// told how many tests there may be in all, each time that one is done. Gives the number written.
     ///
     /// # Errors
     /// [`Error::Input`] if no test is chosen or a file is in the way, [`Error::Io`], or
     /// [`Error::Interrupted`]. The tests that were finished stay, but only a whole suite has a manifest.
-    pub fn write(
+    pub(crate) fn write(
         &self,
         folder: &Path,
         options: &Options,
         on_progress: &(dyn Fn(usize) + Sync),
-    ) -> Result<Summary> {
+    ) -> Result<(usize, Coverage)> {
         self.check_free(folder, [MANIFEST, COVERAGE].into_iter())?;
         let cases = self.cases(options)?;
         self.check_free(folder, cases.iter().map(|case| &*case.name))?;
@@ -82,23 +97,23 @@ impl Request {
         parents.iter().for_each(|parent| Staging::sweep(&folder.join(parent)));
         let finish =
             |case| self.write_case(case, folder, options).inspect(|_| on_progress(cases.len()));
-        let fates: Vec<Fate> =
+        let statuses: Vec<CaseStatus> =
             cases.par_iter().with_max_len(1).map(finish).collect::<Result<_>>()?;
-        let tests = fates.iter().filter(|&&fate| fate == Fate::Written).count();
+        let tests = statuses.iter().filter(|&&status| status == CaseStatus::Written).count();
         if tests == 0 {
             return Err(Error::Input(format!(
                 "TOSA {} has no test of this kind that passes the filters",
                 self.version
             )));
         }
-        let coverage = Coverage::of(cases.iter().zip(fates));
+        let coverage = Coverage::of(cases.iter().zip(statuses));
         let mut report = json!(coverage);
         report["format_version"] = json!(FORMAT_VERSION);
         let mut files = Transaction::protecting([]);
         files.stage(&folder.join(COVERAGE), |file| write_json(file, &report))?;
         files.stage(&folder.join(MANIFEST), |file| write_json(file, &self.manifest(tests)))?;
         files.commit()?;
-        Ok(Summary { tests, coverage })
+        Ok((tests, coverage))
     }
 
     fn check_free<'a>(&self, folder: &Path, names: impl Iterator<Item = &'a str>) -> Result<()> {
@@ -113,8 +128,9 @@ impl Request {
 
     fn cases(&self, options: &Options) -> Result<Vec<Case>> {
         // Other implementations need not know our custom operators, so they must be asked for.
+        let named = &self.selection.ops;
         let is_chosen =
-            |op: &Op| self.ops.is_empty() && op.kind() != Kind::Custom || self.ops.contains(op);
+            |op: &Op| named.is_empty() && op.kind() != Kind::Custom || named.contains(op);
         let ops = Op::ALL.iter().copied().filter(is_chosen);
         let breaking = |op, kind| {
             Case::broken(op, self.version)
@@ -143,7 +159,7 @@ impl Request {
     /// The first `count` random graphs that pass the filters.
     fn graphs(&self, count: usize, options: &Options) -> Result<Vec<Case>> {
         let all = (0..).map(|number| Case::random(number, self.version));
-        if self.ops.is_empty() && self.profiles.is_empty() && self.extensions.is_empty() {
+        if self.selection.is_everything() {
             return Ok(all.take(count).collect());
         }
         let (mut chosen, mut refused) = (Vec::new(), 0);
@@ -168,40 +184,41 @@ impl Request {
     }
 
     fn admits(&self, test: &Test) -> bool {
-        let mut nodes = test.loaded.graph.blocks().iter().flat_map(|block| &block.nodes);
+        let Selection { ops, profiles, extensions } = &self.selection;
+        let mut nodes = test.test_graph.graph.blocks().iter().flat_map(|block| &block.nodes);
         let needed = test.requirements.extensions;
         let has_extensions = match needed.is_empty() {
-            true => self.extensions.contains(&None),
-            false => needed.iter().all(|extension| self.extensions.contains(&Some(extension))),
+            true => extensions.contains(&None),
+            false => needed.iter().all(|extension| extensions.contains(&Some(extension))),
         };
         // A test that needs both profiles is for an implementation that has both.
         let has_profiles =
-            test.requirements.profiles.iter().all(|profile| self.profiles.contains(&profile));
-        (self.ops.is_empty() || nodes.any(|node| self.ops.contains(&node.op)))
-            && (self.profiles.is_empty() || has_profiles)
-            && (self.extensions.is_empty() || has_extensions)
+            test.requirements.profiles.iter().all(|profile| profiles.contains(&profile));
+        (ops.is_empty() || nodes.any(|node| ops.contains(&node.op)))
+            && (profiles.is_empty() || has_profiles)
+            && (extensions.is_empty() || has_extensions)
     }
 
-    fn write_case(&self, case: &Case, folder: &Path, options: &Options) -> Result<Fate> {
+    fn write_case(&self, case: &Case, folder: &Path, options: &Options) -> Result<CaseStatus> {
         options.check_interrupt()?;
-        let Some(test) = self.make(case, options)? else { return Ok(Fate::Impossible) };
+        let Some(test) = self.make(case, options)? else { return Ok(CaseStatus::Impossible) };
         let Some(graph) = serialize(&test, self.mlir, options)? else {
-            return Ok(Fate::Unwritable);
+            return Ok(CaseStatus::Unwritable);
         };
         if !self.admits(&test) {
-            return Ok(Fate::Filtered);
+            return Ok(CaseStatus::Filtered);
         }
         if self.overwrites {
             // An earlier suite's reports stop being true with the first test that is replaced.
             [MANIFEST, COVERAGE].iter().try_for_each(|file| remove_if_there(&folder.join(file)))?;
         }
         write(case, &test, (&graph, self.mlir), &folder.join(&case.name), self.with_expected)?;
-        Ok(Fate::Written)
+        Ok(CaseStatus::Written)
     }
 
     fn manifest(&self, tests: usize) -> serde_json::Value {
-        let extensions =
-            self.extensions.iter().map(|extension| extension.map_or("none", Feature::name));
+        let Selection { ops, profiles, extensions } = &self.selection;
+        let extensions = extensions.iter().map(|extension| extension.map_or("none", Feature::name));
         json!({
             "format_version": FORMAT_VERSION,
             "generator": concat!("tosa-oracle ", env!("CARGO_PKG_VERSION")),
@@ -210,8 +227,8 @@ impl Request {
             "options": {
                 "kind": self.contents,
                 "tosa_version": self.version.to_string(),
-                "ops": self.ops.iter().map(|op| op.name()).collect::<Vec<_>>(),
-                "profiles": self.profiles.iter().map(|profile| profile.name()).collect::<Vec<_>>(),
+                "ops": ops.iter().map(|op| op.name()).collect::<Vec<_>>(),
+                "profiles": profiles.iter().map(|profile| profile.name()).collect::<Vec<_>>(),
                 "extensions": extensions.collect::<Vec<_>>(),
                 "expected": self.with_expected,
                 "mlir_syntax": self.mlir.map(MlirSyntax::name),

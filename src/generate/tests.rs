@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use super::aim::Aim;
 use super::breaking::custom;
-use super::case::{Case, Subject, is_varied};
+use super::case::{Case, CaseKind};
+use super::purpose::Purpose;
+use super::values::is_varied;
 use crate::exec::{Cpu, Options, Reference};
 use crate::ops::{Op, Version};
 use crate::verify::{Verdict, judge};
@@ -36,11 +37,11 @@ fn valid_cases_give_the_same_bits_on_both_executors() {
     let draft = operators().flat_map(|op| Case::valid(op, Version::V1_1));
     cases.extend(draft.filter(|case| !released.contains(&case.name)));
     let problem = |(position, case): (usize, &Case)| {
-        let Subject::Valid(order) = &case.subject else { unreachable!() };
+        let CaseKind::Valid(request) = &case.kind else { unreachable!() };
         // The larger cases take most of the time, and a sample of them is enough.
         let is_small = matches!(
-            order.aim,
-            Aim::Least | Aim::Plain | Aim::Special | Aim::Folded | Aim::Dynamic
+            request.purpose,
+            Purpose::Least | Purpose::Plain | Purpose::Special | Purpose::Folded | Purpose::Dynamic
         );
         if !is_small && position % 11 != 0 {
             return None;
@@ -50,12 +51,13 @@ fn valid_cases_give_the_same_bits_on_both_executors() {
             Err(error) => return Some(format!("{}: {error}", case.name)),
         };
         let outputs = test.outputs.unwrap();
-        if order.aim == Aim::Plain
-            && !outputs.iter().take(1).all(|output| is_varied(output, &order.types))
+        if request.purpose == Purpose::Plain
+            && !outputs.iter().take(1).all(|output| is_varied(output, &request.types))
         {
             return Some(format!("{}: the output shows nothing", case.name));
         }
-        (test.loaded.run(&cpu).ok() != Some(outputs)).then(|| format!("{}: cpu differs", case.name))
+        (test.test_graph.run(&cpu).ok() != Some(outputs))
+            .then(|| format!("{}: cpu differs", case.name))
     };
     let problems: Vec<String> = cases.par_iter().enumerate().filter_map(problem).collect();
     assert!(problems.is_empty(), "{}", problems.join("\n"));
@@ -69,11 +71,11 @@ fn every_rule_is_tripped_on_both_executors() {
         .collect();
     let executors = executors();
     let trip = |case: &Case| {
-        let Subject::Broken(rule, orders) = &case.subject else { unreachable!() };
+        let CaseKind::Broken(rule, requests) = &case.kind else { unreachable!() };
         let (test, name) =
-            (case.make(1, &executors[0]).unwrap()?, orders[0].op.rule_name(rule.name));
+            (case.make(1, &executors[0]).unwrap()?, requests[0].op.rule_name(rule.name));
         for options in &executors {
-            let error = test.loaded.run(options).expect_err(&case.name);
+            let error = test.test_graph.run(options).expect_err(&case.name);
             let fault = error.fault().unwrap_or_else(|| panic!("{}: {error}", case.name));
             assert_eq!((&fault.rule, fault.kind), (&name, rule.verdict()), "{}", case.name);
         }
@@ -97,10 +99,10 @@ fn random_graphs_give_the_same_bits_on_both_executors_and_can_be_judged() {
     (0..count).into_par_iter().for_each(|number: usize| {
         let case = Case::random(number, if number % 5 < 4 { Version::V1_0 } else { Version::V1_1 });
         let test = case.make(1, &reference).unwrap().unwrap();
-        let outputs = test.loaded.run(&cpu).unwrap();
+        let outputs = test.test_graph.run(&cpu).unwrap();
         assert_eq!(Some(&outputs), test.outputs.as_ref(), "{}", case.name);
         let judgement =
-            judge(&test.loaded.graph, &test.loaded.inputs, &outputs, None, &cpu).unwrap();
+            judge(&test.test_graph.graph, &test.test_graph.inputs, &outputs, None, &cpu).unwrap();
         assert_eq!(judgement.verdict, Verdict::Pass, "{}: {judgement}", case.name);
     });
 }

@@ -2,8 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use super::dice::Dice;
+use super::rng::Random;
 use crate::numeric::{FloatFormat, exp2};
+use crate::ops::spec::types::Combination;
 use crate::tensor::{DType, Tensor, element_count};
 
 /// The ordinary values of an operand. Integers read `ints`, and floats the rest.
@@ -125,7 +126,7 @@ fn special_floats(dtype: DType, format: &FloatFormat) -> Vec<f64> {
     (is_plain && format.has_nan()).then_some(f64::NAN).into_iter().chain(signed).collect()
 }
 
-impl Dice {
+impl Random {
     /// An ordinary value. Half of the wide integers are spread evenly over the magnitudes.
     pub fn number(&mut self, dtype: DType, domain: &Domain) -> Number {
         if !dtype.is_float() {
@@ -192,4 +193,17 @@ impl Dice {
         let (value, zeros) = ((self.bits() | 1 << 63) >> (64 - width), self.below(width));
         ((value >> zeros | 1) << zeros) as i64 - self.pick(&[0, 0, 1, -i64::from(zeros > 0)])
     }
+}
+
+/// Whether a tensor has more values than saturation alone would give it.
+pub(super) fn is_varied(tensor: &Tensor, types: &Combination) -> bool {
+    let has_bool = types.contains(&Some(DType::Bool)) || tensor.dtype() == DType::Bool;
+    let needed = if has_bool { 2 } else { 3 }.min(tensor.len().div_ceil(4));
+    let mut seen: Vec<&[u8]> = Vec::new();
+    for element in tensor.bytes().chunks(tensor.dtype().width()) {
+        if seen.len() < needed && !seen.contains(&element) {
+            seen.push(element);
+        }
+    }
+    seen.len() >= needed
 }

@@ -6,9 +6,9 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use super::aim::Aim;
-use super::case::{Case, Subject, Test};
-use super::sketch::Loaded;
+use super::TestGraph;
+use super::case::{Case, CaseKind, Test};
+use super::purpose::Purpose;
 use crate::error::{Error, FaultKind, Result};
 use crate::exec::Options;
 use crate::format::mlir::MlirSyntax;
@@ -30,7 +30,7 @@ pub(super) fn serialize(
     mlir: Option<MlirSyntax>,
     options: &Options,
 ) -> Result<Option<Vec<u8>>> {
-    let Loaded { graph, inputs } = &test.loaded;
+    let TestGraph { graph, inputs } = &test.test_graph;
     let written = match mlir {
         Some(syntax) => graph.to_mlir(syntax).map(String::into_bytes),
         None => graph.to_bytes(),
@@ -42,7 +42,7 @@ pub(super) fn serialize(
         graph.inputs().zip(inputs).all(|(value, x)| is_stored(value, x) || is_huge(value));
     let strict = Options { strict: true, ..options.clone() };
     let rule = |graph| {
-        let error = Loaded { graph, inputs: inputs.clone() }.run(&strict).err()?;
+        let error = TestGraph { graph, inputs: inputs.clone() }.run(&strict).err()?;
         Some(error.fault()?.rule.clone())
     };
     let breaks_the_same = |bytes: &Vec<u8>| {
@@ -63,7 +63,7 @@ fn is_huge(value: &graph::Value) -> bool {
 }
 
 /// The `meta.data_gen` of the inputs that are too large to store: each repeats a small whole number.
-fn data_gen(op: &str, Loaded { graph, inputs }: &Loaded) -> Option<Value> {
+fn data_gen(op: &str, TestGraph { graph, inputs }: &TestGraph) -> Option<Value> {
     let huge =
         graph.inputs().zip(inputs).enumerate().filter(|(_, (value, x))| !is_stored(value, x));
     let entry = |(position, (value, x)): (usize, (&graph::Value, &Tensor))| {
@@ -99,7 +99,7 @@ pub(super) fn write(
     let mut files = Transaction::direct();
     let mut descriptor = Descriptor { tosa_file: graph_file(mlir).into(), ..describe(case, test)? };
     files.stage(&partial.join(&descriptor.tosa_file), |file| file.write_all(graph))?;
-    let inputs = test.loaded.graph.inputs().zip(&test.loaded.inputs);
+    let inputs = test.test_graph.graph.inputs().zip(&test.test_graph.inputs);
     for (file, (value, input)) in descriptor.ifm_file.iter().zip(inputs) {
         if is_stored(value, input) {
             files.stage_npy(&partial.join(file), input)?;
@@ -123,7 +123,7 @@ pub(super) fn write(
 }
 
 fn describe(case: &Case, test: &Test) -> Result<Descriptor> {
-    let graph = &test.loaded.graph;
+    let graph = &test.test_graph.graph;
     let (ifm_name, ifm_file) = graph.inputs().map(name_and_file).unzip();
     let (ofm_name, ofm_file) = graph.outputs().map(name_and_file).unzip();
     let fault = case.expected_fault();
@@ -137,15 +137,15 @@ fn describe(case: &Case, test: &Test) -> Result<Descriptor> {
         ..Descriptor::versioned()
     };
     let mut insert = |key: &str, value| descriptor.other.insert(key.to_owned(), value);
-    if let Subject::Broken(rule, orders) = &case.subject {
-        insert("expected_failure_desc", json!(orders[0].op.rule_name(rule.name)));
-        if let Some(data_gen) = data_gen(orders[0].op.name(), &test.loaded) {
+    if let CaseKind::Broken(rule, requests) = &case.kind {
+        insert("expected_failure_desc", json!(requests[0].op.rule_name(rule.name)));
+        if let Some(data_gen) = data_gen(requests[0].op.name(), &test.test_graph) {
             insert("meta", json!({ "data_gen": data_gen }));
         }
     }
-    if let Subject::Valid(order) = &case.subject {
-        let set = (order.aim == Aim::Set).then_some(order.variant);
-        let tensors = compliance_of(graph, &test.loaded.inputs, set)?;
+    if let CaseKind::Valid(request) = &case.kind {
+        let set = (request.purpose == Purpose::Set).then_some(request.variant);
+        let tensors = compliance_of(graph, &test.test_graph.inputs, set)?;
         insert(
             "meta",
             json!({ "compliance": { "version": Descriptor::VERSION, "tensors": tensors } }),

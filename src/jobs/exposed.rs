@@ -4,11 +4,13 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use crate::diagnose::{Conclusion, Diagnosis, Experiment, judge_dump};
+use super::DiagnoseJob;
+use crate::diagnose::{Conclusion, Diagnosis, judge_dump};
 use crate::error::{Error, Quoted, Result};
 use crate::exec::Options;
 use crate::format::DESCRIPTOR;
 use crate::format::output::{Marker, Transaction};
+use crate::generate::TestGraph;
 use crate::graph::Graph;
 use crate::suite::{TestCase, output_file};
 
@@ -16,10 +18,10 @@ use crate::suite::{TestCase, output_file};
 /// a folder stamps its files in any order.
 const COPYING_TIME: Duration = Duration::from_secs(600);
 
-/// Writes the test of `subject` with every tensor an output, and gives their number. The outputs of
+/// Writes the test of `original` with every tensor an output, and gives their number. The outputs of
 /// an earlier test in `folder` are removed.
-pub(crate) fn expose(subject: &Experiment, folder: &Path, mut files: Transaction) -> Result<usize> {
-    let Experiment { graph, inputs } = subject.exposed(|_| true)?;
+pub(super) fn expose(original: &TestGraph, folder: &Path, mut files: Transaction) -> Result<usize> {
+    let TestGraph { graph, inputs } = original.exposed(|_| true)?;
     TestCase::unstage(&mut files, folder)?;
     TestCase::stage(&mut files, folder, &graph, &inputs)?;
     files.commit()?;
@@ -27,34 +29,35 @@ pub(crate) fn expose(subject: &Experiment, folder: &Path, mut files: Transaction
 }
 
 /// The outputs of an exposed test.
-pub(crate) struct Dump<'a> {
+pub(super) struct Dump<'a> {
     /// Where the outputs are.
     pub outputs: &'a Path,
     /// Where [`expose`] would have written the test, unless it has moved to the outputs.
-    pub exposed: PathBuf,
+    pub exposed: Option<PathBuf>,
 }
 
 impl Dump<'_> {
-    /// Judges the outputs for `graph`, the valid graph of `case`. The inputs are those that the
-    /// exposed test carries and, only if that cannot be found, those of `case`.
-    pub fn judge(&self, case: &TestCase, graph: Graph, options: &Options) -> Result<Diagnosis> {
-        let places = [self.outputs, &self.exposed].into_iter();
+    /// Judges the outputs for `graph`, the job's valid graph. The inputs are those that the exposed
+    /// test carries and, only if that cannot be found, the job's.
+    pub fn judge(&self, job: &DiagnoseJob, graph: Graph, options: &Options) -> Result<Diagnosis> {
+        let places = [self.outputs].into_iter().chain(self.exposed.as_deref());
         let tests: Vec<&Path> = places.filter(|folder| folder.join(DESCRIPTOR).exists()).collect();
         let mut matching = Vec::new();
         for &folder in &tests {
             Marker::check_absent(&folder.join(DESCRIPTOR))?;
-            matching.extend(subject_of(folder, &graph, options)?.map(|subject| (folder, subject)));
+            matching
+                .extend(original_of(folder, &graph, options)?.map(|original| (folder, original)));
         }
         let exposed_at = matching.iter().filter_map(|(folder, _)| self.earliest_time(folder)).max();
-        let (subject, note) = match (matching.into_iter().next(), tests.last()) {
-            (Some((folder, subject)), _) => {
+        let (original, note) = match (matching.into_iter().next(), tests.last()) {
+            (Some((folder, original)), _) => {
                 let folder = folder.display();
-                if case.has_given_inputs() && case.inputs(&graph, options)? != subject.inputs {
+                if job.has_given_inputs() && job.inputs(&graph, options)? != original.inputs {
                     return Err(Error::Input(format!(
                         "the test in {folder} was exposed with other inputs than those given now: leave them out, or give --expose again"
                     )));
                 }
-                (subject, format!("The inputs are those of the exposed test in {folder}."))
+                (original, format!("The inputs are those of the exposed test in {folder}."))
             }
             (None, Some(folder)) => {
                 let folder = folder.display();
@@ -63,15 +66,14 @@ impl Dump<'_> {
                 )));
             }
             (None, None) => {
-                let inputs = case.inputs(&graph, options)?;
                 let note = format!(
                     "There is no exposed test in {}, so the outputs are taken to be for the inputs that were given now.",
-                    self.exposed.display()
+                    self.exposed.as_deref().unwrap_or(self.outputs).display()
                 );
-                (Experiment::new(graph, inputs, options)?, note)
+                (job.test_graph(graph, options)?, note)
             }
         };
-        let mut diagnosis = self.judge_files(&subject, exposed_at, options)?;
+        let mut diagnosis = self.judge_files(&original, exposed_at, options)?;
         diagnosis.notes.push(note);
         Ok(diagnosis)
     }
@@ -79,17 +81,18 @@ impl Dump<'_> {
     /// The earliest time at which an output of the exposed test in `folder` can have been written.
     fn earliest_time(&self, folder: &Path) -> Option<SystemTime> {
         let written = modified(&folder.join(DESCRIPTOR))?;
-        written.checked_sub(if folder == self.exposed { Duration::ZERO } else { COPYING_TIME })
+        let is_copy = Some(folder) != self.exposed.as_deref();
+        written.checked_sub(if is_copy { COPYING_TIME } else { Duration::ZERO })
     }
 
     /// Judges those outputs that are there, and are no older than `exposed_at`.
     fn judge_files(
         &self,
-        subject: &Experiment,
+        original: &TestGraph,
         exposed_at: Option<SystemTime>,
         options: &Options,
     ) -> Result<Diagnosis> {
-        let (mut exposed, folder) = (subject.exposed(|_| true)?, self.outputs.display());
+        let (mut exposed, folder) = (original.exposed(|_| true)?, self.outputs.display());
         let names = exposed.graph.outputs().map(|value| value.name.clone());
         let mut files: Vec<_> = names.zip((0..).map(output_file)).collect();
         files.iter().try_for_each(|(_, file)| Marker::check_absent(&self.outputs.join(file)))?;
@@ -105,7 +108,7 @@ impl Dump<'_> {
         };
 
         let is_missing = |name: &String| files.iter().all(|(present, _)| present != name);
-        if let Some(value) = subject.graph.outputs().find(|value| is_missing(&value.name)) {
+        if let Some(value) = original.graph.outputs().find(|value| is_missing(&value.name)) {
             let lack = match files.len() {
                 0 => format!(
                     "{folder} has none of the exposed test's outputs, such as {}",
@@ -123,7 +126,7 @@ impl Dump<'_> {
         }
         exposed.graph.set_outputs(files.iter().map(|(name, _)| name))?;
         let outputs = TestCase::read_outputs(&exposed.graph, &files, self.outputs)?;
-        let mut diagnosis = judge_dump(subject, &exposed, &outputs, options)?;
+        let mut diagnosis = judge_dump(original, &exposed, &outputs, options)?;
         if present < all {
             diagnosis
                 .notes
@@ -135,18 +138,18 @@ impl Dump<'_> {
 }
 
 /// `graph` with the inputs of the test in `folder`, if that test is its exposed form.
-fn subject_of(folder: &Path, graph: &Graph, options: &Options) -> Result<Option<Experiment>> {
+fn original_of(folder: &Path, graph: &Graph, options: &Options) -> Result<Option<TestGraph>> {
     let case = TestCase::open(folder)?;
     let stored = case.graph(options)?;
     let inputs = case.inputs(&stored, options)?;
-    let subject = match Experiment::new(graph.clone(), inputs, options) {
+    let original = match TestGraph::resolved(graph.clone(), inputs, options) {
         Err(Error::Input(_)) => return Ok(None),
-        subject => subject?,
+        original => original?,
     };
     // Reading may put tensors in another order, so both graphs are compared as they are read back.
-    let expected = Graph::from_bytes(subject.exposed(|_| true)?.graph.to_bytes()?)?;
+    let expected = Graph::from_bytes(original.exposed(|_| true)?.graph.to_bytes()?)?;
     Ok((expected.without_locations().to_bytes()? == stored.without_locations().to_bytes()?)
-        .then_some(subject))
+        .then_some(original))
 }
 
 fn modified(file: &Path) -> Option<SystemTime> {

@@ -4,33 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use super::Choice;
 use crate::error::{Error, Result};
 use crate::exec::{Options, Reference};
-use crate::format::mlir::MlirSyntax;
-use crate::generate::{Contents, Request, Summary};
+use crate::generate::{Contents, GenerateJob};
 use crate::ops::Version;
 
-/// The suite to write: that of the operators, unless one of the other three kinds is asked for.
-pub struct GenerateJob {
-    pub seed: u64,
-    pub version: Version,
-    pub choice: Choice,
-    /// This many random graphs.
-    pub graphs: Option<usize>,
-    /// The tests that break a `REQUIRE` or a `LEVEL_CHECK`.
-    pub unpredictable: bool,
-    /// The 1.0 graphs that are illegal but for the draft.
-    pub strict: bool,
-    /// Whether to write the reference's outputs too.
-    pub with_expected: bool,
-    /// The spelling in which the graphs are written, if they are text.
-    pub mlir: Option<MlirSyntax>,
-    /// Whether tests and reports that are already there may be replaced.
-    pub overwrites: bool,
-    /// With 0, one for each core.
-    pub threads: usize,
-}
+const MAX_GRAPHS: usize = 1_000_000;
 
 /// What was written.
 pub struct Generated {
@@ -40,49 +19,45 @@ pub struct Generated {
     pub rules: (usize, usize),
 }
 
-impl GenerateJob {
-    /// `on_progress` is told how many tests there may be in all, each time that one is done.
-    pub fn run(
-        &self,
-        folder: &Path,
-        interrupt: Arc<AtomicBool>,
-        on_progress: &(dyn Fn(usize) + Sync),
-    ) -> Result<Generated> {
-        let contents = match (self.graphs, self.unpredictable, self.strict) {
-            (None, false, false) => Contents::Operators,
-            (Some(count), false, false) => Contents::Graphs(count),
-            (None, true, false) => Contents::Unpredictable,
-            (None, false, true) => Contents::Strict,
-            _ => {
-                return Err(Error::Input(
-                    "graphs, unpredictable and strict exclude each other".into(),
-                ));
-            }
-        };
-        let Self { seed, version, with_expected, mlir, overwrites, .. } = *self;
-        let Choice { ops, profiles, extensions } = self.choice.clone();
-        let request = Request {
-            contents,
-            seed,
-            version,
-            ops,
-            profiles,
-            extensions,
-            with_expected,
-            mlir,
-            overwrites,
-        };
-        let options =
-            Options { interrupt: Some(interrupt), ..Options::default().with_executor(Reference) };
-        // The global pool would have no threads in a forked process.
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).build();
-        let pool = pool.map_err(|error| Error::Executor(format!("no threads: {error}")))?;
-        let Summary { tests, coverage } =
-            pool.install(|| request.write(folder, &options, on_progress))?;
-        Ok(Generated {
-            tests,
-            type_rows: coverage.type_row_counts(),
-            rules: coverage.rule_counts(),
-        })
+/// The tests of the operators, unless one of the flags for another kind is given.
+pub fn contents(graphs: Option<usize>, unpredictable: bool, strict: bool) -> Result<Contents> {
+    match (graphs, unpredictable, strict) {
+        (None, false, false) => Ok(Contents::Operators),
+        (Some(count), false, false) => Ok(Contents::Graphs(count)),
+        (None, true, false) => Ok(Contents::Unpredictable),
+        (None, false, true) => Ok(Contents::Strict),
+        _ => Err(Error::Input("graphs, unpredictable and strict exclude each other".into())),
     }
+}
+
+impl GenerateJob {
+    /// Writes the suite into `folder`, and gives the number of its tests.
+    ///
+    /// # Errors
+    /// [`Error::Input`] if no test is selected or a file is in the way, or [`Error::Io`].
+    pub fn run(&self, folder: impl AsRef<Path>) -> Result<usize> {
+        Ok(generate(self, folder.as_ref(), Arc::default(), &|_| ())?.tests)
+    }
+}
+
+/// `on_progress` is told how many tests there may be in all, each time that one is done.
+pub fn generate(
+    job: &GenerateJob,
+    folder: &Path,
+    interrupt: Arc<AtomicBool>,
+    on_progress: &(dyn Fn(usize) + Sync),
+) -> Result<Generated> {
+    if ![Version::V1_0, Version::V1_1].contains(&job.version) {
+        return Err(Error::Input(format!("there are no suites for TOSA {}", job.version)));
+    }
+    if matches!(job.contents, Contents::Graphs(count) if count > MAX_GRAPHS) {
+        return Err(Error::Input(format!("a suite has at most {MAX_GRAPHS} random graphs")));
+    }
+    let options =
+        Options { interrupt: Some(interrupt), ..Options::default().with_executor(Reference) };
+    // The global pool would have no threads in a forked process.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(job.threads).build();
+    let pool = pool.map_err(|error| Error::Executor(format!("no threads: {error}")))?;
+    let (tests, coverage) = pool.install(|| job.write(folder, &options, on_progress))?;
+    Ok(Generated { tests, type_rows: coverage.type_row_counts(), rules: coverage.rule_counts() })
 }

@@ -1,4 +1,4 @@
-//! One graph: opening it, giving it tensors, and judging another implementation's.
+//! One graph: opening it, and giving it tensors.
 
 use std::path::Path;
 
@@ -9,7 +9,6 @@ use crate::generate::random_input;
 use crate::graph::{Graph, Value};
 use crate::suite::TestCase;
 use crate::tensor::{Buffer, DType, Tensor, memory};
-use crate::verify::{Judgement, judge};
 
 /// The test or bare graph at `path`, with the constants and outputs that its descriptor names.
 pub fn open(path: &Path, function: Option<&str>, options: &Options) -> Result<(TestCase, Graph)> {
@@ -17,11 +16,8 @@ pub fn open(path: &Path, function: Option<&str>, options: &Options) -> Result<(T
     function.iter().for_each(|&name| case.set_function(name));
     let mut graph = case.graph(options)?;
     let listed = &case.descriptor.ofm_name;
-    if !listed.is_empty()
-        && let Err(error) = graph.set_outputs(listed)
-    {
-        // An illegal graph need not have the outputs that its descriptor lists.
-        return graph.validate(options.level).and(Err(error));
+    if !listed.is_empty() {
+        graph = graph.with_listed_outputs(listed, options.level)?;
     }
     Ok((case, graph))
 }
@@ -57,24 +53,4 @@ pub fn tensor_names(graph: &Graph) -> Vec<String> {
     let values = main.inputs.iter().chain(computed).map(|&id| &main[id]);
     let tensors = values.filter(|value| value.dtype != DType::Shape && value.variable.is_none());
     tensors.map(|value| value.name.clone()).collect()
-}
-
-/// [`judge`], for outputs of which some are no tensor of the right type and shape. Each of those
-/// comes with the reason, and fails.
-pub fn judge_outputs(
-    graph: &Graph,
-    inputs: &[Tensor],
-    outputs: Vec<Result<Tensor, String>>,
-    compliance: Option<&serde_json::Value>,
-    options: &Options,
-) -> Result<Judgement> {
-    // No graph declares this type, so it fails whatever the others do.
-    let misfit = || Tensor::narrowed::<f64>(DType::Fp64, &[0], &[]);
-    let tensors: Vec<_> =
-        outputs.iter().map(|output| output.clone().unwrap_or_else(|_| misfit())).collect();
-    let mut judgement = judge(graph, inputs, &tensors, compliance, options)?;
-    for (judged, output) in judgement.outputs.iter_mut().zip(outputs) {
-        judged.reason = output.err().or(judged.reason.take());
-    }
-    Ok(judgement)
 }

@@ -1,37 +1,29 @@
 //! Whole jobs, as the commands and the Python package both do them.
 //!
-//! **This module is outside the promise of stability.** It is public only so that the package's
-//! crate can reach it, and may change in any release.
+//! **Only what the crate's root exports from here is stable.** The rest is public so that the
+//! package's crate can reach it, and may change in any release.
 
+mod backend;
 mod diagnose;
 mod embedding;
-pub(crate) mod exposed;
+#[cfg(feature = "cli")]
+mod executors;
+mod exposed;
 mod generate;
 mod graphs;
+#[cfg(feature = "cli")]
 mod names;
-mod rig;
 mod test;
 mod verify;
 
-pub use diagnose::{DiagnoseJob, Findings};
-pub use embedding::{
-    catch_out_of_memory, require_memory, restore_case, save_case, shape_remedy, type_remedy,
-    unsigned_input_warning,
-};
-pub use generate::{GenerateJob, Generated};
-pub use graphs::{
-    compliance, graph_from_bytes, judge_outputs, open, random_inputs, tensor_from_bytes,
-    tensor_names,
-};
-pub(crate) use names::parse_extension;
-pub use names::{
-    Choice, parse_extension_or_none, parse_level, parse_op, parse_profile, parse_syntax,
-    parse_version,
-};
-pub use rig::{Backend, Rig};
-pub(crate) use test::Plan;
+pub use backend::Backend;
+pub use diagnose::{DiagnoseJob, DiagnoseMode, Diagnosed, Findings};
+pub use embedding::*;
+#[cfg(feature = "cli")]
+pub use executors::ExecutorName;
+pub use generate::{Generated, contents, generate};
+pub use graphs::*;
+#[cfg(feature = "cli")]
+pub use names::*;
 pub use test::{ReportFiles, SuiteReport, TestJob};
-pub use verify::verify;
-
-pub use crate::backend::{Function, Returned};
-pub use crate::suite::Judge;
+pub use verify::*;

@@ -1,16 +1,6 @@
 //! The names by which users choose operators, profiles, extensions, levels and versions.
 
-use crate::format::mlir::MlirSyntax;
 use crate::ops::{Feature, Level, Op, Version};
-
-/// Chooses tests by what they use. An empty list chooses them all.
-#[derive(Clone, Debug, Default)]
-pub struct Choice {
-    pub ops: Vec<Op>,
-    pub profiles: Vec<Feature>,
-    /// A test must need one of these and no other; `None` stands for needing no extension.
-    pub extensions: Vec<Option<Feature>>,
-}
 
 pub fn parse_level(text: &str) -> Result<Level, String> {
     match text.to_ascii_lowercase().as_str() {
@@ -28,8 +18,14 @@ pub fn parse_version(text: &str) -> Result<Version, String> {
     }
 }
 
-pub fn parse_syntax(text: &str) -> Result<MlirSyntax, String> {
-    clap::ValueEnum::from_str(text, true).map_err(|_| "expected llvm21, llvm22 or latest".into())
+/// One of the names that the command line takes for `T`.
+pub fn parse_name<T: clap::ValueEnum>(text: &str) -> Result<T, String> {
+    T::from_str(text, true).map_err(|_| {
+        let values = T::value_variants().iter().filter_map(T::to_possible_value);
+        let mut names: Vec<_> = values.map(|value| value.get_name().to_owned()).collect();
+        let last = names.pop().unwrap_or_default();
+        format!("expected {} or {last}", names.join(", "))
+    })
 }
 
 pub fn parse_op(text: &str) -> Result<Op, String> {

@@ -16,6 +16,7 @@ pub(crate) mod reduction;
 mod registry;
 pub(crate) mod scatter_gather;
 pub(crate) mod select;
+mod selection;
 pub(crate) mod shape;
 pub(crate) mod shared;
 pub(crate) mod signature;
@@ -30,6 +31,7 @@ pub use custom::{
     CustomFault, CustomNode, CustomOperator, CustomOperators, CustomResult, OpenClKernel, Workers,
 };
 pub use registry::Op;
+pub use selection::Selection;
 pub use spec::{
     Attributes, Feature, Features, Level, Mode, NanMode, ResizeMode, RoundingMode, Version,
 };

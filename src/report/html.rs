@@ -1,159 +1,115 @@
-//! The report as one HTML page, with no script and nothing to fetch.
+//! A suite's report as one HTML page.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Result, Write};
 
+use askama::Template;
+
 use super::Report;
-use super::markup::{Escaped, write_head};
 use super::tally::Tally;
 use crate::suite::{Record, Status};
 use crate::tensor::DType;
 
-/// The tests of each operator and type, with their positions in the report.
-type Cells<'a> = BTreeMap<(&'a str, &'a str), Vec<(usize, &'a Record)>>;
+/// Tests, each with its position in the report, which is its anchor.
+type Tests<'a> = Vec<(usize, &'a Record)>;
+
+#[derive(Template)]
+#[template(path = "suite.html")]
+struct Page<'a> {
+    report: &'a Report,
+    features: Vec<(&'a str, Tally)>,
+    matrix: Matrix<'a>,
+    sections: Vec<Section<'a>>,
+    /// Names, by reason.
+    not_run: BTreeMap<&'a str, Vec<&'a str>>,
+}
+
+/// A row for each operator, and a column for each type.
+struct Matrix<'a> {
+    dtypes: Vec<&'a str>,
+    rows: Vec<(&'a str, Vec<Cell>)>,
+}
+
+#[derive(Default)]
+struct Cell {
+    tally: Tally,
+    /// The position of the first test with the worst status, unless all passed.
+    worst_test: Option<usize>,
+}
+
+/// The tests of one status.
+struct Section<'a> {
+    status: Status,
+    tests: Tests<'a>,
+}
 
 impl Report {
     pub fn write_html(&self, out: &mut impl Write) -> Result<()> {
-        write_head(out, "TOSA conformance report")?;
-        self.write_heading(out)?;
-        self.write_features(out)?;
-        self.write_matrix(out)?;
-        for status in [Status::Failed, Status::Inconclusive, Status::Unpredictable, Status::Skipped]
-        {
-            self.write_details(out, status)?;
-        }
-        self.write_not_run(out)?;
-        writeln!(out, "</html>")
-    }
-
-    /// The class and the words of the verdict on some of the tests.
-    fn verdict(&self, tally: Tally) -> (&'static str, &'static str) {
-        let least = if self.interrupted { Status::Inconclusive } else { Status::Passed };
-        (tally.worst().max(least).name(), self.conformance(tally))
-    }
-
-    fn write_not_run(&self, out: &mut impl Write) -> Result<()> {
-        let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        let mut not_run: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
         for test in &self.not_run {
-            by_reason.entry(&test.reason).or_default().push(&test.id.name);
+            not_run.entry(&test.reason).or_default().push(&test.id.name);
         }
-        if !by_reason.is_empty() {
-            writeln!(out, "<h2>{} not run</h2>", self.not_run.len())?;
-        }
-        by_reason.iter().try_for_each(|(reason, names)| {
-            writeln!(out, "<p>{}</p>\n<pre>{}</pre>", Escaped(reason), Escaped(&names.join("\n")))
-        })
+        let page = Page {
+            report: self,
+            features: Tally::by_feature(&self.tests),
+            matrix: Matrix::of(&self.tests),
+            sections: Section::all(&self.tests),
+            not_run,
+        };
+        page.write_into(out)
     }
+}
 
-    fn write_heading(&self, out: &mut impl Write) -> Result<()> {
-        let (class, verdict) = self.verdict(self.tally);
-        writeln!(
-            out,
-            r#"<h1>TOSA conformance report <span class="badge {class}">{verdict}</span></h1>"#
-        )?;
-        writeln!(
-            out,
-            "<p><code>{}</code></p>\n<p>{}</p>",
-            Escaped(&self.implementation),
-            self.tally
-        )?;
-        if let Some(gap) = self.gap() {
-            writeln!(out, r#"<p><span class="badge inconclusive">Partial: {gap}.</span></p>"#)?;
-        }
-        let (version, seconds) = (Escaped(&self.oracle_version), self.seconds);
-        writeln!(out, r#"<p class="note">Judged by tosa-oracle {version} in {seconds:.1} s.</p>"#)
+impl Page<'_> {
+    /// The CSS class of the verdict on some of the tests.
+    fn class(&self, tally: &Tally) -> &'static str {
+        let best = if self.report.interrupted { Status::Inconclusive } else { Status::Passed };
+        tally.worst().max(best).name()
     }
+}
 
-    fn write_features(&self, out: &mut impl Write) -> Result<()> {
-        writeln!(out, "<h2>Profiles and extensions</h2>")?;
-        writeln!(
-            out,
-            r#"<p class="note">On the tests that were run. A profile's are those that need no extension.</p>"#
-        )?;
-        let head = Status::ALL.map(|status| format!("<th>{}</th>", status.name())).concat();
-        writeln!(out, "<table>\n<thead><tr><th></th><th>status</th>{head}</tr></thead>")?;
-        for (name, tally) in Tally::by_feature(&self.tests) {
-            let counts =
-                Status::ALL.map(|status| format!("<td>{}</td>", tally.count(status))).concat();
-            let (name, (class, verdict)) = (Escaped(name), self.verdict(tally));
-            writeln!(
-                out,
-                r#"<tr><th>{name}</th><td class="word {class}">{verdict}</td>{counts}</tr>"#
-            )?;
-        }
-        writeln!(out, "</table>")
-    }
-
-    fn write_matrix(&self, out: &mut impl Write) -> Result<()> {
-        let mut cells = Cells::new();
-        for (position, test) in self.tests.iter().enumerate() {
-            cells
-                .entry((&test.subject.operator, &test.subject.dtype))
-                .or_default()
-                .push((position, test));
+impl<'a> Matrix<'a> {
+    fn of(tests: &'a [Record]) -> Self {
+        let mut cells: BTreeMap<(&str, &str), Tests> = BTreeMap::new();
+        for (position, test) in tests.iter().enumerate() {
+            let key = (&*test.info.operator, &*test.info.dtype);
+            cells.entry(key).or_default().push((position, test));
         }
         let operators: BTreeSet<&str> = cells.keys().map(|key| key.0).collect();
         let dtypes: BTreeSet<_> =
             cells.keys().map(|key| (DType::from_name(key.1), key.1)).collect();
-        let label =
-            |name: &str| if name.is_empty() { "unknown".into() } else { Escaped(name).to_string() };
-        writeln!(out, "<h2>Operators and types</h2>")?;
-        writeln!(
-            out,
-            r#"<p class="note">Tests passed, out of those run, by the type of the operator's data.</p>"#
-        )?;
-        let head: String =
-            dtypes.iter().map(|&(_, dtype)| format!("<th>{}</th>", label(dtype))).collect();
-        writeln!(out, "<table>\n<thead><tr><th></th>{head}</tr></thead>")?;
-        for operator in operators {
-            let row: String =
-                dtypes.iter().map(|&(_, dtype)| cell(cells.get(&(operator, dtype)))).collect();
-            writeln!(out, "<tr><th>{}</th>{row}</tr>", label(operator))?;
+        let label = |name: &'a str| if name.is_empty() { "unknown" } else { name };
+        let row = |operator| {
+            let cell = |dtype| cells.get(&(operator, dtype)).map(Cell::of).unwrap_or_default();
+            (label(operator), dtypes.iter().map(|&(_, dtype)| cell(dtype)).collect())
+        };
+        Self {
+            dtypes: dtypes.iter().map(|&(_, dtype)| label(dtype)).collect(),
+            rows: operators.into_iter().map(row).collect(),
         }
-        writeln!(out, "</table>")
-    }
-
-    fn write_details(&self, out: &mut impl Write, status: Status) -> Result<()> {
-        let (count, class) = (self.tally.count(status), status.name());
-        if count > 0 {
-            writeln!(out, "<h2>{count} {class}</h2>")?;
-        }
-        let open = if status == Status::Failed && count <= 20 { " open" } else { "" };
-        for (position, test) in
-            self.tests.iter().enumerate().filter(|(_, test)| test.outcome.status == status)
-        {
-            // The anchor is inside, so that following a link to it opens the details.
-            writeln!(
-                out,
-                r#"<details{open}><summary><code>{}</code></summary>"#,
-                Escaped(&test.id.name)
-            )?;
-            writeln!(out, r#"<pre id="test-{position}">{}</pre>"#, Escaped(&test.outcome.reason))?;
-            for (title, text) in [
-                ("The back end printed", Some(&test.outcome.backend_output)),
-                ("To repeat", test.repeat.as_ref()),
-            ] {
-                if let Some(text) = text.filter(|text| !text.is_empty()) {
-                    writeln!(out, r#"<p class="note">{title}:</p><pre>{}</pre>"#, Escaped(text))?;
-                }
-            }
-            writeln!(out, "</details>")?;
-        }
-        Ok(())
     }
 }
 
-/// A cell of the matrix, which links to the first of its worst tests.
-fn cell(tests: Option<&Vec<(usize, &Record)>>) -> String {
-    let Some(tests) = tests else { return "<td></td>".into() };
-    let tally = Tally::of(tests.iter().map(|&(_, test)| test));
-    let (class, passed, total) = (tally.worst().name(), tally.passed, tally.total());
-    match tests.iter().find(|(_, test)| passed < total && test.outcome.status == tally.worst()) {
-        Some((position, _)) => {
-            format!(
-                r##"<td class="{class}" title="{tally}"><a href="#test-{position}">{passed}/{total}</a></td>"##
-            )
-        }
-        None => format!(r#"<td class="{class}">{passed}/{total}</td>"#),
+impl Cell {
+    fn of(tests: &Tests) -> Self {
+        let tally = Tally::of(tests.iter().map(|&(_, test)| test));
+        let worst = tests.iter().find(|(_, test)| test.outcome.status == tally.worst());
+        let worst_test = worst.filter(|_| tally.passed < tally.total()).map(|test| test.0);
+        Self { tally, worst_test }
+    }
+}
+
+impl<'a> Section<'a> {
+    fn all(tests: &'a [Record]) -> Vec<Self> {
+        let section = |status| {
+            let tests = tests.iter().enumerate().filter(|(_, test)| test.outcome.status == status);
+            Self { status, tests: tests.collect() }
+        };
+        let order = [Status::Failed, Status::Inconclusive, Status::Unpredictable, Status::Skipped];
+        order.into_iter().map(section).filter(|section| !section.tests.is_empty()).collect()
+    }
+
+    fn is_open(&self) -> bool {
+        self.status == Status::Failed && self.tests.len() <= 20
     }
 }

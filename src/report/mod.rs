@@ -12,5 +12,6 @@ mod tally;
 pub(crate) mod terminal;
 
 pub(crate) use diagnosis::DiagnosisReport;
+pub(crate) use markup::Markup;
 pub(crate) use merge::TestSet;
 pub(crate) use stored::{Part, Report, Settings};

@@ -65,10 +65,8 @@ impl Tally {
     /// profile's tests are those that need no extension.
     pub fn by_feature(records: &[Record]) -> Vec<(&str, Self)> {
         let mut tallies: BTreeMap<_, Self> = BTreeMap::new();
-        for Record { subject, outcome, .. } in records {
-            for name in
-                if subject.extensions.is_empty() { &subject.profiles } else { &subject.extensions }
-            {
+        for Record { info, outcome, .. } in records {
+            for name in if info.extensions.is_empty() { &info.profiles } else { &info.extensions } {
                 let order = Feature::from_name(name).map_or(usize::MAX, |feature| feature as usize);
                 *tallies.entry((order, &**name)).or_default().count_mut(outcome.status) += 1;
             }

@@ -6,16 +6,16 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::subject::Subject;
+use super::info::TestInfo;
 use super::{TestCase, TestId};
 use crate::error::{Error, Quoted, Result};
 use crate::format::DESCRIPTOR;
 use crate::format::output::Staging;
-use crate::ops::{Feature, Op};
+use crate::ops::{Feature, Selection};
 
 /// A test that has been found, but not opened.
 #[derive(Clone, Debug)]
-pub(crate) struct Found {
+pub(crate) struct FoundTest {
     /// Its folder's path below the one that was searched, which is the same wherever the suite lies.
     pub name: String,
     pub descriptor: PathBuf,
@@ -23,7 +23,7 @@ pub(crate) struct Found {
     pub digest: Option<String>,
 }
 
-impl Found {
+impl FoundTest {
     pub fn new(name: String, descriptor: PathBuf) -> Self {
         Self { name, descriptor, digest: None }
     }
@@ -43,7 +43,7 @@ impl Found {
 }
 
 /// Every `desc.json` at or below `roots`, in order of name. A root without one is an error.
-pub(crate) fn find(roots: &[PathBuf]) -> Result<Vec<Found>> {
+pub(crate) fn find(roots: &[PathBuf]) -> Result<Vec<FoundTest>> {
     let (mut tests, mut visited, mut labels) = (Vec::new(), HashSet::new(), HashSet::new());
     for root in roots {
         let resolved = root.canonicalize().map_err(Error::io(root))?;
@@ -55,7 +55,7 @@ pub(crate) fn find(roots: &[PathBuf]) -> Result<Vec<Found>> {
         }
         if !resolved.is_dir() {
             if visited.insert(resolved) {
-                tests.push(Found::new(label, root.clone()));
+                tests.push(FoundTest::new(label, root.clone()));
             }
             continue;
         }
@@ -77,7 +77,7 @@ pub(crate) fn find(roots: &[PathBuf]) -> Result<Vec<Found>> {
                 below if roots.len() == 1 => below.into_owned(),
                 below => format!("{label}/{below}"),
             };
-            tests.push(Found::new(name, descriptor));
+            tests.push(FoundTest::new(name, descriptor));
         }
     }
     tests.sort_by(|a, b| a.name.cmp(&b.name));
@@ -118,6 +118,12 @@ pub(crate) struct Shard {
 }
 
 impl Shard {
+    const EXPECTED: &str = "expected K/N, with K from 1 to N";
+
+    pub fn new(index: u32, count: u32) -> Result<Self, &'static str> {
+        (1..=count).contains(&index).then_some(Self { index, count }).ok_or(Self::EXPECTED)
+    }
+
     /// A test's shard follows from its name alone, so other tests never move it.
     pub fn contains(self, name: &str) -> bool {
         // FNV-1a, whose high bits mix best.
@@ -135,43 +141,40 @@ impl FromStr for Shard {
         let numbers = text
             .split_once('/')
             .and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
-        let shard = numbers.map(|(index, count)| Self { index, count });
-        shard
-            .filter(|shard| (1..=shard.count).contains(&shard.index))
-            .ok_or("expected K/N, with K from 1 to N")
+        let (index, count) = numbers.ok_or(Self::EXPECTED)?;
+        Self::new(index, count)
     }
 }
 
 /// Which tests to run. An empty list chooses them all.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Filter {
+pub(crate) struct TestFilter {
     /// Parts of a name, of which one must occur.
     pub names: Vec<String>,
     /// Whole names, such as those that failed before.
     pub only: Option<HashSet<String>>,
-    pub ops: Vec<Op>,
-    pub profiles: Vec<Feature>,
-    /// A test must need one of these and no other; `None` stands for needing no extension.
-    pub extensions: Vec<Option<Feature>>,
+    pub selection: Selection,
 }
 
-impl Filter {
-    pub fn admits(&self, test: &Found) -> bool {
+impl TestFilter {
+    pub fn admits(&self, test: &FoundTest) -> bool {
         (self.names.is_empty() || self.names.iter().any(|part| test.name.contains(part)))
             && self.only.as_ref().is_none_or(|names| names.contains(&test.name))
             && self.admits_contents(&test.descriptor)
     }
 
     /// Refuses a name or an operator that no test has, though others on its list choose some.
-    pub fn check_all_match(&self, found: &[Found]) -> Result<()> {
+    pub fn check_all_match(&self, found: &[FoundTest]) -> Result<()> {
         let is_unmatched = |filter: Self| !found.iter().any(|test| filter.admits(test));
         for name in &self.names {
             if is_unmatched(Self { names: vec![name.clone()], ..Self::default() }) {
                 return Err(Error::Input(format!("no test's name contains {}", Quoted(name))));
             }
         }
-        for &op in self.ops.iter().filter(|_| self.ops.len() > 1) {
-            if is_unmatched(Self { ops: vec![op], ..Self::default() }) {
+        let ops = &self.selection.ops;
+        for &op in ops.iter().filter(|_| ops.len() > 1) {
+            let selection = Selection { ops: vec![op], ..Selection::default() };
+            if is_unmatched(Self { selection, ..Self::default() }) {
                 return Err(Error::Input(format!("the suite has no test of {op}")));
             }
         }
@@ -179,33 +182,34 @@ impl Filter {
     }
 
     fn admits_contents(&self, descriptor: &Path) -> bool {
-        if self.ops.is_empty() && self.profiles.is_empty() && self.extensions.is_empty() {
+        if self.selection.is_everything() {
             return true;
         }
+        let Selection { ops, profiles, extensions } = &self.selection;
         // A broken test might be one of those wanted, so it stays, and is reported.
         let Ok(case) = TestCase::from_descriptor(descriptor) else { return true };
-        let mut subject = Subject::described(&case.descriptor);
-        if !subject.is_complete() {
-            subject.complete(case.read_graph().ok().as_ref());
+        let mut info = TestInfo::described(&case.descriptor);
+        if !info.is_complete() {
+            info.complete(case.read_graph().ok().as_ref());
         }
         let is = |name: &String, feature: &Feature| name == feature.name();
-        let is_listed = |name| self.extensions.iter().flatten().any(|feature| is(name, feature));
-        let has_extensions = match &subject.extensions[..] {
-            [] => self.extensions.contains(&None),
+        let is_listed = |name| extensions.iter().flatten().any(|feature| is(name, feature));
+        let has_extensions = match &info.extensions[..] {
+            [] => extensions.contains(&None),
             needed => needed.iter().all(is_listed),
         };
-        let is_chosen = |name| self.profiles.iter().any(|profile| is(name, profile));
+        let is_chosen = |name| profiles.iter().any(|profile| is(name, profile));
         // A descriptor lists both profiles if either will do, but also if the graph needs both.
         let needs_both = || {
             let graph = case.read_graph();
             graph.is_ok_and(|graph| graph.requirements().profiles.iter().count() > 1)
         };
         let has_profiles = || {
-            subject.profiles.iter().any(is_chosen)
-                && (subject.profiles.iter().all(is_chosen) || !needs_both())
+            info.profiles.iter().any(is_chosen)
+                && (info.profiles.iter().all(is_chosen) || !needs_both())
         };
-        (self.ops.is_empty() || self.ops.iter().any(|op| op.name() == subject.operator))
-            && (self.extensions.is_empty() || has_extensions)
-            && (self.profiles.is_empty() || has_profiles())
+        (ops.is_empty() || ops.iter().any(|op| op.name() == info.operator))
+            && (extensions.is_empty() || has_extensions)
+            && (profiles.is_empty() || has_profiles())
     }
 }

@@ -12,6 +12,7 @@ use crate::tensor::memory;
 /// The executor that computes what an implementation's outputs are compared with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Judge {
     /// The fast one. What it fails is judged again by the reference.
     Cpu,
@@ -28,6 +29,7 @@ impl Judge {
     }
 
     /// The executor. With 0 `threads`, `cpu` has one for each core.
+    #[doc(hidden)]
     pub fn executor(self, threads: usize) -> Arc<dyn Executor> {
         match self {
             Self::Cpu => Arc::new(Cpu::new(threads)),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::TestId;
-use super::subject::Subject;
+use super::info::TestInfo;
 use crate::verify::Judgement;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -40,7 +40,7 @@ pub(crate) struct Record {
     #[serde(flatten)]
     pub id: TestId,
     #[serde(flatten)]
-    pub subject: Subject,
+    pub info: TestInfo,
     /// Whether the test expects a refusal, not outputs.
     pub negative: bool,
     pub seconds: f64,

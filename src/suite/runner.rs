@@ -6,26 +6,21 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::budget::Budget;
-use super::find::Found;
+use super::find::FoundTest;
+use super::info::TestInfo;
 use super::record::{Outcome, Record, Status};
 use super::scratch::{Scratch, is_our_trouble};
-use super::subject::Subject;
-use super::trial::Trial;
-use super::{Implementation, TestCase, probes};
+use super::test_run::TestRun;
+use super::{Harness, TestCase, probes};
 use crate::error::{Error, Result};
-use crate::exec::Options;
 use crate::tensor::memory;
 
 /// How soon an interrupt or a timeout is passed on.
 const TICK: Duration = Duration::from_millis(20);
 
-pub(crate) struct Runner {
-    pub implementation: Implementation,
-    /// For the judge. Its `interrupt` ends the whole run.
-    pub options: Options,
+pub(crate) struct SuiteRunner<'a> {
+    pub harness: &'a Harness,
     pub jobs: usize,
-    /// For one test on an executor. A back end has its own.
-    pub timeout: Duration,
     /// The bytes that the tests that run at one time should keep within.
     pub memory: u64,
 }
@@ -39,14 +34,14 @@ pub(crate) trait Observer: Sync {
     fn on_tick(&self);
 }
 
-/// How one worker's implementation is stopped.
+/// Stops one worker's implementation when its time is up, or the whole run is interrupted.
 #[derive(Default)]
-struct Alarm {
+struct Stopwatch {
     deadline: Mutex<Option<Instant>>,
     stop: Arc<AtomicBool>,
 }
 
-impl Alarm {
+impl Stopwatch {
     fn set(&self, deadline: Option<Instant>) {
         let mut current = self.deadline.lock().unwrap_or_else(PoisonError::into_inner);
         *current = deadline;
@@ -61,21 +56,21 @@ impl Alarm {
     }
 }
 
-impl Runner {
+impl SuiteRunner<'_> {
     /// Runs the tests, or as many as end before an interrupt.
     ///
     /// # Errors
     /// [`Error::Executor`] if the back end cannot be started, and [`Error::Limit`] if no thread can.
-    pub fn run(&self, tests: &[Found], observer: &dyn Observer) -> Result<()> {
+    pub fn run(&self, tests: &[FoundTest], observer: &dyn Observer) -> Result<()> {
         let (budget, next) = (Budget::new(self.memory), AtomicUsize::new(0));
-        let alarms: Vec<Alarm> =
-            (0..self.jobs.min(tests.len())).map(|_| Alarm::default()).collect();
-        let work = |alarm: &Alarm| loop {
+        let stopwatches: Vec<Stopwatch> =
+            (0..self.jobs.min(tests.len())).map(|_| Stopwatch::default()).collect();
+        let work = |stopwatch: &Stopwatch| loop {
             let position = next.fetch_add(1, Relaxed);
             let Some(test) = tests.get(position).filter(|_| !self.is_interrupted()) else {
                 return Ok(());
             };
-            match memory::catch(|| self.run_test(test, &budget, alarm)) {
+            match memory::catch(|| self.run_test(test, &budget, stopwatch)) {
                 // The signal that interrupts us may also have killed the back end.
                 _ if self.is_interrupted() => {}
                 Err(Error::Interrupted) => {}
@@ -88,9 +83,9 @@ impl Runner {
         };
         std::thread::scope(|scope| {
             let (sender, receiver) = mpsc::channel();
-            for (started, alarm) in alarms.iter().enumerate() {
+            for (started, stopwatch) in stopwatches.iter().enumerate() {
                 let (sender, work) = (sender.clone(), &work);
-                let worker = move || drop(sender.send(work(alarm)));
+                let worker = move || drop(sender.send(work(stopwatch)));
                 match std::thread::Builder::new().spawn_scoped(scope, worker) {
                     Ok(_) => {}
                     Err(_) if started > 0 => break,
@@ -107,37 +102,38 @@ impl Runner {
                     Err(RecvTimeoutError::Timeout) => observer.on_tick(),
                     Err(RecvTimeoutError::Disconnected) => return ending,
                 }
-                alarms.iter().for_each(|alarm| alarm.tick(self.is_interrupted()));
+                stopwatches.iter().for_each(|stopwatch| stopwatch.tick(self.is_interrupted()));
             }
         })
     }
 
-    fn is_interrupted(&self) -> bool {
-        self.options.check_interrupt().is_err()
+    /// We time an executor. A command has its own timeout, and a function can have none.
+    fn is_executor(&self) -> bool {
+        self.harness.implementation.as_executor().is_some()
     }
 
-    fn run_test(&self, test: &Found, budget: &Budget, alarm: &Alarm) -> Result<Record> {
-        let (start, mut subject, mut negative) = (Instant::now(), Subject::default(), false);
+    fn is_interrupted(&self) -> bool {
+        self.harness.options.check_interrupt().is_err()
+    }
+
+    fn run_test(&self, test: &FoundTest, budget: &Budget, stopwatch: &Stopwatch) -> Result<Record> {
+        let (start, mut info, mut negative) = (Instant::now(), TestInfo::default(), false);
         let result = TestCase::from_descriptor(&test.descriptor).and_then(|case| {
             let graph = case.read_graph();
             negative = case.descriptor.expected_fault().is_some();
-            subject = Subject::described(&case.descriptor);
-            subject.complete(graph.as_ref().ok());
+            info = TestInfo::described(&case.descriptor);
+            info.complete(graph.as_ref().ok());
             let _share = graph.as_ref().map(|graph| budget.reserve(graph)).ok();
-            let is_timed = matches!(self.implementation, Implementation::Executor(_));
-            alarm.set(Instant::now().checked_add(self.timeout).filter(|_| is_timed));
-            self.trial(&case, Arc::clone(&alarm.stop)).run(graph, || alarm.set(None))
+            let is_timed = self.is_executor();
+            stopwatch.set(Instant::now().checked_add(self.harness.timeout).filter(|_| is_timed));
+            self.test_run(&case, Arc::clone(&stopwatch.stop)).run(graph, || stopwatch.set(None))
         });
         let outcome = match result {
             Ok(outcome) => outcome,
-            Err(Error::Interrupted)
-                if matches!(self.implementation, Implementation::Executor(_)) =>
-            {
-                Outcome::new(
-                    Status::Failed,
-                    format!("the executor timed out after {:?}", self.timeout),
-                )
-            }
+            Err(Error::Interrupted) if self.is_executor() => Outcome::new(
+                Status::Failed,
+                format!("the executor timed out after {:?}", self.harness.timeout),
+            ),
             Err(error @ (Error::Interrupted | Error::Executor(_))) => return Err(error),
             Err(error) if is_our_trouble(&error) => return Err(error),
             Err(error @ Error::Unsupported(_)) => Outcome::new(
@@ -147,31 +143,36 @@ impl Runner {
             Err(error) => Outcome::new(Status::Failed, format!("broken test: {error}")),
         };
         let seconds = start.elapsed().as_secs_f64();
-        Ok(Record { id: test.id(), subject, negative, seconds, outcome, repeat: None })
+        Ok(Record { id: test.id(), info, negative, seconds, outcome, repeat: None })
     }
 
-    fn trial<'a>(&'a self, case: &'a TestCase, stop: Arc<AtomicBool>) -> Trial<'a> {
-        Trial { case, implementation: &self.implementation, options: &self.options, stop }
+    fn test_run<'a>(&'a self, case: &'a TestCase, stop: Arc<AtomicBool>) -> TestRun<'a> {
+        TestRun {
+            case,
+            implementation: &*self.harness.implementation,
+            options: &self.harness.options,
+            stop,
+        }
     }
 
-    /// Tries tiny valid graphs, since a broken adapter also passes negative tests by exiting with 1
-    /// or 2. If it passes none, this gives the outcome that those tests have instead.
-    pub fn objection_to_refusals(&self) -> Result<Option<Outcome>> {
-        if matches!(self.implementation, Implementation::Executor(_)) {
+    /// A broken adapter that always exits with 1 or 2 would pass the negative tests. So this runs a
+    /// few tiny valid graphs and, if none passes, gives the outcome that those tests get instead.
+    pub fn probe_back_end(&self) -> Result<Option<Outcome>> {
+        if self.is_executor() {
             return Ok(None);
         }
         let mut probed = Outcome::new(Status::Skipped, "");
         for (graph, inputs) in probes() {
-            self.options.check_interrupt()?;
+            self.harness.options.check_interrupt()?;
             let scratch = Scratch::of_graph(&graph, &inputs)?;
             let case = TestCase::open(scratch.folder())?;
-            let stop = self.options.interrupt.clone().unwrap_or_default();
-            probed = self.trial(&case, stop).run(Ok(graph), || ())?;
+            let stop = self.harness.options.interrupt.clone().unwrap_or_default();
+            probed = self.test_run(&case, stop).run(Ok(graph), || ())?;
             if probed.status == Status::Passed {
                 return Ok(None);
             }
         }
-        self.options.check_interrupt()?;
+        self.harness.options.check_interrupt()?;
         let reason = format!(
             "the refusal proves nothing, since the back end ran no valid graph: {}",
             probed.reason

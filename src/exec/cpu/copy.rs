@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, cast_slice};
 
+use super::context::{Kernel, KernelContext, Resources};
 use super::memory::Disjoint;
-use super::site::{Kernel, Machine, Site};
 use super::transpose::gather;
 use crate::exec::interrupt::Interrupt;
 use crate::graph::GraphNode;
@@ -19,52 +19,53 @@ const TRANSPOSED_ROWS: usize = 64;
 
 /// An axis of a copy, with its strides in elements.
 #[derive(Clone, Copy)]
-struct Axis {
+struct MoveAxis {
     size: usize,
     from: usize,
     to: usize,
 }
 
-const SINGLE: Axis = Axis { size: 1, from: 0, to: 1 };
+const SINGLE: MoveAxis = MoveAxis { size: 1, from: 0, to: 1 };
 
 /// Copies a box of an input's elements to a box in the output.
 struct Move {
     input: usize,
     from: usize,
     to: usize,
-    outer: Vec<Axis>,
+    outer: Vec<MoveAxis>,
     /// The plane that is copied in blocks. Columns are neighbours in the output.
-    rows: Axis,
-    columns: Axis,
+    rows: MoveAxis,
+    columns: MoveAxis,
 }
 
 struct Layout {
-    machine: Arc<Machine>,
+    resources: Arc<Resources>,
     dtype: DType,
     shape: Vec<usize>,
     /// Made in order.
     moves: Vec<Move>,
 }
 
-pub(super) fn kernel(site: &Site, node: &GraphNode) -> Option<Box<dyn Kernel>> {
-    let (operator, operands) = (node.op.operator(), site.operands(node));
+pub(super) fn kernel(context: &KernelContext, node: &GraphNode) -> Option<Box<dyn Kernel>> {
+    let (operator, operands) = (node.op.operator(), context.operands(node));
     let parameters =
         operator.inputs.iter().enumerate().filter(|(_, argument)| argument.is_constant);
     parameters.map(|(i, _)| operands.value(i).ok()).collect::<Option<Vec<_>>>()?;
     let moves = (operator.copies)(&operands).ok()?.iter().map(Move::new).collect::<Option<_>>()?;
-    let shape = site.shape(node.outputs[0]);
-    let (machine, dtype) = (Arc::clone(site.machine), site.dtype(node.outputs[0]));
-    Some(Box::new(Layout { machine, dtype, shape: shape.to_vec(), moves }))
+    let shape = context.shape(node.outputs[0]);
+    let (resources, dtype) = (Arc::clone(context.resources), context.dtype(node.outputs[0]));
+    Some(Box::new(Layout { resources, dtype, shape: shape.to_vec(), moves }))
 }
 
 impl Kernel for Layout {
     fn run(&self, inputs: &[&Tensor], interrupt: &Interrupt) -> Option<Vec<Tensor>> {
-        let mut output = self.machine.memory.block(element_count(&self.shape) * self.dtype.width());
+        let mut output =
+            self.resources.memory.block(element_count(&self.shape) * self.dtype.width());
         for part in &self.moves {
             // In precise mode, an input or a constant may not have been widened yet.
             let input = Some(inputs[part.input]).filter(|input| input.dtype() == self.dtype)?;
             by_width!(self.dtype, T => {
-                part.run::<T>(&self.machine, interrupt, cast_slice(input.bytes()), &mut output);
+                part.run::<T>(&self.resources, interrupt, cast_slice(input.bytes()), &mut output);
             });
         }
         Some(vec![output.into_tensor(self.dtype, &self.shape)])
@@ -75,13 +76,13 @@ impl Move {
     /// There is none for a copy that goes backwards.
     fn new(&StridedCopy { input, from, to, ref axes }: &StridedCopy) -> Option<Self> {
         let forwards = axes.iter().map(|axis| {
-            Some(Axis {
+            Some(MoveAxis {
                 size: axis.size,
                 from: axis.from.try_into().ok()?,
                 to: axis.to.try_into().ok()?,
             })
         });
-        let mut outer: Vec<Axis> = forwards.collect::<Option<_>>()?;
+        let mut outer: Vec<MoveAxis> = forwards.collect::<Option<_>>()?;
         let columns = outer.pop_if(|axis| axis.to == 1).unwrap_or(SINGLE);
         // Where columns are far apart in the input, rows should be neighbours there.
         let rows = match outer.iter().position(|axis| axis.from == 1 && columns.from > 1) {
@@ -93,7 +94,7 @@ impl Move {
 
     fn run<T: Pod + Sync>(
         &self,
-        machine: &Machine,
+        resources: &Resources,
         interrupt: &Interrupt,
         input: &[T],
         output: &mut [u8],
@@ -105,7 +106,7 @@ impl Move {
         let (across, down) = (columns.size.div_ceil(width), rows.size.div_ceil(height));
         let tasks = self.outer.iter().fold(across * down, |tasks, axis| tasks * axis.size);
         let per_row = if columns.from > 1 { width } else { width * size_of::<T>() / 32 } + 8;
-        machine.threads.for_each_until(interrupt, tasks, tasks * height * per_row, &|task| {
+        resources.threads.for_each_until(interrupt, tasks, tasks * height * per_row, &|task| {
             let (column, row) = (task % across * width, task / across % down * height);
             let mut from = self.from + row * rows.from + column * columns.from;
             let (mut to, mut rest) = (self.to + row * rows.to + column, task / across / down);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::site::{Kernel, Machine, Site};
+use super::context::{Kernel, KernelContext, Resources};
 use crate::exec::Program;
 use crate::exec::interrupt::Interrupt;
 use crate::graph::GraphNode;
@@ -14,16 +14,16 @@ const PART_BYTES: usize = 1 << 18;
 
 struct Custom {
     program: Arc<Program>,
-    machine: Arc<Machine>,
+    resources: Arc<Resources>,
     block: usize,
     node: GraphNode,
 }
 
 /// The other modes are left to `eval`, which widens the operands.
-pub(super) fn kernel(site: &Site, node: &GraphNode) -> Option<Box<dyn Kernel>> {
-    (site.mode() == Mode::Native).then(|| {
-        let (program, machine) = (Arc::clone(site.program), Arc::clone(site.machine));
-        Box::new(Custom { program, machine, block: site.position, node: node.clone() })
+pub(super) fn kernel(context: &KernelContext, node: &GraphNode) -> Option<Box<dyn Kernel>> {
+    (context.mode() == Mode::Native).then(|| {
+        let (program, resources) = (Arc::clone(context.program), Arc::clone(context.resources));
+        Box::new(Custom { program, resources, block: context.position, node: node.clone() })
             as Box<dyn Kernel>
     })
 }
@@ -34,12 +34,12 @@ impl Kernel for Custom {
             self.program.operands(&self.program.graph().blocks()[self.block], &self.node);
         let node = CustomNode::new(&operands, Mode::Native).ok()?;
         let outputs =
-            self.node.attributes.custom_operator()?.eval_cpu(&node, inputs, &*self.machine)?;
+            self.node.attributes.custom_operator()?.eval_cpu(&node, inputs, &*self.resources)?;
         node.takes_outputs(&outputs).then_some(outputs)
     }
 }
 
-impl Workers for Machine {
+impl Workers for Resources {
     fn fill(
         &self,
         dtype: DType,

@@ -1,6 +1,6 @@
 //! Evaluating, once, the small nodes that read only constants.
 
-use super::site::{Kernel, Site};
+use super::context::{Kernel, KernelContext};
 use crate::exec::interrupt::Interrupt;
 use crate::graph::GraphNode;
 use crate::tensor::{Tensor, element_count};
@@ -20,30 +20,31 @@ impl Kernel for Folded {
 }
 
 /// Fills in the block's folded values.
-pub(super) fn fold_constants(site: &mut Site) {
+pub(super) fn fold_constants(context: &mut KernelContext) {
     let mut bytes = 0;
-    for (_, node) in site.block.computed_nodes() {
-        if let Some(tensor) = (bytes < MOST_BYTES).then(|| fold(site, node)).flatten() {
+    for (_, node) in context.block.computed_nodes() {
+        if let Some(tensor) = (bytes < MOST_BYTES).then(|| fold(context, node)).flatten() {
             bytes += tensor.bytes().len();
-            site.folded[node.outputs[0].index()] = Some(tensor);
+            context.folded[node.outputs[0].index()] = Some(tensor);
         }
     }
 }
 
 /// The output of a node, if it can be folded. One that breaks a rule cannot: that is for a run to
 /// report, in its turn.
-fn fold<'a>(site: &Site<'a>, node: &'a GraphNode) -> Option<Tensor> {
+fn fold<'a>(context: &KernelContext<'a>, node: &'a GraphNode) -> Option<Tensor> {
     let &[output] = &node.outputs[..] else { return None };
-    let inputs: Vec<_> = node.inputs.iter().map(|&id| site.constant(id)).collect::<Option<_>>()?;
+    let inputs: Vec<_> =
+        node.inputs.iter().map(|&id| context.constant(id)).collect::<Option<_>>()?;
     let kind = node.op.kind();
-    let len = element_count(site.shape(output));
+    let len = element_count(context.shape(output));
     let is_cheap = len.max(inputs.iter().map(|input| input.len()).sum()) <= MOST_ELEMENTS
         && !(kind.multiplies() || kind.is_pool() || kind.is_control_flow());
     if !is_cheap
-        || node.touches_variable(site.block)
-        || !site.machine.may_keep(len * site.dtype(output).width())
+        || node.touches_variable(context.block)
+        || !context.resources.may_keep(len * context.dtype(output).width())
     {
         return None;
     }
-    node.eval(site.operands(node), &inputs, site.mode(), &|| Ok(())).ok()?.pop()
+    node.eval(context.operands(node), &inputs, context.mode(), &|| Ok(())).ok()?.pop()
 }

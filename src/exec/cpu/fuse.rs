@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::chain::{Chain, Producer, Recipe, rows_and_columns};
+use super::chain::{Chain, ElementwiseNode, Producer, rows_and_columns};
+use super::context::{Kernel, KernelContext, Resources};
 use super::fold::{Folded, fold_constants};
-use super::site::{Kernel, Machine, Site};
 use super::{copy, custom, pool, product, reduce};
 use crate::exec::Program;
 use crate::exec::schedule::fusion::{self, Fusion, Group, Role};
@@ -17,17 +17,22 @@ const MOST_ELEMENTWISE: usize = 32;
 
 pub(super) fn schedule(
     program: &Arc<Program>,
-    machine: &Arc<Machine>,
+    resources: &Arc<Resources>,
     fusion: Fusion,
 ) -> Schedule<Box<dyn Kernel>> {
     let steps_of = |(position, block): (usize, _)| {
-        let mut site =
-            Site { program, machine, position, block, folded: vec![None; block.values.len()] };
-        fold_constants(&mut site);
-        steps(&site, fusion)
+        let mut context = KernelContext {
+            program,
+            resources,
+            position,
+            block,
+            folded: vec![None; block.values.len()],
+        };
+        fold_constants(&mut context);
+        steps(&context, fusion)
     };
     let blocks = program.graph().blocks().iter().enumerate().map(steps_of).collect();
-    let mut schedule = Schedule::new(program, machine.limit, blocks);
+    let mut schedule = Schedule::new(program, resources.limit, blocks);
     schedule.drop_kernels_without_room(|kernel| kernel.working_bytes());
     schedule
 }
@@ -35,7 +40,7 @@ pub(super) fn schedule(
 /// How one node is computed.
 #[derive(Default)]
 enum Method {
-    Elementwise(Recipe),
+    Elementwise(ElementwiseNode),
     Producer(Box<dyn Producer>),
     Alone(Box<dyn Kernel>),
     #[default]
@@ -43,64 +48,75 @@ enum Method {
 }
 
 impl Method {
-    fn of(site: &Site, position: usize) -> Option<Self> {
-        let node = &site.block.nodes[position];
+    fn of(context: &KernelContext, position: usize) -> Option<Self> {
+        let node = &context.block.nodes[position];
         let &[output] = &node.outputs[..] else { return None };
-        if let Some(tensor) = &site.folded[output.index()] {
+        if let Some(tensor) = &context.folded[output.index()] {
             return Some(Self::Alone(Box::new(Folded(tensor.clone()))));
         }
         match node.op.kind() {
-            _ if site.shape(output).contains(&0) => None,
+            _ if context.shape(output).contains(&0) => None,
             Kind::Convolution(_) | Kind::MatMul { .. } => {
-                product::producer(site, position).map(Self::Producer)
+                product::producer(context, position).map(Self::Producer)
             }
-            _ if site.mode() == Mode::Bounds => None,
-            Kind::Reduction(_) | Kind::MaxPool | Kind::AveragePool => reduce::producer(site, node)
-                .or_else(|| pool::producer(site, node))
-                .map(Self::Producer),
-            Kind::Elementwise(_) | Kind::Reshape => Recipe::of(site, node).map(Self::Elementwise),
-            Kind::Copy => copy::kernel(site, node).map(Self::Alone),
-            Kind::Custom => custom::kernel(site, node).map(Self::Alone),
+            _ if context.mode() == Mode::Bounds => None,
+            Kind::Reduction(_) | Kind::MaxPool | Kind::AveragePool => {
+                reduce::producer(context, node)
+                    .or_else(|| pool::producer(context, node))
+                    .map(Self::Producer)
+            }
+            Kind::Elementwise(_) | Kind::Reshape => {
+                ElementwiseNode::of(context, node).map(Self::Elementwise)
+            }
+            Kind::Copy => copy::kernel(context, node).map(Self::Alone),
+            Kind::Custom => custom::kernel(context, node).map(Self::Alone),
             _ => None,
         }
     }
 }
 
-fn steps(site: &Site, fusion: Fusion) -> Vec<Step<Box<dyn Kernel>>> {
-    let block = site.block;
+fn steps(context: &KernelContext, fusion: Fusion) -> Vec<Step<Box<dyn Kernel>>> {
+    let block = context.block;
     let mut methods: Vec<Method> = block.nodes.iter().map(|_| Method::Eval).collect();
     for (position, _) in block.computed_nodes() {
-        methods[position] = Method::of(site, position).unwrap_or_default();
+        methods[position] = Method::of(context, position).unwrap_or_default();
     }
     let role_of = |position: usize| match methods[position] {
         Method::Elementwise(_) => Role::Elementwise,
         Method::Producer(_) => Role::Root,
         Method::Alone(_) | Method::Eval => Role::Alone,
     };
-    let extent = |position: usize| rows_and_columns(site.shape(block.nodes[position].outputs[0]));
+    let extent =
+        |position: usize| rows_and_columns(context.shape(block.nodes[position].outputs[0]));
     let can_join = |position: usize, last: usize| {
         let has_other_rows = matches!(&methods[position], Method::Producer(producer) if producer.columns() != extent(position).1);
         fusion == Fusion::On && !has_other_rows && extent(position) == extent(last)
     };
     let groups = fusion::groups(block, MOST_ELEMENTWISE, role_of, can_join);
-    groups.iter().map(|group| step(site, group, &mut methods)).collect()
+    groups.iter().map(|group| step(context, group, &mut methods)).collect()
 }
 
-fn step(site: &Site, group: &Group, methods: &mut [Method]) -> Step<Box<dyn Kernel>> {
-    let step = Step::of(site.block, group);
-    let (mut producer, mut recipes) = (None, Vec::new());
+fn step(context: &KernelContext, group: &Group, methods: &mut [Method]) -> Step<Box<dyn Kernel>> {
+    let step = Step::of(context.block, group);
+    let (mut producer, mut elementwise_nodes) = (None, Vec::new());
     for &position in &step.nodes {
         match std::mem::take(&mut methods[position]) {
-            Method::Elementwise(recipe) => recipes.push((position, recipe)),
+            Method::Elementwise(elementwise) => elementwise_nodes.push((position, elementwise)),
             Method::Producer(root) => producer = Some((position, root)),
             Method::Alone(kernel) => return Step { kernel: Some(kernel), ..step },
             Method::Eval => return step,
         }
     }
     // By themselves, reshapes share their input's elements, and keep the bits of its NaNs.
-    if step.nodes.iter().all(|&node| site.block.nodes[node].op.kind() == Kind::Reshape) {
+    if step.nodes.iter().all(|&node| context.block.nodes[node].op.kind() == Kind::Reshape) {
         return step;
     }
-    let chain = Chain::new(site, producer, recipes, &step.inputs, step.outputs(site.block)[0]);
+    let chain = Chain::new(
+        context,
+        producer,
+        elementwise_nodes,
+        &step.inputs,
+        step.outputs(context.block)[0],
+    );
     Step { kernel: Some(Box::new(chain)), ..step }
 }

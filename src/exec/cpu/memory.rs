@@ -72,7 +72,7 @@ impl Extent {
 }
 
 /// Bytes that start on a cache line.
-pub(super) struct Block {
+pub(super) struct AlignedBytes {
     extent: Extent,
     /// At most the extent's.
     len: usize,
@@ -80,7 +80,7 @@ pub(super) struct Block {
     home: Weak<Recycler>,
 }
 
-impl Block {
+impl AlignedBytes {
     pub fn zeroed(len: usize) -> Self {
         Self { extent: Extent::on_heap(len), len, home: Weak::new() }
     }
@@ -90,7 +90,7 @@ impl Block {
     }
 }
 
-impl Deref for Block {
+impl Deref for AlignedBytes {
     type Target = [u8];
 
     #[inline]
@@ -100,7 +100,7 @@ impl Deref for Block {
     }
 }
 
-impl DerefMut for Block {
+impl DerefMut for AlignedBytes {
     #[inline]
     fn deref_mut(&mut self) -> &mut [u8] {
         // SAFETY: these bytes are the extent's, and the block is borrowed alone.
@@ -108,31 +108,31 @@ impl DerefMut for Block {
     }
 }
 
-impl AsRef<[u8]> for Block {
+impl AsRef<[u8]> for AlignedBytes {
     fn as_ref(&self) -> &[u8] {
         self
     }
 }
 
-impl Drop for Block {
+impl Drop for AlignedBytes {
     fn drop(&mut self) {
         if let Some(home) = self.home.upgrade() {
-            let mut stock = home.stock();
-            stock.idle_bytes += self.extent.len;
-            stock.idle.push(std::mem::replace(&mut self.extent, Extent::EMPTY));
-            stock.trim(home.allowance);
+            let mut free_list = home.free_list();
+            free_list.idle_bytes += self.extent.len;
+            free_list.idle.push(std::mem::replace(&mut self.extent, Extent::EMPTY));
+            free_list.trim(home.allowance);
         }
     }
 }
 
 /// The source of a plan's blocks.
 pub(super) struct Recycler {
-    stock: Mutex<Stock>,
+    free_list: Mutex<FreeList>,
     /// The most bytes that may be idle, or wasted in a block that is too large.
     allowance: usize,
 }
 
-struct Stock {
+struct FreeList {
     /// Used before, the most recently used last.
     idle: Vec<Extent>,
     idle_bytes: usize,
@@ -140,7 +140,7 @@ struct Stock {
     fresh: Extent,
 }
 
-impl Stock {
+impl FreeList {
     fn new_extent(&mut self, len: usize) -> Extent {
         let map = |fresh: &mut Extent| {
             let mut rest = Extent::mapped(len)?;
@@ -166,38 +166,38 @@ impl Stock {
 
 impl Recycler {
     pub fn new(allowance: usize) -> Arc<Self> {
-        let stock = Stock { idle: Vec::new(), idle_bytes: 0, fresh: Extent::EMPTY };
-        Arc::new(Self { stock: Mutex::new(stock), allowance })
+        let free_list = FreeList { idle: Vec::new(), idle_bytes: 0, fresh: Extent::EMPTY };
+        Arc::new(Self { free_list: Mutex::new(free_list), allowance })
     }
 
-    fn stock(&self) -> MutexGuard<'_, Stock> {
-        self.stock.lock().unwrap_or_else(PoisonError::into_inner)
+    fn free_list(&self) -> MutexGuard<'_, FreeList> {
+        self.free_list.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// A block of `len` bytes, with any contents, for use within a run.
-    pub fn block(self: &Arc<Self>, len: usize) -> Block {
+    pub fn block(self: &Arc<Self>, len: usize) -> AlignedBytes {
         if len < LEAST_RECYCLED {
-            return Block::zeroed(len);
+            return AlignedBytes::zeroed(len);
         }
         let most =
             len.saturating_mul(MOST_SLACK).min(len.saturating_add(self.allowance / MOST_SLACK));
-        let (sizes, mut stock) = (len..=most, self.stock());
-        let extent = match stock.idle.iter().rposition(|extent| sizes.contains(&extent.len)) {
+        let (sizes, mut free_list) = (len..=most, self.free_list());
+        let extent = match free_list.idle.iter().rposition(|extent| sizes.contains(&extent.len)) {
             Some(position) => {
-                stock.idle_bytes -= stock.idle[position].len;
-                stock.idle.remove(position)
+                free_list.idle_bytes -= free_list.idle[position].len;
+                free_list.idle.remove(position)
             }
             None => {
-                stock.trim(MOST_IDLE);
-                stock.new_extent(len)
+                free_list.trim(MOST_IDLE);
+                free_list.new_extent(len)
             }
         };
-        Block { extent, len, home: Arc::downgrade(self) }
+        AlignedBytes { extent, len, home: Arc::downgrade(self) }
     }
 
     /// A block of `len` bytes that will be kept as long as the plan.
-    pub fn lasting_block(&self, len: usize) -> Block {
-        Block { extent: self.stock().new_extent(len), len, home: Weak::new() }
+    pub fn lasting_block(&self, len: usize) -> AlignedBytes {
+        AlignedBytes { extent: self.free_list().new_extent(len), len, home: Weak::new() }
     }
 }
 
@@ -268,7 +268,7 @@ mod tests {
     fn idle_blocks_do_not_pile_up() {
         let recycler = Recycler::new(usize::MAX);
         (1..40).for_each(|step| drop(recycler.block(step << 20)));
-        let idle: usize = recycler.stock().idle.iter().map(|extent| extent.len).sum();
+        let idle: usize = recycler.free_list().idle.iter().map(|extent| extent.len).sum();
         assert!(idle <= MOST_IDLE + (40 << 20));
     }
 
@@ -276,6 +276,6 @@ mod tests {
     fn a_block_beyond_the_allowance_is_not_kept() {
         let recycler = Recycler::new(8 << 20);
         drop(recycler.block(9 << 20));
-        assert!(recycler.stock().idle.is_empty());
+        assert!(recycler.free_list().idle.is_empty());
     }
 }

@@ -7,6 +7,7 @@
 #![allow(unsafe_code, reason = "vector instructions, and threads that share an output")]
 
 mod chain;
+mod context;
 mod copy;
 mod custom;
 mod fold;
@@ -19,15 +20,14 @@ mod product;
 mod reduce;
 mod regions;
 mod simd;
-mod site;
 mod threads;
 mod transpose;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use self::context::{Kernel, Resources};
 use self::simd::Isa;
-use self::site::{Kernel, Machine};
 use self::threads::Threads;
 use super::schedule::fusion::Fusion;
 use super::schedule::{Host, Schedule, rerun_unfused};
@@ -87,20 +87,20 @@ impl Executor for Cpu {
 
     fn prepare(&self, program: &Arc<Program>) -> Result<Box<dyn Plan>> {
         let isa = Isa::choose(self.instruction_set.as_deref())?;
-        let machine = Arc::new(Machine::new(isa, Arc::clone(&self.threads), program));
-        let mut fused = fuse::schedule(program, &machine, Fusion::On);
+        let resources = Arc::new(Resources::new(isa, Arc::clone(&self.threads), program));
+        let mut fused = fuse::schedule(program, &resources, Fusion::On);
         // A group keeps all its inputs alive until it runs, which can raise the peak.
-        if fused.peak_bytes > machine.limit {
-            fused = fuse::schedule(program, &machine, Fusion::Off);
+        if fused.peak_bytes > resources.limit {
+            fused = fuse::schedule(program, &resources, Fusion::Off);
         }
         let (program, in_order) = (Arc::clone(program), OnceLock::new());
-        Ok(Box::new(CpuPlan { program, machine, fused, in_order }))
+        Ok(Box::new(CpuPlan { program, resources, fused, in_order }))
     }
 }
 
 struct CpuPlan {
     program: Arc<Program>,
-    machine: Arc<Machine>,
+    resources: Arc<Resources>,
     fused: Schedule<Box<dyn Kernel>>,
     in_order: OnceLock<Schedule<Box<dyn Kernel>>>,
 }
@@ -114,7 +114,7 @@ impl Plan for CpuPlan {
         let needs_rerun = |error: &Error| {
             matches!(error, Error::Fault(_) | Error::Limit(_)) && !self.fused.is_in_order()
         };
-        let unfused = || fuse::schedule(&self.program, &self.machine, Fusion::Off);
+        let unfused = || fuse::schedule(&self.program, &self.resources, Fusion::Off);
         rerun_unfused(run, needs_rerun, |fusion, run| match fusion {
             Fusion::On => self.fused.run(&mut host, inputs, run),
             Fusion::Off => self.in_order.get_or_init(unfused).run(&mut host, inputs, run),

@@ -9,11 +9,11 @@ use bytemuck::cast_slice_mut;
 
 use super::chain::operation::{self, Operation, Real, rounding};
 use super::chain::{Fill, Producer, Sink, TILE_LANES, TILE_ROWS, Tile};
+use super::context::{KernelContext, Resources};
 use super::lanes::{Lane, Reader, Rows};
-use super::memory::Block;
+use super::memory::AlignedBytes;
 use super::regions::{Piece, Pieces, Regions};
 use super::simd::MAX_LANES;
-use super::site::{Machine, Site};
 use crate::exec::interrupt::Interrupt;
 use crate::graph::GraphNode;
 use crate::numeric::scale::{apply_scale, reciprocal_scale};
@@ -28,7 +28,7 @@ const MOST_COLUMNS: usize = 256;
 const TAPS_PER_LOOK: usize = 1 << 12;
 
 struct Pool {
-    machine: Arc<Machine>,
+    resources: Arc<Resources>,
     regions: Regions,
     pieces: Pieces,
     channels: usize,
@@ -44,24 +44,24 @@ struct Pool {
     finish: Vec<Operation>,
 }
 
-pub(super) fn producer(site: &Site, node: &GraphNode) -> Option<Box<dyn Producer>> {
-    let (kind, operands, isa) = (node.op.kind(), site.operands(node), site.machine.isa);
+pub(super) fn producer(context: &KernelContext, node: &GraphNode) -> Option<Box<dyn Producer>> {
+    let (kind, operands, isa) = (node.op.kind(), context.operands(node), context.resources.isa);
     let (regions, channels) = match kind {
         Kind::MaxPool | Kind::AveragePool => {
             (Regions::of_window(&Window::of_pool(&operands).ok()?)?, operands.shape(0).ok()?[3])
         }
         Kind::Reduction(Combiner::Sum | Combiner::Max | Combiner::Min) => {
-            let (shape, axis) = (site.shape(node.inputs[0]), node.attributes.axis as usize);
+            let (shape, axis) = (context.shape(node.inputs[0]), node.attributes.axis as usize);
             let lines = Regions::of_lines(element_count(&shape[..axis]), shape[axis]);
             (lines, element_count(&shape[axis + 1..]))
         }
         _ => return None,
     };
-    let (dtype, lane) = (site.dtype(node.outputs[0]), site.lane(node.outputs[0])?);
+    let (dtype, lane) = (context.dtype(node.outputs[0]), context.lane(node.outputs[0])?);
     let (mut input_zp, mut average) = (0, None);
     let acc_type = match kind {
         Kind::AveragePool => {
-            let acc_type = site.mode().dtype(node.attributes.acc_type?);
+            let acc_type = context.mode().dtype(node.attributes.acc_type?);
             input_zp = operands.scalar::<i64>(1).ok()? as i32;
             average = Some((acc_type, dtype, operands.scalar(2).ok()?));
             Some(acc_type)
@@ -80,7 +80,7 @@ pub(super) fn producer(site: &Site, node: &GraphNode) -> Option<Box<dyn Producer
     let finish = acc_type.iter().flat_map(|&acc_type| [acc_type, dtype]);
     let width = channels.next_multiple_of(MAX_LANES).min(MOST_COLUMNS);
     Some(Box::new(Pool {
-        machine: Arc::clone(site.machine),
+        resources: Arc::clone(context.resources),
         pieces: regions.pieces(TILE_LANES / width, 1),
         regions,
         channels,
@@ -101,20 +101,26 @@ impl Producer for Pool {
         let lanes = outputs * self.channels.next_multiple_of(MAX_LANES);
         let work = (lanes / MAX_LANES).saturating_mul(taps).saturating_mul(4);
         let interrupt = sink.interrupt;
-        self.machine.threads.for_each_until(interrupt, self.pieces.tasks * across, work, &|task| {
-            let column = task % across * MOST_COLUMNS;
-            let columns = MOST_COLUMNS.min(self.channels - column);
-            let (mut rows, mut origins) = ([0; TILE_ROWS], [0; TILE_ROWS]);
-            self.regions.visit(&self.pieces, task / across, interrupt, |piece| {
-                self.regions.rows(piece, &mut rows, &mut origins);
-                let tile = Tile { rows: &rows[..piece.rows], column, columns };
-                let origins = Tile { rows: &origins[..piece.rows], ..tile };
-                let fill: &mut Fill =
-                    &mut |acc, spare| self.fill(&reader, piece, &origins, interrupt, acc, spare);
-                // SAFETY: the pieces cover each row once, and each task has columns of its own.
-                unsafe { sink.emit(&tile, fill) };
-            });
-        });
+        self.resources.threads.for_each_until(
+            interrupt,
+            self.pieces.tasks * across,
+            work,
+            &|task| {
+                let column = task % across * MOST_COLUMNS;
+                let columns = MOST_COLUMNS.min(self.channels - column);
+                let (mut rows, mut origins) = ([0; TILE_ROWS], [0; TILE_ROWS]);
+                self.regions.visit(&self.pieces, task / across, interrupt, |piece| {
+                    self.regions.rows(piece, &mut rows, &mut origins);
+                    let tile = Tile { rows: &rows[..piece.rows], column, columns };
+                    let origins = Tile { rows: &origins[..piece.rows], ..tile };
+                    let fill: &mut Fill = &mut |acc, spare| {
+                        self.fill(&reader, piece, &origins, interrupt, acc, spare)
+                    };
+                    // SAFETY: the pieces cover each row once, and each task has columns of its own.
+                    unsafe { sink.emit(&tile, fill) };
+                });
+            },
+        );
         Some(())
     }
 
@@ -135,16 +141,17 @@ impl Pool {
         piece: &Piece,
         origins: &Tile,
         interrupt: &Interrupt,
-        acc: &mut Block,
-        [values, next]: [&mut Block; 2],
+        acc: &mut AlignedBytes,
+        [values, next]: [&mut AlignedBytes; 2],
     ) -> bool {
         let (mut count, mut holds) = (0, true);
-        let mut apply = |operations: &[Operation], acc: &mut Block, values: &Block| {
-            for operation in operations {
-                holds &= operation(origins, [acc, values], next);
-                swap(acc, next);
-            }
-        };
+        let mut apply =
+            |operations: &[Operation], acc: &mut AlignedBytes, values: &AlignedBytes| {
+                for operation in operations {
+                    holds &= operation(origins, [acc, values], next);
+                    swap(acc, next);
+                }
+            };
         if self.is_sum {
             acc[..origins.lanes() * self.lane.width()].fill(0);
         }
@@ -155,7 +162,8 @@ impl Pool {
                     return;
                 }
                 let start = |origin| (origin + tap) * self.channels + origins.column;
-                origins.in_tensor(start, |rows: Rows| reader.read(self.machine.isa, rows, values));
+                origins
+                    .in_tensor(start, |rows: Rows| reader.read(self.resources.isa, rows, values));
                 if count > 0 || self.is_sum {
                     apply(&self.step, acc, values);
                 } else {

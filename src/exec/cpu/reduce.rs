@@ -9,9 +9,9 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::chain::operation::Real;
 use super::chain::{Producer, Sink, TILE_BYTES, Tile};
+use super::context::{KernelContext, Resources};
 use super::lanes::{Lane, Reader};
 use super::simd::{Isa, MAX_LANES, with_simd};
-use super::site::{Machine, Site};
 use crate::graph::GraphNode;
 use crate::ops::NanMode;
 use crate::ops::shared::{apply_max, apply_min};
@@ -22,7 +22,7 @@ use crate::tensor::{DType, Tensor, element_count};
 const SIDE_BY_SIDE: usize = 8;
 
 struct Reduce {
-    machine: Arc<Machine>,
+    resources: Arc<Resources>,
     combiner: Combiner,
     nan_mode: NanMode,
     lane: Lane,
@@ -30,16 +30,16 @@ struct Reduce {
     len: usize,
 }
 
-pub(super) fn producer(site: &Site, node: &GraphNode) -> Option<Box<dyn Producer>> {
+pub(super) fn producer(context: &KernelContext, node: &GraphNode) -> Option<Box<dyn Producer>> {
     let Kind::Reduction(combiner @ (Sum | Max | Min)) = node.op.kind() else { return None };
-    let (shape, axis) = (site.shape(node.inputs[0]), node.attributes.axis as usize);
-    let (dtype, lane) = (site.dtype(node.outputs[0]), site.lane(node.outputs[0])?);
+    let (shape, axis) = (context.shape(node.inputs[0]), node.attributes.axis as usize);
+    let (dtype, lane) = (context.dtype(node.outputs[0]), context.lane(node.outputs[0])?);
     let rounds = combiner == Sum && [DType::Fp16, DType::Bf16].contains(&dtype);
     if element_count(&shape[axis + 1..]) != 1 || rounds {
         return None;
     }
     Some(Box::new(Reduce {
-        machine: Arc::clone(site.machine),
+        resources: Arc::clone(context.resources),
         combiner,
         nan_mode: node.attributes.nan_mode,
         lane,
@@ -51,13 +51,13 @@ pub(super) fn producer(site: &Site, node: &GraphNode) -> Option<Box<dyn Producer
 impl Producer for Reduce {
     fn run(&self, inputs: &[&Tensor], sink: &Sink) -> Option<()> {
         let (reader, width) = (Reader::new(inputs[0], self.lane, 0), self.lane.width());
-        let (isa, line_bytes) = (self.machine.isa, self.len * width);
+        let (isa, line_bytes) = (self.resources.isa, self.len * width);
         // Lines that must be widened first go through a register, some at a time.
         let at_once = if reader.in_place().is_some() { MAX_LANES } else { TILE_BYTES / line_bytes };
         if at_once == 0 {
             return None;
         }
-        self.machine.threads.for_each_until(
+        self.resources.threads.for_each_until(
             sink.interrupt,
             self.lines.div_ceil(MAX_LANES),
             inputs[0].len() / 2,
@@ -92,7 +92,7 @@ impl Producer for Reduce {
 impl Reduce {
     /// Writes a result for each line of `values`, and tells whether every rule held.
     fn reduce(&self, values: &[u8], results: &mut [u8]) -> bool {
-        let (isa, len) = (self.machine.isa, self.len);
+        let (isa, len) = (self.resources.isa, self.len);
         match (self.combiner, self.lane) {
             (Sum, Lane::F32) => sum_floats::<f32>(values, len, results),
             (Sum, Lane::F64) => sum_floats::<f64>(values, len, results),
@@ -114,7 +114,7 @@ impl Reduce {
     fn extremum_f32(&self, line: &[f32]) -> f32 {
         // Flipping the magnitude of negative floats makes their bits sort as integers do.
         let key = |bits: i32| bits ^ ((bits >> 31) & i32::MAX);
-        let (min, max) = key_range(self.machine.isa, cast_slice(line), key);
+        let (min, max) = key_range(self.resources.isa, cast_slice(line), key);
         let [min, max] = [min, max].map(|sorted| f32::from_bits(key(sorted) as u32));
         // Order matters only among NaNs, which sort beyond the infinities, and between the zeros.
         let result = self.pick((min, max));

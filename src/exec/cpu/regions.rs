@@ -28,7 +28,7 @@ struct Span {
     taps: usize,
 }
 
-struct Axis {
+struct AxisSpans {
     inputs: usize,
     outputs: usize,
     kernel: usize,
@@ -43,7 +43,7 @@ struct Axis {
     spans: Vec<Span>,
 }
 
-impl Axis {
+impl AxisSpans {
     /// An axis along which each output reads the input at its own position.
     fn plain(size: usize) -> Self {
         Self::whole(size, size, 1)
@@ -141,29 +141,29 @@ impl Pieces {
     }
 }
 
-pub(super) struct Regions([Axis; AXES]);
+pub(super) struct Regions([AxisSpans; AXES]);
 
 impl Regions {
     /// `None` if an axis has too many spans.
     pub fn of_window(window: &Window) -> Option<Self> {
-        let spatial = window.axes.iter().map(|axis| Axis::of_window(window, axis));
-        let axes = [Some(Axis::plain(window.batches as usize))].into_iter().chain(spatial);
+        let spatial = window.axes.iter().map(|axis| AxisSpans::of_window(window, axis));
+        let axes = [Some(AxisSpans::plain(window.batches as usize))].into_iter().chain(spatial);
         Some(Self::new(axes.collect::<Option<_>>()?))
     }
 
     /// `rows` outputs, each of which reads the next `taps` input positions.
     pub fn of_lines(rows: usize, taps: usize) -> Self {
-        Self::new(vec![Axis { input_step: taps, ..Axis::whole(rows * taps, rows, taps) }])
+        Self::new(vec![AxisSpans { input_step: taps, ..AxisSpans::whole(rows * taps, rows, taps) }])
     }
 
-    fn new(mut axes: Vec<Axis>) -> Self {
-        axes.splice(..0, (axes.len()..AXES).map(|_| Axis::plain(1)));
+    fn new(mut axes: Vec<AxisSpans>) -> Self {
+        axes.splice(..0, (axes.len()..AXES).map(|_| AxisSpans::plain(1)));
         Self(axes.try_into().unwrap_or_else(|_| unreachable!("no window has more axes")))
     }
 
     /// The number of positions in the input, the output and the kernel.
     pub fn sizes(&self) -> [usize; 3] {
-        let times = |[i, o, k]: [usize; 3], a: &Axis| {
+        let times = |[i, o, k]: [usize; 3], a: &AxisSpans| {
             [i * a.inputs, o * a.outputs, k.saturating_mul(a.kernel)]
         };
         self.0.iter().fold([1; 3], times)

@@ -28,14 +28,14 @@ const LONG_WORK: usize = 1 << 26;
 pub(super) struct Threads {
     /// Asking for the number of cores reads several files, so it waits until it is needed.
     count: OnceLock<usize>,
-    board: Arc<Board>,
+    mailbox: Arc<Mailbox>,
     /// Started when first needed, and locked while a job is posted.
     workers: Mutex<Vec<Thread>>,
 }
 
 /// Where workers find the job.
 #[derive(Default)]
-struct Board {
+struct Mailbox {
     job: AtomicPtr<Job<'static>>,
     /// Counts the jobs posted.
     epoch: AtomicUsize,
@@ -82,7 +82,7 @@ fn wait(is_done: impl Fn() -> bool, rest: fn()) {
     }
 }
 
-impl Board {
+impl Mailbox {
     fn serve(&self, thread: usize) {
         let mut seen = 0;
         while !self.is_closed.load(SeqCst) {
@@ -124,8 +124,8 @@ fn move_to_another_core(worker: &thread::JoinHandle<()>) {
     }
 }
 
-/// Takes the job off the board when dropped, even by a panic.
-struct Posted<'a>(&'a Board);
+/// Takes the job out of the mailbox when dropped, even by a panic.
+struct Posted<'a>(&'a Mailbox);
 
 impl Drop for Posted<'_> {
     fn drop(&mut self) {
@@ -138,7 +138,7 @@ impl Threads {
     /// A pool of `count` threads, the caller's included, or with 0 one for each core.
     pub fn new(count: usize) -> Self {
         let count = if count == 0 { OnceLock::new() } else { affordable_threads(count).into() };
-        Self { count, board: Arc::default(), workers: Mutex::default() }
+        Self { count, mailbox: Arc::default(), workers: Mutex::default() }
     }
 
     pub fn count(&self) -> usize {
@@ -155,14 +155,14 @@ impl Threads {
         let share =
             |i: usize| Share { next: (tasks * i / threads).into(), end: tasks * (i + 1) / threads };
         let job = Job { shares: (0..threads).map(share).collect(), task, panic: Mutex::default() };
-        let posted = Posted(&self.board);
-        self.board.job.store((&raw const job).cast_mut().cast(), SeqCst);
-        self.board.epoch.fetch_add(1, SeqCst);
+        let posted = Posted(&self.mailbox);
+        self.mailbox.job.store((&raw const job).cast_mut().cast(), SeqCst);
+        self.mailbox.epoch.fetch_add(1, SeqCst);
         workers.iter().take(threads - 1).for_each(Thread::unpark);
         for thread in workers.len() + 1..threads {
-            let board = Arc::clone(&self.board);
+            let mailbox = Arc::clone(&self.mailbox);
             // The share of a thread that the system refuses is done by the others.
-            let Ok(worker) = thread::Builder::new().spawn(move || board.serve(thread)) else {
+            let Ok(worker) = thread::Builder::new().spawn(move || mailbox.serve(thread)) else {
                 break;
             };
             #[cfg(target_os = "linux")]
@@ -222,7 +222,7 @@ impl Threads {
 
 impl Drop for Threads {
     fn drop(&mut self) {
-        self.board.is_closed.store(true, SeqCst);
+        self.mailbox.is_closed.store(true, SeqCst);
         lock(&self.workers).iter().for_each(Thread::unpark);
     }
 }

@@ -8,7 +8,6 @@ use flatbuffers::{
     WIPOffset, field_index_to_field_offset,
 };
 
-use super::schema::{Attribute, AttributeType, TosaGraph};
 use super::wire::{Bytes, Choice, Choices, Table};
 use crate::error::Error;
 use crate::tensor::Buffer;
@@ -19,7 +18,7 @@ pub(super) const IDENTIFIER: &str = "TOSA";
 pub(super) const ALIGNMENT: usize = 8;
 
 pub(super) type ReadResult<T> = Result<T, InvalidFlatbuffer>;
-type Offset = WIPOffset<UnionWIPOffset>;
+pub(super) type Offset = WIPOffset<UnionWIPOffset>;
 
 /// The most that a file of `len` bytes may hold if what it refers to many times is counted each
 /// time. Writers share names and equal constants, so there is room; but a small file cannot ask for
@@ -28,16 +27,23 @@ pub(super) fn expansion_limit(len: usize) -> usize {
     len.saturating_mul(16).saturating_add(16 << 20)
 }
 
+/// A table whose fields can be read from a FlatBuffer, and written to one.
+pub(super) trait BinaryTable: Table {
+    fn read_field(&mut self, name: &str, reader: &mut Reader, position: usize) -> ReadResult<()>;
+
+    fn write_field(&self, name: &str, writer: &mut Writer) -> Option<Slot>;
+}
+
 pub(super) struct Reader<'a> {
     file: &'a Buffer,
     bytes: &'a [u8],
     verifier: Verifier<'a, 'a>,
     /// The code of the union whose table comes next.
-    attribute_type: u32,
+    pub attribute_type: u32,
 }
 
 /// Reads the root table of `file`, or as much of it as these first slots hold.
-pub(super) fn read(file: &Buffer, slots: &[&str]) -> ReadResult<TosaGraph> {
+pub(super) fn read<T: BinaryTable>(file: &Buffer, slots: &[&str]) -> ReadResult<T> {
     let bytes = file.bytes();
     let options = VerifierOptions {
         // A table that is not shared takes at least its offset and that of its vtable.
@@ -89,7 +95,7 @@ impl Reader<'_> {
         positions
     }
 
-    fn table<T: Table>(&mut self, position: usize, slots: &[&str]) -> ReadResult<T> {
+    pub fn table<T: BinaryTable>(&mut self, position: usize, slots: &[&str]) -> ReadResult<T> {
         let mut table = T::default();
         self.attribute_type = 0;
         for (name, position) in slots.iter().zip(self.field_positions(position, slots.len())?) {
@@ -104,16 +110,16 @@ impl Reader<'_> {
 pub(super) struct Writer {
     builder: FlatBufferBuilder<'static>,
     /// The code of the union whose table comes next.
-    attribute_type: u32,
+    pub attribute_type: u32,
 }
 
 /// The FlatBuffer of a document, which is expected to take about `capacity` bytes.
-pub(super) fn write(document: &TosaGraph, capacity: usize) -> Buffer {
+pub(super) fn write<T: BinaryTable>(document: &T, capacity: usize) -> Buffer {
     let mut writer =
         Writer { builder: FlatBufferBuilder::with_capacity(capacity), attribute_type: 0 };
     // The buffer is built from its end, and its length is made a multiple of its widest scalar.
     writer.builder.push(0_u64);
-    let root = writer.table(document, TosaGraph::SLOTS);
+    let root = writer.table(document, T::SLOTS);
     writer.builder.finish(root, Some(IDENTIFIER));
     let (bytes, start) = writer.builder.collapse();
     let part = start..bytes.len();
@@ -121,7 +127,7 @@ pub(super) fn write(document: &TosaGraph, capacity: usize) -> Buffer {
 }
 
 impl Writer {
-    fn table<T: Table>(&mut self, table: &T, slots: &[&str]) -> Offset {
+    pub fn table<T: BinaryTable>(&mut self, table: &T, slots: &[&str]) -> Offset {
         self.attribute_type = 0;
         let fields: Vec<_> = slots.iter().map(|name| table.write_field(name, self)).collect();
         let start = self.builder.start_table();
@@ -198,19 +204,7 @@ impl<E: Choices> Field for Choice<E> {
     }
 }
 
-impl Field for Box<Attribute> {
-    fn read(reader: &mut Reader, position: usize) -> ReadResult<Self> {
-        let slots = Choice::<AttributeType>::from_code(reader.attribute_type).slots();
-        reader.table(position, slots).map(Self::new)
-    }
-
-    fn write(&self, writer: &mut Writer) -> Slot {
-        let slots = Choice::<AttributeType>::from_code(writer.attribute_type).slots();
-        Slot::Offset(writer.table(&**self, slots))
-    }
-}
-
-impl<T: Table> Field for T {
+impl<T: BinaryTable> Field for T {
     fn read(reader: &mut Reader, position: usize) -> ReadResult<Self> {
         reader.table(position, T::SLOTS)
     }

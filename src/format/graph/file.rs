@@ -1,10 +1,10 @@
 //! A whole file as a document: which form it has, and whether we can read it.
 
 use super::binary::{self, IDENTIFIER, damaged};
-use super::schema::{CompatibilityFeature, TosaGraph};
+use super::schema::{Attribute, CompatibilityFeature, TosaGraph, TosaOperator, blocks_mut};
 use super::wire::{Choice, Table};
 use super::{layout, parse};
-use crate::error::{Error, Printable, Result};
+use crate::error::{Error, Printable, Quoted, Result};
 use crate::format::input;
 use crate::ops::Version;
 use crate::tensor::Buffer;
@@ -40,9 +40,32 @@ fn read_json(bytes: &[u8]) -> Result<TosaGraph> {
             "not a graph: it has no {IDENTIFIER} identifier, and is not UTF-8 text"
         ))
     })?;
-    parse::read(&text).map_err(|cause| {
+    let checked = |mut document: TosaGraph| {
+        blocks_mut(&mut document)
+            .flat_map(|block| block.operators.iter().flatten())
+            .try_for_each(check_attributes)?;
+        Ok(document)
+    };
+    parse::read(&text).and_then(checked).map_err(|cause| {
         Error::Format(format!("not a graph, as .tosa, JSON or MLIR: {}", Printable(&cause)))
     })
+}
+
+/// Refuses another operator's attribute, which would have no effect.
+fn check_attributes(operator: &TosaOperator) -> Result<(), String> {
+    let TosaOperator { op: Some(op), attribute_type: Some(kind), attribute: Some(table), .. } =
+        operator
+    else {
+        return Ok(());
+    };
+    let is_foreign = |name: &&&str| table.has_field(name) && !kind.slots().contains(name);
+    // An unknown operator, or another's whole table, is a fault of the graph.
+    let is_own = kind.code == op.code && op.name().is_some();
+    let Some(name) = Attribute::SLOTS.iter().find(is_foreign).filter(|_| is_own) else {
+        return Ok(());
+    };
+    let output = Quoted(operator.outputs.iter().flatten().next().map_or("", String::as_str));
+    Err(format!("{op} {output} takes no attribute '{name}', only {:?}", kind.slots()))
 }
 
 /// The document's stamp, if it is 1.0 or later.

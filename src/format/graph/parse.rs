@@ -6,7 +6,6 @@ use std::marker::PhantomData;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::schema::{Attribute, TosaGraph, TosaOperator, blocks_mut};
 use super::wire::{Bytes, Choice, Choices, Table};
 use crate::error::Quoted;
 use crate::format::spelling;
@@ -14,31 +13,12 @@ use crate::format::warning::warn;
 
 /// How deep the value of an unknown key may be nested. The parser has no limit of its own.
 const MAX_DEPTH: usize = 64;
+/// The table that has every operator's attributes.
+const ATTRIBUTE_TABLE: &str = "Attribute";
 
 /// JSON5 covers both of flatc's styles: with `--strict-json`, and with unquoted keys.
-pub(super) fn read(text: &str) -> Result<TosaGraph, String> {
-    let Parsed(mut document) = json5::from_str(text).map_err(|error| error.to_string())?;
-    blocks_mut(&mut document)
-        .flat_map(|b| b.operators.iter().flatten())
-        .try_for_each(check_attributes)?;
-    Ok(document)
-}
-
-/// Refuses another operator's attribute, which would have no effect.
-fn check_attributes(operator: &TosaOperator) -> Result<(), String> {
-    let TosaOperator { op: Some(op), attribute_type: Some(kind), attribute: Some(table), .. } =
-        operator
-    else {
-        return Ok(());
-    };
-    let is_foreign = |name: &&&str| table.has_field(name) && !kind.slots().contains(name);
-    // An unknown operator, or another's whole table, is a fault of the graph.
-    let is_own = kind.code == op.code && op.name().is_some();
-    let Some(name) = Attribute::SLOTS.iter().find(is_foreign).filter(|_| is_own) else {
-        return Ok(());
-    };
-    let output = Quoted(operator.outputs.iter().flatten().next().map_or("", String::as_str));
-    Err(format!("{op} {output} takes no attribute '{name}', only {:?}", kind.slots()))
+pub(super) fn read<T: Table>(text: &str) -> Result<T, String> {
+    json5::from_str(text).map(|Parsed(document)| document).map_err(|error| error.to_string())
 }
 
 /// The type of a table's field, which is read as leniently as flatc reads it.
@@ -64,12 +44,6 @@ pub(super) fn parse_value<'de, T: Parse, M: MapAccess<'de>>(
 impl<T: Table> Parse for T {
     fn parse<'de, D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         from.deserialize_map(TableVisitor(PhantomData))
-    }
-}
-
-impl Parse for Box<Attribute> {
-    fn parse<'de, D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        Attribute::parse(from).map(Self::new)
     }
 }
 
@@ -176,7 +150,7 @@ impl<'de, T: Table> Visitor<'de> for TableVisitor<T> {
             }
         }
         // Attributes go by other names in other frameworks, and are seldom annotated.
-        let resembles = if T::NAME == Attribute::NAME {
+        let resembles = if T::NAME == ATTRIBUTE_TABLE {
             spelling::is_variant
         } else {
             spelling::is_misspelling

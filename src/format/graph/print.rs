@@ -6,10 +6,9 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::ser::{Formatter, PrettyFormatter};
 
-use super::schema::TosaGraph;
 use super::wire::{Bytes, Choice, Choices, Table};
 
-pub(super) fn write(document: &TosaGraph, output: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(document: &impl Serialize, output: &mut dyn Write) -> io::Result<()> {
     let formatter = InlineArrays(PrettyFormatter::new());
     document.serialize(&mut serde_json::Serializer::with_formatter(&mut *output, formatter))?;
     output.write_all(b"\n")

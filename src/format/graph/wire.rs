@@ -1,4 +1,4 @@
-//! The kinds of field that the schema has, and the macros that its generated Rust is written in.
+//! The kinds of field that the schema has.
 //!
 //! A table becomes a plain struct of optional fields, which holds whatever a file says, legal or
 //! not. Such a document is read and written by [`binary`](super::binary) and, as JSON, by
@@ -10,7 +10,6 @@ use std::marker::PhantomData;
 use serde::de::MapAccess;
 use serde::ser::SerializeMap;
 
-use super::binary::{ReadResult, Reader, Slot, Writer};
 use crate::error::Quoted;
 use crate::tensor::Buffer;
 
@@ -82,10 +81,6 @@ pub(super) trait Table: Default {
     /// The fields, in the order of their slots.
     const SLOTS: &[&str];
 
-    fn read_field(&mut self, name: &str, reader: &mut Reader, position: usize) -> ReadResult<()>;
-
-    fn write_field(&self, name: &str, writer: &mut Writer) -> Option<Slot>;
-
     fn has_field(&self, name: &str) -> bool;
 
     /// Takes the map's next value as this field, if there is such a field, and tells so.
@@ -97,73 +92,3 @@ pub(super) trait Table: Default {
 
     fn print_fields<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error>;
 }
-
-macro_rules! choices {
-    ($name:ident: $code:ty; $($member:literal = $value:literal,)*) => {
-        pub(super) enum $name {}
-
-        impl Choices for $name {
-            const WIDTH: usize = size_of::<$code>();
-            const NAMES: &[(&str, u32)] = &[$(($member, $value),)*];
-        }
-    };
-}
-
-macro_rules! table {
-    ($name:ident; $($slot:literal $field:ident: $kind:ty,)*) => {
-        #[derive(Default)]
-        pub(super) struct $name { $(pub $field: Option<$kind>,)* }
-
-        impl Table for $name {
-            const NAME: &str = stringify!($name);
-            const SLOTS: &[&str] = &[$($slot,)*];
-
-            fn read_field(&mut self, name: &str, reader: &mut Reader, at: usize) -> ReadResult<()> {
-                match name {
-                    $($slot => self.$field = Some(Field::read(reader, at)?),)*
-                    _ => {}
-                }
-                Ok(())
-            }
-
-            fn write_field(&self, name: &str, writer: &mut Writer) -> Option<Slot> {
-                match name {
-                    $($slot => Some(self.$field.as_ref()?.write(writer)),)*
-                    _ => None,
-                }
-            }
-
-            fn has_field(&self, name: &str) -> bool {
-                match name {
-                    $($slot => self.$field.is_some(),)*
-                    _ => false,
-                }
-            }
-
-            fn parse_field<'de, M: MapAccess<'de>>(
-                &mut self,
-                name: &str,
-                map: &mut M,
-            ) -> Result<bool, M::Error> {
-                match name {
-                    $($slot => self.$field = parse_value(map)?,)*
-                    _ => return Ok(false),
-                }
-                Ok(true)
-            }
-
-            fn print_fields<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
-                $(self.$field.iter().try_for_each(|value| map.serialize_entry($slot, value))?;)*
-                Ok(())
-            }
-        }
-
-        impl Serialize for $name {
-            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                print_table(self, serializer)
-            }
-        }
-    };
-}
-
-pub(super) use {choices, table};

@@ -10,7 +10,8 @@ use crate::ops::{Attributes, NanMode, Op, ResizeMode, RoundingMode, Version};
 use crate::tensor::DType;
 
 /// A spelling of MLIR's TOSA dialect. The reader takes them all, and a tool only its own.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum MlirSyntax {
     /// LLVM 21

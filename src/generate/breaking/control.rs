@@ -1,40 +1,40 @@
 //! Breaking the rules of control flow and of variables.
 
-use super::Breaker;
-use crate::generate::sketch::{Binding, Input, Output, Sketch};
+use super::mutator::Mutator;
+use crate::generate::test_node::{Binding, Input, Output, TestNode};
 use crate::generate::values::{Number, tensor};
 use crate::graph::GraphBuilder;
 use crate::ops::spec::{Access, Kind};
 use crate::ops::{Attributes, Level, Op};
 use crate::tensor::{BLOCK_SIZE, DType, Tensor};
 
-pub(super) fn change(b: &mut Breaker, rule: &str) -> Option<()> {
-    match b.sketch.op.kind() {
-        Kind::Branch | Kind::Loop => control_flow(b, rule),
-        Kind::Variable(_) => variable(b, rule),
+pub(super) fn change(mutator: &mut Mutator, rule: &str) -> Option<()> {
+    match mutator.node.op.kind() {
+        Kind::Branch | Kind::Loop => control_flow(mutator, rule),
+        Kind::Variable(_) => variable(mutator, rule),
         _ => None,
     }
 }
 
-fn control_flow(b: &mut Breaker, rule: &str) -> Option<()> {
-    let sketch = &mut b.sketch;
-    match (rule, sketch.op.kind()) {
-        ("condition_is_one_bool", Kind::Branch) => b.fill(0, &[2], Number::Int(1))?,
+fn control_flow(mutator: &mut Mutator, rule: &str) -> Option<()> {
+    let node = &mut mutator.node;
+    match (rule, node.op.kind()) {
+        ("condition_is_one_bool", Kind::Branch) => mutator.fill(0, &[2], Number::Int(1))?,
         // The condition and the body take the same inputs, so each can stand for the other.
-        ("condition_is_one_bool", _) => sketch.blocks[0].1 = sketch.blocks[1].1.clone(),
-        ("block_outputs_match", Kind::Loop) => sketch.blocks[1].1 = sketch.blocks[0].1.clone(),
-        ("block_outputs_match", _) => sketch.outputs[0].dtype = DType::Int16,
+        ("condition_is_one_bool", _) => node.blocks[0].1 = node.blocks[1].1.clone(),
+        ("block_outputs_match", Kind::Loop) => node.blocks[1].1 = node.blocks[0].1.clone(),
+        ("block_outputs_match", _) => node.outputs[0].dtype = DType::Int16,
         ("block_inputs_match", _) => {
-            sketch.blocks[0].1.input("surplus", DType::Int32, [1]);
+            node.blocks[0].1.input("surplus", DType::Int32, [1]);
         }
-        ("outputs_match_inputs", _) => sketch.outputs[0].shape[0] += 1,
-        ("dimension_positive", _) => pass_through(sketch, DType::Int32, &[0], 1),
-        ("max_tensor_size", _) => pass_through(sketch, DType::Int32, &[1 << 30], 1),
-        ("whole_blocks", _) if sketch.version.includes(crate::ops::Version::V1_1) => {
-            pass_through(sketch, DType::BlockFp8E4M3, &[BLOCK_SIZE / 2], 1);
+        ("outputs_match_inputs", _) => node.outputs[0].shape[0] += 1,
+        ("dimension_positive", _) => pass_through(node, DType::Int32, &[0], 1),
+        ("max_tensor_size", _) => pass_through(node, DType::Int32, &[1 << 30], 1),
+        ("whole_blocks", _) if node.version.includes(crate::ops::Version::V1_1) => {
+            pass_through(node, DType::BlockFp8E4M3, &[BLOCK_SIZE / 2], 1);
         }
         ("max_nesting", _) => {
-            pass_through(sketch, DType::Int32, &[1], Level::EightK.max().nesting + 1)
+            pass_through(node, DType::Int32, &[1], Level::EightK.max().nesting + 1)
         }
         _ => return None,
     }
@@ -47,13 +47,13 @@ fn never() -> Tensor {
 
 /// Makes a node whose blocks, `depth` deep, only hand on one tensor: an operator in them would
 /// break the same rule first.
-fn pass_through(sketch: &mut Sketch, dtype: DType, shape: &[usize], depth: usize) {
+fn pass_through(node: &mut TestNode, dtype: DType, shape: &[usize], depth: usize) {
     let is_held = shape[0] <= 1;
     let data = tensor(dtype, if is_held { shape } else { &[BLOCK_SIZE] }, &mut |_| Number::Int(1));
-    sketch.inputs.truncate(usize::from(sketch.op.kind() == Kind::Branch));
-    sketch.inputs.push(Input { shape: shape.into(), ..Input::new(data, Binding::Input) });
-    sketch.outputs = vec![Output::new(dtype, shape)];
-    (sketch.attributes, sketch.blocks) = idle_blocks(sketch.op, dtype, shape, depth);
+    node.inputs.truncate(usize::from(node.op.kind() == Kind::Branch));
+    node.inputs.push(Input { shape: shape.into(), ..Input::new(data, Binding::Input) });
+    node.outputs = vec![Output::new(dtype, shape)];
+    (node.attributes, node.blocks) = idle_blocks(node.op, dtype, shape, depth);
 }
 
 fn idle_blocks(
@@ -87,23 +87,23 @@ fn idle_blocks(
     (attributes, names.into_iter().zip([first, second]).collect())
 }
 
-fn variable(b: &mut Breaker, rule: &str) -> Option<()> {
-    let sketch = &mut b.sketch;
-    let output = &mut sketch.outputs[0];
-    match (rule, sketch.op.kind()) {
+fn variable(mutator: &mut Mutator, rule: &str) -> Option<()> {
+    let node = &mut mutator.node;
+    let output = &mut node.outputs[0];
+    match (rule, node.op.kind()) {
         ("operand_is_variable", Kind::Variable(Access::Read)) => {
-            sketch.inputs[0].binding = Binding::Input
+            node.inputs[0].binding = Binding::Input
         }
         ("operand_is_variable", _) => *output = Output::new(output.dtype, &output.shape),
         ("same_type", _) => (output.dtype, output.data) = (DType::Fp32, None),
-        ("same_shape", _) => b.stretch(0, 0, 2)?,
-        ("declared_once", _) => sketch.copies = 2,
+        ("same_shape", _) => mutator.stretch(0, 0, 2)?,
+        ("declared_once", _) => node.copies = 2,
         ("max_tensor_size", Kind::Variable(Access::Declare | Access::Write)) => {
             (output.shape, output.data) = (vec![1 << 16, 1 << 15], None);
-            sketch.inputs.iter_mut().for_each(|input| input.shape = [1 << 16, 1 << 15].into());
+            node.inputs.iter_mut().for_each(|input| input.shape = [1 << 16, 1 << 15].into());
         }
         ("max_tensor_list_size", _) => {
-            sketch.outputs = vec![output.clone(); Level::EightK.max().tensor_list_size + 1];
+            node.outputs = vec![output.clone(); Level::EightK.max().tensor_list_size + 1];
         }
         _ => return None,
     }

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Breaker, signature};
+use super::mutator::Mutator;
+use super::signature;
 use crate::generate::values::{Domain, Number::Int, tensor};
 use crate::ops::spec::Rule;
 use crate::tensor::{BLOCK_SIZE, DType};
@@ -30,59 +31,67 @@ pub(in crate::generate) const OPERATORS: [(&str, &[Rule]); 5] = [
     rules!("stack": "same_type" "same_shape" "axis_in_range"),
 ];
 
-pub(super) fn change(b: &mut Breaker, rule: &str) -> Option<()> {
-    let last = b.sketch.inputs.len().saturating_sub(1);
+pub(super) fn change(mutator: &mut Mutator, rule: &str) -> Option<()> {
+    let last = mutator.node.inputs.len().saturating_sub(1);
     let rule = match rule.split_once('.') {
         Some((_, own)) => own,
-        None if rule == "whole_blocks" && !b.order.custom.is_empty() => return split_block(b),
+        None if rule == "whole_blocks" && !mutator.request.custom.is_empty() => {
+            return split_block(mutator);
+        }
         None => return None,
     };
     match rule {
-        "attributes" => set(b, json!({ "unknown": 1 })),
-        "axis_in_range" => set(b, json!({ "axis": 3 })),
-        "not_empty" => set(b, json!({ "start": 1, "end": 1 })),
-        "step_not_zero" => set(b, json!({ "step": 0 })),
-        "step_sign" => set(b, json!({ "step": -1 })),
-        "quantised_integer" => set(b, json!({ "scale": 1 })),
-        "scale_positive" => set(b, json!({ "scale": -1 })),
-        "unsigned_only_8_or_16_bits" => set(b, json!({ "start": 0, "output_unsigned": true })),
-        "values_fit_type" => set(b, json!({ "start": 1e6, "end": 2e6, "step": 1e6 })),
+        "attributes" => set(mutator, json!({ "unknown": 1 })),
+        "axis_in_range" => set(mutator, json!({ "axis": 3 })),
+        "not_empty" => set(mutator, json!({ "start": 1, "end": 1 })),
+        "step_not_zero" => set(mutator, json!({ "step": 0 })),
+        "step_sign" => set(mutator, json!({ "step": -1 })),
+        "quantised_integer" => set(mutator, json!({ "scale": 1 })),
+        "scale_positive" => set(mutator, json!({ "scale": -1 })),
+        "unsigned_only_8_or_16_bits" => {
+            set(mutator, json!({ "start": 0, "output_unsigned": true }))
+        }
+        "values_fit_type" => set(mutator, json!({ "start": 1e6, "end": 2e6, "step": 1e6 })),
         "same_type" => {
-            b.sketch.outputs[0].dtype = DType::Bf16;
+            mutator.node.outputs[0].dtype = DType::Bf16;
             Some(())
         }
         "supported_types" => {
-            let (dtype, outputs) = (b.sketch.outputs[0].dtype, &mut b.sketch.outputs);
+            let (dtype, outputs) = (mutator.node.outputs[0].dtype, &mut mutator.node.outputs);
             outputs[0].dtype = DType::Int48;
-            for input in b.sketch.inputs.iter_mut().filter(|input| input.data.dtype() == dtype) {
+            for input in mutator.node.inputs.iter_mut().filter(|input| input.data.dtype() == dtype)
+            {
                 input.replace(tensor(DType::Int48, input.data.shape(), &mut |_| Int(0)));
             }
             Some(())
         }
-        "input_rank" => b.fill(0, &[], Int(0)),
-        "same_shape" | "updates_shape" => b.stretch(last, 0, 2),
-        "condition_shape" => b.stretch(0, 0, 2),
-        "index_depth" => b.stretch(1, 1, 3),
-        "index_in_range" => b.set_all(1, Int(1)),
+        "input_rank" => mutator.fill(0, &[], Int(0)),
+        "same_shape" | "updates_shape" => mutator.stretch(last, 0, 2),
+        "condition_shape" => mutator.stretch(0, 0, 2),
+        "index_depth" => mutator.stretch(1, 1, 3),
+        "index_in_range" => mutator.set_all(1, Int(1)),
         "no_overflow" => {
-            let most = Int(Domain::ANY.limits(b.sketch.outputs[0].dtype).1);
-            b.set_all(0, most).and(b.set_all(2, most)).and(set(b, json!({ "function": "add" })))
+            let most = Int(Domain::ANY.limits(mutator.node.outputs[0].dtype).1);
+            mutator
+                .set_all(0, most)
+                .and(mutator.set_all(2, most))
+                .and(set(mutator, json!({ "function": "add" })))
         }
-        _ => signature::change(b, rule),
+        _ => signature::change(mutator, rule),
     }
 }
 
 /// Replaces some of the attributes.
-fn set(b: &mut Breaker, changes: Value) -> Option<()> {
-    let text = &mut b.sketch.attributes.implementation_attrs;
+fn set(mutator: &mut Mutator, changes: Value) -> Option<()> {
+    let text = &mut mutator.node.attributes.implementation_attrs;
     let mut attributes: Value = serde_json::from_slice(text).ok()?;
     attributes.as_object_mut()?.extend(changes.as_object()?.clone());
     *text = attributes.to_string().into();
     Some(())
 }
 
-fn split_block(b: &mut Breaker) -> Option<()> {
-    let output = &mut b.sketch.outputs[0];
+fn split_block(mutator: &mut Mutator) -> Option<()> {
+    let output = &mut mutator.node.outputs[0];
     (output.dtype, output.shape) = (DType::BlockFp8E4M3, vec![BLOCK_SIZE / 2]);
-    b.order.version.includes(crate::ops::Version::V1_1).then_some(())
+    mutator.request.version.includes(crate::ops::Version::V1_1).then_some(())
 }

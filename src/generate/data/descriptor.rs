@@ -1,11 +1,13 @@
 //! Reads a descriptor's `meta.data_gen`, and calls the generator that it names.
 
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
 use serde_json::Value;
 
+use super::type_names::dtype;
 use super::{DotProduct, FixedData, FullRange, Operand, PseudoRandom, Special};
 use crate::error::{Error, Quoted, Result};
 use crate::format::spelling;
+use crate::ops::Op;
 use crate::tensor::{BLOCK_SIZE, DType, Tensor, element_count, scale_shape};
 
 /// Makes the tensor that `data_gen` describes under `name`, or `None` if it describes none.
@@ -67,18 +69,6 @@ struct Entry {
     fixed_data_info: Option<FixedData>,
 }
 
-fn dtype<'de, D: Deserializer<'de>>(deserializer: D) -> Result<DType, D::Error> {
-    let name = String::deserialize(deserializer)?;
-    let dtype = DType::from_name(&name).filter(|t| *t != DType::Fp64 && t.block_values().is_none());
-    dtype.ok_or_else(|| de::Error::custom(format!("unknown type {}", Quoted(&name))))
-}
-
-pub(super) fn optional_dtype<'de, D: Deserializer<'de>>(
-    from: D,
-) -> Result<Option<DType>, D::Error> {
-    dtype(from).map(Some)
-}
-
 impl Entry {
     fn find(data_gen: &Value, name: &str) -> Result<Option<Self>> {
         data_gen["tensors"].get(name).map(spelling::from_value).transpose().map_err(Error::Input)
@@ -126,9 +116,9 @@ impl Entry {
 
     /// The tensor of an entry that stands alone.
     fn tensor(&self, max_bytes: usize) -> Result<Tensor> {
-        let is_split =
-            self.generator == Generator::DotProduct && self.op.ends_with("_BLOCK_SCALED");
-        if !is_split {
+        let has_scale_inputs =
+            Op::from_name(&self.op).is_some_and(|op| op.kind().has_scale_inputs());
+        if self.generator != Generator::DotProduct || !has_scale_inputs {
             return self.make(&self.operand(), max_bytes);
         }
         // The inputs are values, scales, values, scales, and perhaps a bias.

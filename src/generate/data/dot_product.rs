@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::Operand;
-use super::descriptor::optional_dtype;
+use super::type_names::optional_dtype;
 use crate::error::{Error, Quoted, Result};
 use crate::numeric::{FloatFormat, exp2};
 use crate::tensor::{DType, Tensor, element_count};
@@ -117,11 +117,11 @@ impl DotProduct {
 /// The appendix's k for each element in row-major order: its offset within its window.
 struct KernelIndex {
     /// Innermost first.
-    axes: Vec<Axis>,
+    axes: Vec<KernelAxis>,
     k: usize,
 }
 
-struct Axis {
+struct KernelAxis {
     size: usize,
     window: usize,
     stride: usize,
@@ -131,7 +131,7 @@ struct Axis {
 
 impl KernelIndex {
     fn new(shape: &[usize], window: &[usize]) -> Self {
-        let axes = (0..shape.len()).rev().map(|i| Axis {
+        let axes = (0..shape.len()).rev().map(|i| KernelAxis {
             size: shape[i],
             window: window[i],
             stride: element_count(&window[i + 1..]),

@@ -12,12 +12,13 @@ mod special_values;
 #[cfg(test)]
 mod tests;
 mod twister;
+mod type_names;
 
 pub(crate) use descriptor::generate;
 pub(crate) use dot_product::DotProduct;
 pub(crate) use listed::{FixedData, FullRange};
 pub(crate) use pseudo_random::PseudoRandom;
-pub(crate) use special::{Special, SpecialSet};
+pub(crate) use special::Special;
 
 use crate::error::{Error, Result};
 use crate::numeric::FloatFormat;

@@ -2,33 +2,12 @@
 
 use serde::Deserialize;
 
-use super::special_values::{self, Value};
+use super::special_values::{self, SpecialSet, Value};
 use super::twister::Twister;
 use super::{Operand, narrow};
 use crate::error::{Error, Quoted, Result};
 use crate::numeric::FloatFormat;
 use crate::tensor::{DType, Tensor, element_count};
-
-/// Which list of values to use.
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub(crate) enum SpecialSet {
-    /// The list that belongs to the operator.
-    #[default]
-    Default,
-    CastFpToInt,
-    ReduceProductOverflowInf,
-    ReduceProductUnderflowZero,
-    ReduceProductSubnormalIntermediate,
-    AllMaxValues,
-    AllLowestValues,
-    AllZeroes,
-    AllSmallValues,
-    FirstMaxThenZeroes,
-    FirstLowestThenZeroes,
-    FirstMaxThenMinusOnes,
-    FirstLowestThenPlusOnes,
-}
 
 /// A descriptor's `special_info`.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]

@@ -2,9 +2,31 @@
 //! only names one, so their order is Arm's.
 
 use Value::*;
+use serde::Deserialize;
 
-use super::{Operand, SpecialSet};
+use super::Operand;
 use crate::numeric::FloatFormat;
+
+/// Which list of values to use.
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub(crate) enum SpecialSet {
+    /// The list that belongs to the operator.
+    #[default]
+    Default,
+    CastFpToInt,
+    ReduceProductOverflowInf,
+    ReduceProductUnderflowZero,
+    ReduceProductSubnormalIntermediate,
+    AllMaxValues,
+    AllLowestValues,
+    AllZeroes,
+    AllSmallValues,
+    FirstMaxThenZeroes,
+    FirstLowestThenZeroes,
+    FirstMaxThenMinusOnes,
+    FirstLowestThenPlusOnes,
+}
 
 /// A value, described so that it means something in every type.
 #[derive(Clone, Copy, Debug)]

@@ -2,9 +2,9 @@
 //!
 //! The blocks compute on int32, since no accuracy rule reaches into them.
 
-use crate::generate::aim::Aim;
-use crate::generate::maker::Maker;
-use crate::generate::sketch::{Binding, Output};
+use crate::generate::maker::NodeMaker;
+use crate::generate::purpose::Purpose;
+use crate::generate::test_node::{Binding, Output};
 use crate::generate::values::{Domain, Number, tensor};
 use crate::graph::{GraphBuilder, ValueId};
 use crate::ops::{Attributes, Level, Op};
@@ -12,25 +12,26 @@ use crate::tensor::{DType, Tensor};
 
 const INT32: DType = DType::Int32;
 
-pub(super) fn constant(m: &mut Maker) -> Option<()> {
-    let (dtype, shape) = (m.dtype(), m.any_shape(0)?);
-    let data = Some(m.elements(dtype, &shape, &Domain::ANY));
-    m.sketch.outputs.push(Output { data, ..Output::new(dtype, &shape) });
+pub(super) fn constant(maker: &mut NodeMaker) -> Option<()> {
+    let (dtype, shape) = (maker.dtype(), maker.any_shape(0)?);
+    let data = Some(maker.elements(dtype, &shape, &Domain::ANY));
+    maker.node.outputs.push(Output { data, ..Output::new(dtype, &shape) });
     Some(())
 }
 
-pub(super) fn variable(m: &mut Maker) -> Option<()> {
-    let (dtype, shape) = (m.dtype(), m.any_shape(0)?);
+pub(super) fn variable(maker: &mut NodeMaker) -> Option<()> {
+    let (dtype, shape) = (maker.dtype(), maker.any_shape(0)?);
     let mut output = Output::new(dtype, &shape);
-    if m.op != Op::Variable {
-        m.operand(&shape, &Domain::ANY);
+    if maker.op != Op::Variable {
+        maker.operand(&shape, &Domain::ANY);
     }
-    if m.op == Op::VariableRead {
-        m.sketch.inputs[0].binding = Binding::Variable;
+    if maker.op == Op::VariableRead {
+        maker.node.inputs[0].binding = Binding::Variable;
     } else {
-        (output.data, output.is_variable) = (Some(m.elements(dtype, &shape, &Domain::ANY)), true);
+        (output.data, output.is_variable) =
+            (Some(maker.elements(dtype, &shape, &Domain::ANY)), true);
     }
-    m.sketch.outputs.push(output);
+    maker.node.outputs.push(output);
     Some(())
 }
 
@@ -39,9 +40,9 @@ fn scalar(dtype: DType, value: i64) -> Tensor {
 }
 
 /// How deep the blocks nest, and how many tensors they take.
-fn extent(m: &Maker) -> (usize, usize) {
+fn extent(maker: &NodeMaker) -> (usize, usize) {
     let max = Level::EightK.max();
-    match (m.variant % 2, m.limit(max.nesting), m.limit(max.tensor_list_size)) {
+    match (maker.variant % 2, maker.limit(max.nesting), maker.limit(max.tensor_list_size)) {
         (0, Some(depth), _) => (depth, 2),
         (_, _, Some(count)) => (1, count),
         _ => (1, 2),
@@ -84,43 +85,43 @@ fn nested(
 }
 
 /// A name for a block that no other node of a random graph has.
-fn block_name(m: &mut Maker, role: &str) -> String {
-    format!("{role}-{:012x}", m.dice.bits() >> 16)
+fn block_name(maker: &mut NodeMaker, role: &str) -> String {
+    format!("{role}-{:012x}", maker.rng.bits() >> 16)
 }
 
 /// One branch adds its first and last tensor, and the other subtracts them. Both pass on the first.
-pub(super) fn cond_if(m: &mut Maker) -> Option<()> {
-    let (shape, (depth, count)) = (m.any_shape(0)?, extent(m));
-    let holds = m.cycle(&[1, 0]) | i64::from(depth > 1);
+pub(super) fn cond_if(maker: &mut NodeMaker) -> Option<()> {
+    let (shape, (depth, count)) = (maker.any_shape(0)?, extent(maker));
+    let holds = maker.cycle(&[1, 0]) | i64::from(depth > 1);
     let condition = scalar(DType::Bool, holds);
-    let condition = condition.reshaped(m.cycle(&[&[][..], &[1]]));
-    m.push(condition);
-    if m.aim == Aim::Plain && m.variant % 4 >= 2 {
-        m.sketch.inputs[0].binding = Binding::Constant;
+    let condition = condition.reshaped(maker.cycle(&[&[][..], &[1]]));
+    maker.push(condition);
+    if maker.purpose == Purpose::Plain && maker.variant % 4 >= 2 {
+        maker.node.inputs[0].binding = Binding::Constant;
     }
-    (0..count).for_each(|_| m.operand(&shape, &Domain::bits(20)));
-    let names = ["then", "else"].map(|role| block_name(m, role));
+    (0..count).for_each(|_| maker.operand(&shape, &Domain::bits(20)));
+    let names = ["then", "else"].map(|role| block_name(maker, role));
     for (name, (op, depth)) in names.iter().zip([(Op::Add, depth - 1), (Op::Sub, 0)]) {
         let (mut builder, inputs) = block(&vec![&shape[..]; count]);
         let result = nested(&mut builder, name, op, [inputs[0], inputs[count - 1]], depth);
         let copy = builder.op(Op::Identity, Attributes::new(), &inputs[..1], "copy", INT32);
         [result, copy].into_iter().for_each(|id| builder.output(id));
-        m.sketch.blocks.push((name.clone(), builder));
+        maker.node.blocks.push((name.clone(), builder));
     }
-    m.sketch.attributes = Attributes::new().then_graph(&names[0]).else_graph(&names[1]);
-    m.sketch.outputs = vec![Output::new(INT32, &shape); 2];
+    maker.node.attributes = Attributes::new().then_graph(&names[0]).else_graph(&names[1]);
+    maker.node.outputs = vec![Output::new(INT32, &shape); 2];
     Some(())
 }
 
 /// Counts down its last tensor, and each time turns the first two, (a, b), into (a + b, a).
-pub(super) fn while_loop(m: &mut Maker) -> Option<()> {
-    let (shape, (depth, count)) = (m.any_shape(0)?, extent(m));
+pub(super) fn while_loop(maker: &mut NodeMaker) -> Option<()> {
+    let (shape, (depth, count)) = (maker.any_shape(0)?, extent(maker));
     let mut shapes = vec![&shape[..]; count.max(3) - 1];
-    shapes.iter().for_each(|shape| m.operand(shape, &Domain::bits(20)));
-    let iterations = if m.aim == Aim::Plain { m.cycle(&[3, 0, 1, 11]) } else { 2 };
-    m.push(scalar(INT32, iterations));
+    shapes.iter().for_each(|shape| maker.operand(shape, &Domain::bits(20)));
+    let iterations = if maker.purpose == Purpose::Plain { maker.cycle(&[3, 0, 1, 11]) } else { 2 };
+    maker.push(scalar(INT32, iterations));
     shapes.push(&[]);
-    let (names, last) = (["cond", "body"].map(|role| block_name(m, role)), shapes.len() - 1);
+    let (names, last) = (["cond", "body"].map(|role| block_name(maker, role)), shapes.len() - 1);
 
     let (mut cond, inputs) = block(&shapes);
     let zero = cond.constant("zero", scalar(INT32, 0));
@@ -140,8 +141,8 @@ pub(super) fn while_loop(m: &mut Maker) -> Option<()> {
     let left = body.op(Op::Sub, Attributes::new(), &[inputs[last], one], "left", INT32);
     body.output(left);
 
-    m.sketch.attributes = Attributes::new().cond_graph(&names[0]).body_graph(&names[1]);
-    m.sketch.blocks = names.into_iter().zip([cond, body]).collect();
-    m.sketch.outputs = shapes.iter().map(|shape| Output::new(INT32, shape)).collect();
+    maker.node.attributes = Attributes::new().cond_graph(&names[0]).body_graph(&names[1]);
+    maker.node.blocks = names.into_iter().zip([cond, body]).collect();
+    maker.node.outputs = shapes.iter().map(|shape| Output::new(INT32, shape)).collect();
     Some(())
 }

@@ -1,18 +1,18 @@
 //! The elementwise operators, the activations, CAST and IDENTITY.
 
-use crate::generate::aim::Aim;
-use crate::generate::maker::Maker;
-use crate::generate::sketch::Binding;
+use crate::generate::maker::NodeMaker;
+use crate::generate::purpose::Purpose;
+use crate::generate::test_node::Binding;
 use crate::generate::values::{Domain, Floats, Number, specials, tensor};
 use crate::ops::spec::{Elementwise, Kind};
 use crate::ops::{Op, Version};
 use crate::tensor::{DType, Tensor};
 
-pub(super) fn unary(m: &mut Maker) -> Option<()> {
-    let (dtype, least_rank) = (m.dtype(), usize::from(m.unit() > 1));
-    let out_type = m.named("out_t");
+pub(super) fn unary(maker: &mut NodeMaker) -> Option<()> {
+    let (dtype, least_rank) = (maker.dtype(), usize::from(maker.unit() > 1));
+    let out_type = maker.named("out_t");
     let to_integer = out_type.is_some_and(|out| !out.is_float() && out != DType::Bool);
-    let domain = match m.op {
+    let domain = match maker.op {
         Op::Abs | Op::Negate if dtype.bits() >= 32 => Domain::bits(dtype.bits() - 1),
         Op::Log | Op::Rsqrt => Domain::ANY.or(Floats::Positive(-6, 6)),
         Op::Erf | Op::Exp | Op::Sigmoid | Op::Tanh => Domain::ANY.or(Floats::Signed(-4, 1)),
@@ -20,26 +20,34 @@ pub(super) fn unary(m: &mut Maker) -> Option<()> {
         _ => Domain::ANY,
     };
     // Special values go to the operator's attributes in turn, but one sweep of a type is enough.
-    if m.aim == Aim::Special && m.variant == 0 && m.unit() == 1 && m.op != Op::Identity {
-        let mut values = m.dice.sweep(dtype, &domain);
+    if maker.purpose == Purpose::Special
+        && maker.variant == 0
+        && maker.unit() == 1
+        && maker.op != Op::Identity
+    {
+        let mut values = maker.rng.sweep(dtype, &domain);
         values.retain(|value| !(to_integer && value.float().is_nan()));
-        m.push(tensor(dtype, &[values.len()], &mut |i| values[i]));
+        maker.push(tensor(dtype, &[values.len()], &mut |i| values[i]));
     } else {
-        let shape = m.any_shape(least_rank)?;
-        let mut data = m.elements(dtype, &shape, &domain);
+        let shape = maker.any_shape(least_rank)?;
+        let mut data = maker.elements(dtype, &shape, &domain);
         if to_integer && dtype.is_float() {
             data = zeroed(&data, |_, x| x.is_nan());
-        } else if m.op == Op::Cast && out_type == Some(DType::Bool) && m.aim != Aim::Folded {
+        } else if maker.op == Op::Cast
+            && out_type == Some(DType::Bool)
+            && maker.purpose != Purpose::Folded
+        {
             data = zeroed(&data, |offset, _| offset % 3 == 1);
         }
-        m.push(data);
+        maker.push(data);
     }
-    match m.op {
-        Op::Clamp => clamp(m),
-        Op::Negate => (0..2).for_each(|_| m.zero_point()),
-        Op::Cast if m.version.includes(Version::V1_1) && !dtype.is_float() => {
+    match maker.op {
+        Op::Clamp => clamp(maker),
+        Op::Negate => (0..2).for_each(|_| maker.zero_point()),
+        Op::Cast if maker.version.includes(Version::V1_1) && !dtype.is_float() => {
             let may_be_unsigned = dtype != DType::Bool && dtype.bits() < 64;
-            m.sketch.attributes.input_unsigned = may_be_unsigned && m.aim == Aim::Tail;
+            maker.node.attributes.input_unsigned =
+                may_be_unsigned && maker.purpose == Purpose::Tail;
         }
         _ => {}
     }
@@ -55,72 +63,72 @@ fn zeroed(data: &Tensor, is_zeroed: fn(usize, f64) -> bool) -> Tensor {
 }
 
 /// The bounds are two of the input's own values, or the ends of the type.
-fn clamp(m: &mut Maker) {
-    m.choose_nan_mode();
-    let input = m.sketch.inputs[0].data.clone();
+fn clamp(maker: &mut NodeMaker) {
+    maker.choose_nan_mode();
+    let input = maker.node.inputs[0].data.clone();
     let mut values: Vec<f64> = input.to_vec();
     values.retain(|value| value.is_finite());
     values.sort_by(f64::total_cmp);
-    let mut quantile = |range| values.get(values.len() * m.dice.size(range) / 16).copied();
+    let mut quantile = |range| values.get(values.len() * maker.rng.size(range) / 16).copied();
     let inner = (quantile(2..=6).unwrap_or(0.0), quantile(10..=14).unwrap_or(1.0));
     let (least, most) = Domain::ANY.limits(input.dtype());
     let ends = match input.dtype().float_format() {
         Some(format) => (-format.normal_max, format.normal_max),
         None => (least as f64, most as f64),
     };
-    let other = if m.is_special() { ends } else { (0.0, inner.1.abs()) };
-    (m.sketch.attributes.min_val, m.sketch.attributes.max_val) = m.cycle(&[inner, other]);
+    let other = if maker.is_special() { ends } else { (0.0, inner.1.abs()) };
+    (maker.node.attributes.min_val, maker.node.attributes.max_val) = maker.cycle(&[inner, other]);
 }
 
-pub(super) fn table(m: &mut Maker) -> Option<()> {
-    let dtype = m.dtype();
-    unary(m)?;
+pub(super) fn table(maker: &mut NodeMaker) -> Option<()> {
+    let dtype = maker.dtype();
+    unary(maker)?;
     let (size, (least, most)) =
         (if dtype == DType::Int8 { 256 } else { 513 }, Domain::ANY.limits(dtype));
     // Neighbours must differ by no more than an int16 holds.
     let mut entry = 0;
     let entries = (0..size).map(|_| {
-        entry = m.dice.int(least.max(entry - 32768)..=most.min(entry + 32767));
+        entry = maker.rng.int(least.max(entry - 32768)..=most.min(entry + 32767));
         entry
     });
     let entries: Vec<i64> = entries.collect();
-    m.entries(&entries);
+    maker.entries(&entries);
     Some(())
 }
 
 /// The binary operators, the comparisons and SELECT.
-pub(super) fn broadcasting(m: &mut Maker) -> Option<()> {
-    let (count, dtype) = (if m.op == Op::Select { 3 } else { 2 }, m.dtype());
+pub(super) fn broadcasting(maker: &mut NodeMaker) -> Option<()> {
+    let (count, dtype) = (if maker.op == Op::Select { 3 } else { 2 }, maker.dtype());
     let mut shift = 0;
-    match m.op {
-        Op::Maximum | Op::Minimum => m.choose_nan_mode(),
-        Op::ArithmeticRightShift => m.sketch.attributes.round = m.cycle(&[false, true]),
+    match maker.op {
+        Op::Maximum | Op::Minimum => maker.choose_nan_mode(),
+        Op::ArithmeticRightShift => maker.node.attributes.round = maker.cycle(&[false, true]),
         Op::Mul if dtype == DType::Int32 => {
-            let shifts = [0, 1, m.dice.int(2..=30), m.dice.int(31..=60)];
-            shift = m.cycle(&shifts);
+            let shifts = [0, 1, maker.rng.int(2..=30), maker.rng.int(31..=60)];
+            shift = maker.cycle(&shifts);
         }
         _ => {}
     }
-    let domains = domains(m.op, dtype, shift);
-    if m.aim == Aim::Neutral {
-        with_neutral(m, &special_pairs(m.op, dtype, &domains[1], shift))?;
-    } else if m.is_special() && count == 2 && m.shape.is_none() {
-        let pairs = special_pairs(m.op, dtype, &domains[1], shift);
-        (0..2).for_each(|side| m.push(tensor(dtype, &[pairs.len()], &mut |i| pairs[i][side])));
+    let domains = domains(maker.op, dtype, shift);
+    if maker.purpose == Purpose::Neutral {
+        with_neutral(maker, &special_pairs(maker.op, dtype, &domains[1], shift))?;
+    } else if maker.is_special() && count == 2 && maker.shape.is_none() {
+        let pairs = special_pairs(maker.op, dtype, &domains[1], shift);
+        (0..2).for_each(|side| maker.push(tensor(dtype, &[pairs.len()], &mut |i| pairs[i][side])));
     } else {
-        let is_close =
-            m.op.kind() == Kind::Elementwise(Elementwise::Comparison) && m.aim != Aim::Tail;
-        for (i, shape) in shapes(m, count)?.iter().enumerate() {
+        let is_close = maker.op.kind() == Kind::Elementwise(Elementwise::Comparison)
+            && maker.purpose != Purpose::Tail;
+        for (i, shape) in shapes(maker, count)?.iter().enumerate() {
             // Operands that are far apart would never be equal.
             let close = Domain::bits(2).or(Floats::Whole(-3, 3));
-            m.operand(
+            maker.operand(
                 shape,
-                if is_close || m.op == Op::Equal { &close } else { &domains[i.min(1)] },
+                if is_close || maker.op == Op::Equal { &close } else { &domains[i.min(1)] },
             );
         }
     }
-    if m.op == Op::Mul {
-        m.entries(&[shift]);
+    if maker.op == Op::Mul {
+        maker.entries(&[shift]);
     }
     Some(())
 }
@@ -166,39 +174,41 @@ fn special_pairs(op: Op, dtype: DType, second: &Domain, shift: i64) -> Vec<[Numb
 }
 
 /// Those of `pairs` that have the variant's constant on its side, or 2 if that one is never valid.
-fn with_neutral(m: &mut Maker, pairs: &[[Number; 2]]) -> Option<()> {
-    let (side, neutral) = [(1, 0.0), (1, 1.0), (0, 0.0), (0, 1.0), (1, -1.0)][m.variant];
+fn with_neutral(maker: &mut NodeMaker, pairs: &[[Number; 2]]) -> Option<()> {
+    let (side, neutral) = [(1, 0.0), (1, 1.0), (0, 0.0), (0, 1.0), (1, -1.0)][maker.variant];
     let having = |value: f64| -> Vec<_> {
         pairs.iter().filter(|pair| pair[side].float().to_bits() == value.to_bits()).collect()
     };
     let pairs = [neutral, 2.0].map(having).into_iter().find(|pairs| !pairs.is_empty())?;
     for operand in 0..2 {
-        let is_broadcast = operand == side && m.dice.one_in(2);
+        let is_broadcast = operand == side && maker.rng.one_in(2);
         let length = if is_broadcast { 1 } else { pairs.len() };
-        m.push(tensor(m.dtype(), &[length], &mut |i| pairs[i][operand]));
-        m.sketch.inputs[operand].binding =
+        maker.push(tensor(maker.dtype(), &[length], &mut |i| pairs[i][operand]));
+        maker.node.inputs[operand].binding =
             if operand == side { Binding::Constant } else { Binding::Input };
     }
     Some(())
 }
 
 /// The shapes of `count` operands that can be broadcast together.
-fn shapes(m: &mut Maker, count: usize) -> Option<Vec<Vec<usize>>> {
-    if m.aim == Aim::Broadcast {
+fn shapes(maker: &mut NodeMaker, count: usize) -> Option<Vec<Vec<usize>>> {
+    if maker.purpose == Purpose::Broadcast {
         let mut axes = (1..).flat_map(|rank| (0..rank).map(move |axis| (rank, axis)));
-        let (rank, axis) = axes.nth(m.variant)?;
-        let mut shapes = vec![(0..rank).map(|_| m.dice.size(2..=4)).collect::<Vec<_>>(); count];
+        let (rank, axis) = axes.nth(maker.variant)?;
+        let mut shapes = vec![(0..rank).map(|_| maker.rng.size(2..=4)).collect::<Vec<_>>(); count];
         shapes[(rank + axis) % count][axis] = 1;
         return Some(shapes);
     }
-    let mut shapes = vec![m.any_shape(0)?; count];
-    if matches!(m.aim, Aim::Deep | Aim::Folded | Aim::Plain) && !m.is_special() {
-        let first = usize::from(m.shape.is_some());
+    let mut shapes = vec![maker.any_shape(0)?; count];
+    if matches!(maker.purpose, Purpose::Deep | Purpose::Folded | Purpose::Plain)
+        && !maker.is_special()
+    {
+        let first = usize::from(maker.shape.is_some());
         // The first axis always, so that every such test has a broadcast.
         for axis in 0..shapes[0].len() {
-            let keeper = if first == 1 { 0 } else { m.dice.below(count) };
+            let keeper = if first == 1 { 0 } else { maker.rng.below(count) };
             for operand in (first..count).filter(|&operand| operand != keeper) {
-                if axis == 0 && first == 0 || m.dice.one_in(2) {
+                if axis == 0 && first == 0 || maker.rng.one_in(2) {
                     shapes[operand][axis] = 1;
                 }
             }

@@ -14,13 +14,26 @@ mod shape;
 mod sums;
 mod window;
 
-use super::maker::Maker;
+use super::maker::NodeMaker;
+use super::request::NodeRequest;
+use super::rng::Random;
+use super::test_node::TestNode;
 use crate::ops::Op;
 use crate::ops::spec::{Elementwise, Kind};
 
+impl NodeRequest {
+    /// The node, or `None` if the operator cannot take the first operand. Nothing has been run:
+    /// the data may yet break a rule.
+    pub(super) fn make(&self, rng: &mut Random) -> Option<TestNode> {
+        let mut maker = NodeMaker::new(self, rng);
+        follow(&mut maker)?;
+        Some(maker.finish())
+    }
+}
+
 /// Fills in the node, or gives `None` if the operator cannot take the given first operand.
-pub(super) fn follow(m: &mut Maker) -> Option<()> {
-    let recipe = match (m.op.kind(), m.op) {
+fn follow(maker: &mut NodeMaker) -> Option<()> {
+    let recipe = match (maker.op.kind(), maker.op) {
         (_, Op::Concat) => layout::concat,
         (_, Op::Pad) => layout::pad,
         (_, Op::Reverse | Op::Dim) => layout::along_axis,
@@ -47,5 +60,5 @@ pub(super) fn follow(m: &mut Maker) -> Option<()> {
         (kind, _) if kind.broadcasts() => elementwise::broadcasting,
         _ => elementwise::unary,
     };
-    recipe(m)
+    recipe(maker)
 }

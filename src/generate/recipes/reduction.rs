@@ -1,52 +1,52 @@
 //! The reductions, ARGMAX and ARGMIN.
 
 use super::sums::{Factor, long_sum};
-use crate::generate::aim::Aim;
-use crate::generate::maker::Maker;
+use crate::generate::maker::NodeMaker;
+use crate::generate::purpose::Purpose;
 use crate::generate::values::{Domain, Floats, Number, tensor};
 use crate::ops::reduction::sum_acc_type;
 use crate::ops::spec::{Combiner, Extreme, Kind};
 use crate::tensor::{DType, element_count};
 
-pub(super) fn reduce(m: &mut Maker) -> Option<()> {
-    let (kind, dtype) = (m.op.kind(), m.dtype());
-    let mut shape = match m.aim {
-        Aim::Sum => vec![9, long_sum(sum_acc_type(dtype))],
-        Aim::Set => vec![35, m.dice.size(20..=40), 31],
-        _ => m.any_shape(1)?,
+pub(super) fn reduce(maker: &mut NodeMaker) -> Option<()> {
+    let (kind, dtype) = (maker.op.kind(), maker.dtype());
+    let mut shape = match maker.purpose {
+        Purpose::Sum => vec![9, long_sum(sum_acc_type(dtype))],
+        Purpose::Set => vec![35, maker.rng.size(20..=40), 31],
+        _ => maker.any_shape(1)?,
     };
-    let axis = match m.aim {
-        Aim::Tail | Aim::Long | Aim::Sum => shape.len() - 1,
-        Aim::Set => 1,
-        Aim::Least | Aim::Large | Aim::Folded => 0,
-        _ if m.is_special() => 0,
-        _ => m.dice.below(shape.len()),
+    let axis = match maker.purpose {
+        Purpose::Tail | Purpose::Long | Purpose::Sum => shape.len() - 1,
+        Purpose::Set => 1,
+        Purpose::Least | Purpose::Large | Purpose::Folded => 0,
+        _ if maker.is_special() => 0,
+        _ => maker.rng.below(shape.len()),
     };
-    if kind == Kind::Reduction(Combiner::Product) && m.shape.is_none() {
+    if kind == Kind::Reduction(Combiner::Product) && maker.shape.is_none() {
         // The bound of a longer product in 16 bits would admit anything.
         shape[axis] = shape[axis].min(if dtype == DType::Fp32 { 67 } else { 17 });
     }
-    m.sketch.attributes.axis = axis as i32;
+    maker.node.attributes.axis = axis as i32;
     let length = shape[axis];
     match kind {
         Kind::Reduction(Combiner::Sum) => {
             let bits = dtype.bits() - 2 - length.max(1).ilog2().min(dtype.bits() - 4);
             Factor { ks: length, axis: Some(axis), ..Factor::new(0, Domain::bits(bits)) }
-                .add(m, &shape);
+                .add(maker, &shape);
         }
         Kind::Reduction(Combiner::Product) => {
             let domain = Domain::ANY.or(Floats::Signed(-1, 0));
-            let is_special = m.is_special();
-            let data = tensor(dtype, &shape, &mut |_| match is_special && m.dice.one_in(8) {
-                true => Number::Float(m.dice.pick(&[0.0, -0.0, f64::INFINITY, f64::NAN])),
-                false => m.dice.number(dtype, &domain),
+            let is_special = maker.is_special();
+            let data = tensor(dtype, &shape, &mut |_| match is_special && maker.rng.one_in(8) {
+                true => Number::Float(maker.rng.pick(&[0.0, -0.0, f64::INFINITY, f64::NAN])),
+                false => maker.rng.number(dtype, &domain),
             });
-            m.push(data);
+            maker.push(data);
         }
         Kind::Reduction(combiner @ (Combiner::All | Combiner::Any)) => {
             let rare = i64::from(combiner == Combiner::Any);
             let mut element =
-                |_| Number::Int(if m.dice.one_in(2 * length) { rare } else { 1 - rare });
+                |_| Number::Int(if maker.rng.one_in(2 * length) { rare } else { 1 - rare });
             let mut values: Vec<_> = (0..element_count(&shape)).map(&mut element).collect();
             decide_at_the_end(
                 &mut values,
@@ -54,30 +54,30 @@ pub(super) fn reduce(m: &mut Maker) -> Option<()> {
                 axis,
                 [Number::Int(1 - rare), Number::Int(rare)],
             );
-            m.push(tensor(dtype, &shape, &mut |i| values[i]));
+            maker.push(tensor(dtype, &shape, &mut |i| values[i]));
         }
-        Kind::Reduction(Combiner::Other) => m.operand(&shape, &Domain::ANY),
-        _ => extremum(m, &shape, axis),
+        Kind::Reduction(Combiner::Other) => maker.operand(&shape, &Domain::ANY),
+        _ => extremum(maker, &shape, axis),
     }
     Some(())
 }
 
-fn extremum(m: &mut Maker, shape: &[usize], axis: usize) {
-    m.choose_nan_mode();
-    let dtype = m.dtype();
-    if !matches!(m.aim, Aim::Tail | Aim::Long) {
-        return m.operand(shape, &Domain::ANY);
+fn extremum(maker: &mut NodeMaker, shape: &[usize], axis: usize) {
+    maker.choose_nan_mode();
+    let dtype = maker.dtype();
+    if !matches!(maker.purpose, Purpose::Tail | Purpose::Long) {
+        return maker.operand(shape, &Domain::ANY);
     }
-    let sign = if matches!(m.op.kind(), Kind::Search(Extreme::Max) | Kind::Reduction(Combiner::Max))
-    {
-        1
-    } else {
-        -1
-    };
+    let sign =
+        if matches!(maker.op.kind(), Kind::Search(Extreme::Max) | Kind::Reduction(Combiner::Max)) {
+            1
+        } else {
+            -1
+        };
     let mut values: Vec<_> =
-        (0..element_count(shape)).map(|_| m.dice.number(dtype, &Domain::ANY)).collect();
+        (0..element_count(shape)).map(|_| maker.rng.number(dtype, &Domain::ANY)).collect();
     decide_at_the_end(&mut values, shape, axis, [Number::Int(-3 * sign), Number::Int(-sign)]);
-    m.push(tensor(dtype, shape, &mut |i| values[i]));
+    maker.push(tensor(dtype, shape, &mut |i| values[i]));
 }
 
 /// Makes the last element of the first line the one that counts, so that no tail can be dropped.

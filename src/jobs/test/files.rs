@@ -8,16 +8,25 @@ use crate::format::write_json;
 use crate::report::Report;
 
 /// Where to write each form of a report. A symbolic link is followed.
-#[derive(Clone, Copy, Default)]
-pub struct ReportFiles<'a> {
-    pub json: Option<&'a Path>,
-    pub junit: Option<&'a Path>,
-    pub html: Option<&'a Path>,
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ReportFiles {
+    /// The JSON report, which [`SuiteReport::read`](crate::SuiteReport::read) opens.
+    pub json: Option<PathBuf>,
+    /// JUnit's XML, for a CI system.
+    pub junit: Option<PathBuf>,
+    /// A self-contained page.
+    pub html: Option<PathBuf>,
 }
 
-impl ReportFiles<'_> {
+impl ReportFiles {
     fn paths(&self) -> impl Iterator<Item = &Path> {
-        [self.json, self.junit, self.html].into_iter().flatten()
+        [&self.json, &self.junit, &self.html].into_iter().filter_map(Option::as_deref)
+    }
+
+    /// The files that cannot take the place of a JSON report that was read.
+    pub(crate) fn without_json(&self) -> Self {
+        Self { json: None, ..self.clone() }
     }
 
     pub(super) fn names_any(&self) -> bool {
@@ -40,13 +49,13 @@ impl ReportFiles<'_> {
     /// Writes all the files, or none. `gap` is why the report is not all that was asked for.
     pub(crate) fn write(&self, report: &Report, gap: Option<&str>) -> Result<()> {
         let mut transaction = Transaction::default();
-        if let Some(path) = self.json {
+        if let Some(path) = &self.json {
             transaction.stage(&follow_links(path)?, |writer| write_json(writer, report))?;
         }
-        if let Some(path) = self.junit {
+        if let Some(path) = &self.junit {
             transaction.stage(&follow_links(path)?, |writer| report.write_junit(writer, gap))?;
         }
-        if let Some(path) = self.html {
+        if let Some(path) = &self.html {
             transaction.stage(&follow_links(path)?, |writer| report.write_html(writer))?;
         }
         transaction.commit()

@@ -4,37 +4,49 @@ mod files;
 mod plan;
 mod progress;
 
+use std::fmt;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 pub use self::files::ReportFiles;
-pub(crate) use self::plan::Plan;
+use self::plan::RunPlan;
 use self::progress::{OnResult, Progress};
-use super::{Choice, Rig};
+use super::Backend;
 use crate::error::{Error, Result};
-use crate::exec::{affordable_threads, cores};
+use crate::exec::{Options, affordable_threads, cores};
+use crate::ops::Selection;
 use crate::report::{Report, terminal};
-use crate::suite::{Found, NotRun, Record, Runner, Status, is_our_trouble};
+use crate::suite::{FoundTest, Judge, NotRun, Record, Status, SuiteRunner, is_our_trouble};
 
 /// The memory budget for each job, unless one is given for all.
 const MEMORY_PER_JOB: u64 = 768 << 20;
 
-/// The tests to run, and how many at one time.
+/// A run of suites. The fields are the flags of `tosa-oracle test`, with their defaults.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct TestJob {
-    /// Folders to search for descriptors.
+    /// Folders to search for tests, at any depth.
     pub suites: Vec<PathBuf>,
-    pub choice: Choice,
+    /// Which of their tests to run.
+    pub selection: Selection,
     /// Parts of a name, of which one must occur, unless there is none.
     pub names: Vec<String>,
     /// Only the tests that failed or were not run in this report.
     pub rerun: Option<SuiteReport>,
     /// The run to finish, whose results are kept. Without `suites`, it says where its tests are.
     pub resume: Option<SuiteReport>,
-    /// The first number counts from 1 to the second.
+    /// Only one of several parts. The first number counts from 1 to the second.
     pub shard: Option<(u32, u32)>,
-    /// By default, one for each core.
+    /// How many tests run at one time; by default one for each core.
     pub jobs: Option<usize>,
     /// The bytes that the tests that run at one time should keep within.
     pub memory: Option<u64>,
+    /// By default `cpu`. The `cpu` executor is always judged by the reference.
+    pub judge: Option<Judge>,
+    /// Those of the `cpu` judge; by default each job's share of the cores.
+    pub threads: Option<usize>,
+    /// The files that get the results as they come.
+    pub reports: ReportFiles,
 }
 
 impl TestJob {
@@ -42,33 +54,34 @@ impl TestJob {
         self.jobs.map_or_else(cores, affordable_threads).max(1)
     }
 
-    /// Each job's share of the cores.
-    pub fn threads(&self) -> usize {
-        (cores() / self.jobs()).max(1)
+    /// The threads for one test, which an executor under test should also keep to.
+    #[doc(hidden)]
+    pub fn threads_per_job(&self) -> usize {
+        self.threads.unwrap_or((cores() / self.jobs()).max(1))
     }
 
-    /// Runs the tests, and keeps `files` up to date. If it is interrupted, the report says so.
-    pub fn run(&self, rig: &Rig, files: &ReportFiles) -> Result<SuiteReport> {
-        self.run_plan(&Plan::new(self, rig)?, rig, files, &|_| ()).map(SuiteReport)
+    /// Runs the tests on `backend`, and judges each result. `options` give the level, the limits and
+    /// the custom operators; their executor and mode are not used. If their `interrupt` is set, the
+    /// report has what was done until then.
+    ///
+    /// # Errors
+    /// [`Error::Input`] if no test is selected, [`Error::Io`] if a report cannot be written, and
+    /// [`Error::Executor`] if the back end cannot be started. A test that fails is no error.
+    pub fn run(&self, backend: &Backend, options: &Options) -> Result<SuiteReport> {
+        self.run_plan(&self.plan(backend, options)?, &|_| ()).map(SuiteReport)
     }
 
-    pub(crate) fn run_plan(
-        &self,
-        plan: &Plan,
-        rig: &Rig,
-        files: &ReportFiles,
-        on_result: OnResult,
-    ) -> Result<Report> {
-        let memory = (MEMORY_PER_JOB * self.jobs() as u64).min(rig.options.limits.memory);
-        let runner = Runner {
-            implementation: rig.implementation.clone(),
-            options: rig.options.clone(),
-            jobs: self.jobs(),
-            timeout: rig.timeout,
-            memory: self.memory.unwrap_or(memory),
-        };
-        let progress = Progress::new(plan, rig, files, on_result);
-        files.check(plan.found.iter().flat_map(Found::files))?;
+    pub(crate) fn plan(&self, backend: &Backend, options: &Options) -> Result<RunPlan> {
+        RunPlan::new(self, backend.harness(self.judge, self.threads_per_job(), options)?)
+    }
+
+    pub(crate) fn run_plan(&self, plan: &RunPlan, on_result: OnResult) -> Result<Report> {
+        let (harness, files) = (&plan.harness, &self.reports);
+        let memory = (MEMORY_PER_JOB * self.jobs() as u64).min(harness.options.limits.memory);
+        let runner =
+            SuiteRunner { harness, jobs: self.jobs(), memory: self.memory.unwrap_or(memory) };
+        let progress = Progress::new(plan, files, on_result);
+        files.check(plan.found.iter().flat_map(FoundTest::files))?;
         // From now on, an earlier run's reports cannot be taken for this one's.
         files.write_run(&progress.report())?;
         let ended = runner.run(&plan.tests, &progress);
@@ -81,17 +94,17 @@ impl TestJob {
 }
 
 /// Takes back the passes on negative tests, unless the back end has shown that it can run a graph.
-fn confirm_refusals(report: &mut Report, runner: &Runner, progress: &Progress) -> Result<()> {
+fn confirm_refusals(report: &mut Report, runner: &SuiteRunner, progress: &Progress) -> Result<()> {
     if !report.has_only_refusals() {
         return Ok(());
     }
     let has_passed = |record: &mut Record| record.outcome.status == Status::Passed;
-    match runner.objection_to_refusals() {
+    match runner.probe_back_end() {
         Ok(None) => Ok(()),
-        Ok(Some(objection)) => {
+        Ok(Some(failure)) => {
             for record in &mut report.tests {
                 if has_passed(record) {
-                    record.outcome = objection.clone();
+                    record.outcome = failure.clone();
                     progress.announce(record);
                 }
             }
@@ -110,44 +123,62 @@ fn confirm_refusals(report: &mut Report, runner: &Runner, progress: &Progress) -
     }
 }
 
-/// The results of a suite. It is serialised as the JSON report.
-#[derive(Clone, serde::Serialize)]
+/// The results of a suite. It is displayed as a summary, and serialised and parsed as the JSON
+/// report, which has every test's record.
+#[derive(Clone, Debug, serde::Serialize)]
 #[serde(transparent)]
 pub struct SuiteReport(Report);
 
 impl SuiteReport {
-    pub fn read(path: &Path) -> Result<Self> {
-        Report::read(path).map(Self)
+    /// Reads a JSON report.
+    ///
+    /// # Errors
+    /// [`Error::Io`], or [`Error::Format`] if it is damaged.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        Report::read(path.as_ref()).map(Self)
     }
 
-    /// [`read`](Self::read), from a file's text.
-    pub fn parse(text: &str) -> Result<Self> {
-        Report::parse(text).map(Self)
-    }
-
-    /// Writes all the files, or none.
+    /// Writes all the files or, with [`Error::Io`], none.
     pub fn write(&self, files: &ReportFiles) -> Result<()> {
         files.write_run(&self.0)
     }
 
     /// This report and a later one. Of a test that both have, the later result counts.
+    ///
+    /// # Errors
+    /// [`Error::Input`] if they are not of one implementation and its settings.
     pub fn merged(self, later: Self) -> Result<Self> {
         self.0.merged(later.0).map(Self)
     }
 
-    /// Why the report does not cover all the tests that were chosen, if it does not.
+    /// Whether some tests passed, the rest were skipped, and nothing is [missing](Self::gap).
+    pub fn is_pass(&self) -> bool {
+        self.gap().is_none() && self.0.tally.passed > 0 && self.0.tally.worst() <= Status::Skipped
+    }
+
+    /// Why the report does not cover all the selected tests, if it does not: a shard may be missing,
+    /// or the run was interrupted.
     pub fn gap(&self) -> Option<String> {
         self.0.gap()
     }
 
-    /// A line for each profile and extension, and one for the whole.
-    pub fn summary(&self) -> String {
-        terminal::summary(&self.0)
-    }
-
-    /// What is to be said of each test that failed or has no verdict.
+    /// For each test that failed or has no verdict, its name and the reason, as the command prints them.
     pub fn problems(&self) -> impl Iterator<Item = String> {
         let tests = self.0.tests.iter();
         tests.filter(|test| test.outcome.status > Status::Skipped).map(terminal::details)
+    }
+}
+
+impl FromStr for SuiteReport {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Report::parse(text).map(Self)
+    }
+}
+
+impl fmt::Display for SuiteReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&terminal::summary(&self.0))
     }
 }

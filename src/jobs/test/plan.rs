@@ -5,16 +5,19 @@ use std::path::Path;
 
 use super::TestJob;
 use crate::error::{Error, Quoted, Result};
-use crate::jobs::{Choice, Rig};
+
 use crate::report::{Part, Report, Settings, TestSet};
-use crate::suite::{Filter, Found, NotRun, Shard, Status, TestId, digest, digest_of, find};
+use crate::suite::{
+    FoundTest, Harness, NotRun, Shard, Status, TestFilter, TestId, digest, digest_of, find,
+};
 
 /// A run that is yet to begin.
-pub(crate) struct Plan {
+pub(crate) struct RunPlan {
+    pub(super) harness: Harness,
     /// The tests to run.
-    pub tests: Vec<Found>,
+    pub tests: Vec<FoundTest>,
     /// All that were found, chosen or not. No report may replace their files.
-    pub(super) found: Vec<Found>,
+    pub(super) found: Vec<FoundTest>,
     /// The report on every other test that belongs to the run.
     pub(super) report: Report,
     /// The names of the tests that failed in the run that this one repeats.
@@ -23,10 +26,10 @@ pub(crate) struct Plan {
     pub is_partial_rerun: bool,
 }
 
-impl Plan {
+impl RunPlan {
     /// # Errors
     /// [`Error::Input`] if no test is chosen. Only a shard may be empty, if another is not.
-    pub fn new(job: &TestJob, rig: &Rig) -> Result<Self> {
+    pub fn new(job: &TestJob, harness: Harness) -> Result<Self> {
         let rerun = job.rerun.as_ref().map(|report| with_digests(&report.0));
         let resumed = job.resume.as_ref().map(|report| with_digests(&report.0));
         let found = match &resumed {
@@ -39,25 +42,27 @@ impl Plan {
             .then(|| wanted.iter().map(|id| id.name.clone()).collect());
         let mut tests = choose(job, only, &found)?;
 
-        let shard = job.shard.map(|(index, count)| Shard { index, count });
+        let shard = job.shard.map(|(index, count)| Shard::new(index, count)).transpose();
+        let shard = shard.map_err(|why| Error::Input(format!("shard: {why}")))?;
         let part = Part {
             choice: Some(digest_of(tests.iter().map(|test| &test.name))),
             // The rerun of one shard's report needs no other shards beside it.
             shard: shard.filter(|shard| rerun.as_ref().is_none_or(|r| r.shards != [*shard].into())),
         };
         tests.retain(|test| shard.is_none_or(|shard| shard.contains(&test.name)));
-        for test in tests.iter_mut().take_while(|_| rig.options.check_interrupt().is_ok()) {
+        for test in tests.iter_mut().take_while(|_| harness.options.check_interrupt().is_ok()) {
             test.digest = Some(digest(&test.descriptor));
         }
 
-        let (level, strict) = (rig.options.level.to_string(), rig.options.strict);
-        let settings = Settings { judge: rig.judge, level, strict };
-        let mut report = Report::new(rig.implementation.name(), settings);
+        let (level, strict) = (harness.options.level.to_string(), harness.options.strict);
+        let settings = Settings { judge: harness.judge, level, strict };
+        let mut report = Report::new(harness.implementation.name(), settings);
         report.parts.insert(part);
         let failed = rerun.iter().flat_map(|report| &report.tests);
         let failed = failed.filter(|test| test.outcome.status == Status::Failed);
         let failed_before = failed.map(|test| test.id.name.clone()).collect();
-        let mut plan = Self { tests, found, report, failed_before, is_partial_rerun: false };
+        let mut plan =
+            Self { harness, tests, found, report, failed_before, is_partial_rerun: false };
         plan.note_lost(&wanted);
         if let Some(resumed) = resumed {
             if job.suites.is_empty() {
@@ -71,7 +76,7 @@ impl Plan {
     /// Lists those of the tests to rerun that no longer exist as they were. Passing other tests
     /// says nothing about them.
     fn note_lost(&mut self, wanted: &[&TestId]) {
-        let ids: Vec<TestId> = self.tests.iter().map(Found::id).collect();
+        let ids: Vec<TestId> = self.tests.iter().map(FoundTest::id).collect();
         let chosen = TestSet::new(&ids);
         let found: HashSet<&str> = self.found.iter().map(|test| &*test.name).collect();
         for &id in wanted {
@@ -100,7 +105,7 @@ impl Plan {
             let strict = if *strict { " --strict" } else { ", without --strict" };
             return refuse(format!("it had --judge {} --level {level}{strict}", judge.name()));
         }
-        let ids: Vec<TestId> = self.tests.iter().map(Found::id).collect();
+        let ids: Vec<TestId> = self.tests.iter().map(FoundTest::id).collect();
         let (chosen, lost) = (TestSet::new(&ids), TestSet::new(self.report.ids()));
         // A test that has changed is run again. A failure of its earlier form stays a failure.
         resumed.tests.retain(|test| {
@@ -119,9 +124,12 @@ impl Plan {
 }
 
 /// The tests that the job's filters choose, in all the shards.
-fn choose(job: &TestJob, only: Option<HashSet<String>>, found: &[Found]) -> Result<Vec<Found>> {
-    let Choice { ops, profiles, extensions } = job.choice.clone();
-    let filter = Filter { names: job.names.clone(), only, ops, profiles, extensions };
+fn choose(
+    job: &TestJob,
+    only: Option<HashSet<String>>,
+    found: &[FoundTest],
+) -> Result<Vec<FoundTest>> {
+    let filter = TestFilter { names: job.names.clone(), only, selection: job.selection.clone() };
     let chosen: Vec<_> = found.iter().filter(|test| filter.admits(test)).cloned().collect();
     match (found.len(), chosen.len()) {
         (0, _) => {
@@ -143,7 +151,7 @@ fn worth_rerunning(report: &Report) -> Vec<&TestId> {
 }
 
 /// The report's tests that are still where it says.
-fn named_in(report: &Report) -> Result<Vec<Found>> {
+fn named_in(report: &Report) -> Result<Vec<FoundTest>> {
     if report.lacks_unnamed_tests() {
         return Err(Error::Input(
             "the report does not name the tests that it lacks: give the suite's folder too".into(),
@@ -152,7 +160,7 @@ fn named_in(report: &Report) -> Result<Vec<Found>> {
     let mut seen = HashSet::new();
     let ids = report.ids().filter(|id| Path::new(&id.path).exists());
     let ids = ids.filter(|id| seen.insert((&id.name, &id.path)));
-    Ok(ids.map(|id| Found::new(id.name.clone(), id.path.clone().into())).collect())
+    Ok(ids.map(|id| FoundTest::new(id.name.clone(), id.path.clone().into())).collect())
 }
 
 /// Release 0.1.0 stored no digests. The files at a test's path are the best that there is.

@@ -3,9 +3,8 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::{Plan, ReportFiles};
+use super::{ReportFiles, RunPlan};
 use crate::error::Result;
-use crate::jobs::Rig;
 use crate::report::Report;
 use crate::suite::{NotRun, Observer, Record, Status};
 
@@ -17,9 +16,8 @@ const TIME_FOR_SAVING: Duration = Duration::from_millis(250);
 pub(crate) type OnResult<'a> = &'a (dyn Fn(Result<&Record, &NotRun>) + Sync);
 
 pub(super) struct Progress<'a> {
-    plan: &'a Plan,
-    rig: &'a Rig,
-    files: &'a ReportFiles<'a>,
+    plan: &'a RunPlan,
+    files: &'a ReportFiles,
     on_result: OnResult<'a>,
     start: Instant,
     state: Mutex<State>,
@@ -33,15 +31,10 @@ struct State {
 }
 
 impl<'a> Progress<'a> {
-    pub fn new(
-        plan: &'a Plan,
-        rig: &'a Rig,
-        files: &'a ReportFiles<'a>,
-        on_result: OnResult<'a>,
-    ) -> Self {
+    pub fn new(plan: &'a RunPlan, files: &'a ReportFiles, on_result: OnResult<'a>) -> Self {
         let results = vec![None; plan.tests.len()];
         let state = Mutex::new(State { results, is_saved: true, time_saving: Duration::ZERO });
-        Self { plan, rig, files, on_result, start: Instant::now(), state }
+        Self { plan, files, on_result, start: Instant::now(), state }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -69,7 +62,7 @@ impl<'a> Progress<'a> {
     /// Completes a record, and shows it.
     pub fn announce(&self, record: &mut Record) {
         if record.outcome.status != Status::Passed {
-            record.repeat = self.rig.repeat_command(&record.id.path);
+            record.repeat = self.plan.harness.repeat_command(&record.id.path);
         }
         (self.on_result)(Ok(record));
     }

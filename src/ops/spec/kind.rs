@@ -111,6 +111,14 @@ impl Kind {
         self.multiplies() || matches!(self, Self::AveragePool | Self::Reduction(Combiner::Sum))
     }
 
+    /// Whether each of its two factors is two inputs: the values, and then their scales.
+    pub fn has_scale_inputs(self) -> bool {
+        matches!(
+            self,
+            Self::Convolution(Filter::BlockScaled) | Self::MatMul { has_scales: true, .. }
+        )
+    }
+
     pub fn is_pool(self) -> bool {
         matches!(self, Self::AveragePool | Self::MaxPool)
     }

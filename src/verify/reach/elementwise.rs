@@ -21,7 +21,7 @@ const ELEMENTS_AT_ONCE: usize = 1024;
 type Point = [f64; 3];
 
 /// A box of operands for one element.
-struct Operands {
+struct OperandBox {
     offset: usize,
     /// Where its points are in the list.
     points: Range<usize>,
@@ -50,7 +50,7 @@ impl Reach<'_> {
                     self.add_points(&spans, &mut points);
                     let is_sure = spans.iter().all(|span| span.is_sure);
                     let is_overflow = self.is_overflow(spans[0].nearest(0.0));
-                    boxes.push(Operands {
+                    boxes.push(OperandBox {
                         offset,
                         points: start..points.len(),
                         is_sure,
@@ -153,14 +153,14 @@ impl Reach<'_> {
         x.is_finite() && format.is_some_and(|format| !format.round(x).is_finite())
     }
 
-    fn report(&self, boxes: &[Operands], points: &[Point], sink: &mut Sink) {
+    fn report(&self, boxes: &[OperandBox], points: &[Point], sink: &mut Sink) {
         let (results, bounds) = (self.evaluate(points, Mode::Compliance), self.bounds(points));
         let has_table = matches!(self.node.accuracy, Accuracy::AbsError(_));
         // Bounds that grow with the operand would allow anything for an overflow, though the table
         // allows one value for the infinity that was written. So an overflow has the least bound.
         let overflow_bound = self.bounds(&[[0.0; 3]])[0].filter(|_| has_table);
         let mut corners = Vec::new();
-        for &Operands { offset, points: ref range, is_sure, is_overflow } in boxes {
+        for &OperandBox { offset, points: ref range, is_sure, is_overflow } in boxes {
             corners.clear();
             for i in range.clone() {
                 let (Some(result), Some(bound)) = (results[i], bounds[i]) else {

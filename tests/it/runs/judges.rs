@@ -1,14 +1,13 @@
 //! The reference has the last word, and `cpu` is never its own judge.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde_json::json;
 use tosa_oracle::DType::{Int8, Int32};
-use tosa_oracle::jobs::{Choice, ReportFiles, Rig, TestJob, verify};
+use tosa_oracle::jobs::verify;
 use tosa_oracle::{
-    Attributes, Conclusion, Executor, Graph, GraphBuilder, Op, Options, Plan, Program, Reference,
-    Result, Tensor, Verdict, diagnose,
+    Attributes, Backend, Conclusion, Executor, Graph, GraphBuilder, Judge, Op, Options, Plan,
+    Program, Reference, Result, Tensor, TestJob, Verdict, diagnose,
 };
 
 use super::six_tests;
@@ -57,18 +56,10 @@ fn a_bug_in_cpu_is_found_though_cpu_was_to_judge() {
     assert_eq!(found.verdict, Conclusion::Fail);
 
     let sandbox = six_tests();
-    let job = TestJob {
-        suites: vec![sandbox.path("suite")],
-        choice: Choice::default(),
-        names: Vec::new(),
-        rerun: None,
-        resume: None,
-        shard: None,
-        jobs: Some(1),
-        memory: None,
-    };
-    let rig = Rig::new(None, "cpu".parse().ok(), options, 1, Duration::MAX).unwrap();
-    let report = json!(job.run(&rig, &ReportFiles::default()).unwrap());
+    let mut job = TestJob::default();
+    job.suites.push(sandbox.path("suite"));
+    job.judge = Some(Judge::Cpu);
+    let report = json!(job.run(&Backend::executor(Arc::new(BuggyCpu)), &options).unwrap());
     assert_eq!((&report["failed"], &report["settings"]["judge"]), (&json!(6), &json!("reference")));
 }
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::load::Load;
-use super::{Chain, Instruction, Producer, Recipe, rows_and_columns};
-use crate::exec::cpu::site::Site;
+use super::{Chain, ElementwiseNode, Instruction, Producer, rows_and_columns};
+use crate::exec::cpu::context::KernelContext;
 use crate::graph::ValueId;
 use crate::tensor::element_count;
 
@@ -12,30 +12,30 @@ impl Chain {
     /// The kernel for a producer and elementwise nodes in order, each with its position in the
     /// block. They read `inputs`, and only `output` is read by others.
     pub fn new(
-        site: &Site,
+        context: &KernelContext,
         producer: Option<(usize, Box<dyn Producer>)>,
-        links: Vec<(usize, Recipe)>,
+        links: Vec<(usize, ElementwiseNode)>,
         inputs: &[ValueId],
         output: ValueId,
     ) -> Self {
-        let output_of = |position: usize| site.block.nodes[position].outputs[0];
+        let output_of = |position: usize| context.block.nodes[position].outputs[0];
         let mut needs_rows = false;
         // At first, instruction `i` writes register `i + 1`, which nothing else does.
         let mut instructions = Vec::new();
         let mut held: Vec<(ValueId, usize)> =
             producer.iter().map(|p| (output_of(p.0), 0)).collect();
-        for (position, recipe) in links {
-            let shape = site.shape(output_of(position));
-            needs_rows |= recipe.is_per_channel;
+        for (position, elementwise) in links {
+            let shape = context.shape(output_of(position));
+            needs_rows |= elementwise.is_per_channel;
             let mut register_of = |id: ValueId| {
                 if let Some(&(_, register)) = held.iter().find(|held| held.0 == id) {
                     return register;
                 }
                 let input = inputs.iter().position(|&input| input == id).expect("it is an input");
-                let lane = site.lane(id).expect("recipes read only what has lanes");
+                let lane = context.lane(id).expect("recipes read only what has lanes");
                 // A reshape's operand has other dimensions than its result, but the same rows.
-                let is_whole = element_count(site.shape(id)) == element_count(shape);
-                let operand = if is_whole { shape } else { site.shape(id) };
+                let is_whole = element_count(context.shape(id)) == element_count(shape);
+                let operand = if is_whole { shape } else { context.shape(id) };
                 needs_rows |= Load::needs_rows(operand, shape);
                 let to = instructions.len() + 1;
                 instructions
@@ -43,8 +43,8 @@ impl Chain {
                 held.extend(is_whole.then_some((id, to)));
                 to
             };
-            let mut operands = recipe.operands.map(&mut register_of);
-            for operation in recipe.operations {
+            let mut operands = elementwise.operands.map(&mut register_of);
+            for operation in elementwise.operations {
                 let to = instructions.len() + 1;
                 instructions.push(Instruction::Apply { operation, operands, to });
                 operands = [to; 2];
@@ -52,19 +52,19 @@ impl Chain {
             held.push((output_of(position), operands[0]));
         }
         let (registers, result) = share_registers(&mut instructions, held[held.len() - 1].1);
-        let shape = site.shape(output);
+        let shape = context.shape(output);
         let columns = match &producer {
             Some((_, producer)) => producer.columns(),
             None if needs_rows => rows_and_columns(shape).1,
             None => element_count(shape),
         };
         Self {
-            machine: Arc::clone(site.machine),
+            resources: Arc::clone(context.resources),
             producer: producer.map(|producer| producer.1),
             instructions,
             registers,
             result,
-            dtype: site.dtype(output),
+            dtype: context.dtype(output),
             shape: shape.to_vec(),
             columns,
         }

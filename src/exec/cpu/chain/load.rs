@@ -8,7 +8,7 @@ use crate::exec::cpu::simd::{Isa, MAX_LANES, with_simd};
 use crate::tensor::{Tensor, element_count};
 
 /// Neighbouring outer axes of the result that an operand has too.
-struct Kept {
+struct SharedAxes {
     /// The result's rows from one position along these axes to the next.
     rows: usize,
     size: usize,
@@ -19,7 +19,7 @@ struct Kept {
 enum Outer {
     /// The operand has every row, each of this many elements.
     All(usize),
-    Some(Vec<Kept>),
+    Some(Vec<SharedAxes>),
 }
 
 pub(super) struct Load {
@@ -43,12 +43,12 @@ impl Load {
         else {
             return Self { input, lane, outer: Outer::All(1), repeats: false };
         };
-        let (mut kept, mut rows, mut stride) = (Vec::<Kept>::new(), 1, columns);
+        let (mut kept, mut rows, mut stride) = (Vec::<SharedAxes>::new(), 1, columns);
         for (&size, &result_size) in outer.iter().zip(result_outer).rev() {
             match kept.last_mut() {
                 _ if size == 1 => {}
                 Some(last) if last.rows * last.size == rows => last.size *= size,
-                _ => kept.push(Kept { rows, size, stride }),
+                _ => kept.push(SharedAxes { rows, size, stride }),
             }
             (rows, stride) = (rows * result_size, stride * size);
         }
@@ -71,7 +71,8 @@ impl Load {
         match &self.outer {
             Outer::All(len) => tile.in_tensor(|row| row * len + column, read),
             Outer::Some(kept) => {
-                let along = |row: usize, axes: &Kept| row / axes.rows % axes.size * axes.stride;
+                let along =
+                    |row: usize, axes: &SharedAxes| row / axes.rows % axes.size * axes.stride;
                 tile.in_tensor(|row| kept.iter().fold(column, |sum, k| sum + along(row, k)), read);
             }
         }

@@ -5,9 +5,9 @@
 //! vectorised passes over the tile, and rounds just where the graph does.
 
 mod build;
+mod elementwise;
 mod load;
 pub(super) mod operation;
-mod recipe;
 mod rescale;
 mod transcendental;
 
@@ -15,13 +15,13 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub(super) use self::elementwise::ElementwiseNode;
 use self::load::Load;
 use self::operation::Operation;
-pub(super) use self::recipe::Recipe;
+use super::context::{Kernel, Resources};
 use super::lanes::{self, Rows};
-use super::memory::{Block, Disjoint};
+use super::memory::{AlignedBytes, Disjoint};
 use super::simd::MAX_LANES;
-use super::site::{Kernel, Machine};
 use crate::exec::interrupt::Interrupt;
 use crate::tensor::{DType, Tensor, element_count};
 
@@ -88,7 +88,7 @@ enum Instruction {
 
 /// The kernel of a group of nodes.
 pub(super) struct Chain {
-    machine: Arc<Machine>,
+    resources: Arc<Resources>,
     producer: Option<Box<dyn Producer>>,
     instructions: Vec<Instruction>,
     registers: usize,
@@ -102,7 +102,8 @@ pub(super) struct Chain {
 
 impl Kernel for Chain {
     fn run(&self, inputs: &[&Tensor], interrupt: &Interrupt) -> Option<Vec<Tensor>> {
-        let mut output = self.machine.memory.block(element_count(&self.shape) * self.dtype.width());
+        let mut output =
+            self.resources.memory.block(element_count(&self.shape) * self.dtype.width());
         let is_broken = AtomicBool::new(false);
         let sink =
             Sink { chain: self, inputs, interrupt, output: Disjoint::new(&mut output), is_broken };
@@ -126,7 +127,7 @@ impl Chain {
         let width = self.columns.next_multiple_of(MAX_LANES).min(TILE_LANES);
         let (height, across) = (TILE_LANES / width, self.columns.div_ceil(width));
         let work = sink.work(rows * across * width);
-        self.machine.threads.for_each_until(
+        self.resources.threads.for_each_until(
             sink.interrupt,
             rows.div_ceil(height) * across,
             work,
@@ -154,10 +155,10 @@ pub(super) struct Sink<'a> {
 }
 
 /// Writes a tile's values, with two spare registers, and tells whether every rule held.
-pub(super) type Fill<'a> = dyn FnMut(&mut Block, [&mut Block; 2]) -> bool + 'a;
+pub(super) type Fill<'a> = dyn FnMut(&mut AlignedBytes, [&mut AlignedBytes; 2]) -> bool + 'a;
 
 thread_local! {
-    static REGISTERS: RefCell<Vec<Block>> = const { RefCell::new(Vec::new()) };
+    static REGISTERS: RefCell<Vec<AlignedBytes>> = const { RefCell::new(Vec::new()) };
 }
 
 impl Sink<'_> {
@@ -177,12 +178,12 @@ impl Sink<'_> {
         }
         REGISTERS.with_borrow_mut(|registers| {
             let needed = chain.registers.max(3).max(registers.len());
-            registers.resize_with(needed, || Block::zeroed(TILE_BYTES));
+            registers.resize_with(needed, || AlignedBytes::zeroed(TILE_BYTES));
             let [first, second, third, ..] = &mut registers[..] else { unreachable!() };
             if !(fill(first, [second, third]) && self.apply(tile, registers)) {
                 return self.is_broken.store(true, Ordering::Relaxed);
             }
-            let (isa, result) = (chain.machine.isa, &registers[chain.result]);
+            let (isa, result) = (chain.resources.isa, &registers[chain.result]);
             tile.in_tensor(
                 |row| row * chain.columns + tile.column,
                 // SAFETY: the caller has the tile alone.
@@ -192,10 +193,10 @@ impl Sink<'_> {
     }
 
     /// Runs the instructions, and tells whether every rule held.
-    fn apply(&self, tile: &Tile, registers: &mut [Block]) -> bool {
+    fn apply(&self, tile: &Tile, registers: &mut [AlignedBytes]) -> bool {
         self.chain.instructions.iter().all(|instruction| match instruction {
             Instruction::Load { load, to } => {
-                load.run(self.chain.machine.isa, self.inputs, tile, &mut registers[*to]);
+                load.run(self.chain.resources.isa, self.inputs, tile, &mut registers[*to]);
                 true
             }
             Instruction::Apply { operation, operands, to } => {

@@ -17,7 +17,7 @@ use crate::tensor::DType;
 
 /// What is the same for every channel.
 #[derive(Clone, Copy)]
-struct Ends {
+struct CommonConstants {
     input_zp: i32,
     output_zp: i32,
     min: i32,
@@ -49,7 +49,7 @@ pub(super) fn operations(isa: Isa, node: &Operands) -> Option<Vec<Operation>> {
     let (multipliers, shifts) = (node.value(1).ok()?.to_vec(), node.value(2).ok()?.to_vec());
     let channels: Vec<(i64, i64)> = multipliers.into_iter().zip(shifts).collect();
     let (min, max) = output_range(node);
-    let ends = Ends {
+    let ends = CommonConstants {
         input_zp: zero_point(node, 3, attributes.input_unsigned).ok()? as i32,
         output_zp: zero_point(node, 4, attributes.output_unsigned).ok()? as i32,
         min: min as i32,
@@ -76,10 +76,10 @@ pub(super) fn operations(isa: Isa, node: &Operands) -> Option<Vec<Operation>> {
 }
 
 /// The pass for one scale that is a whole power of two, as producers use to widen operands.
-fn as_left_shift(isa: Isa, channels: &[(i64, i64)], ends: Ends) -> Option<Operation> {
+fn as_left_shift(isa: Isa, channels: &[(i64, i64)], ends: CommonConstants) -> Option<Operation> {
     let &[(multiplier, shift)] = channels else { return None };
     let left = i64::from(multiplier.checked_ilog2()?) - shift;
-    let Ends { input_zp, output_zp, min, max } = ends;
+    let CommonConstants { input_zp, output_zp, min, max } = ends;
     (multiplier.count_ones() == 1 && left >= 0).then(|| {
         let (left, half) = (left as u32, 1_i32 << (shift - 1));
         checked(isa, move |x: i32, _| {
@@ -90,7 +90,12 @@ fn as_left_shift(isa: Isa, channels: &[(i64, i64)], ends: Ends) -> Option<Operat
     })
 }
 
-fn scale_32(isa: Isa, channels: &[(i64, i64)], double_round: bool, ends: Ends) -> Operation {
+fn scale_32(
+    isa: Isa,
+    channels: &[(i64, i64)],
+    double_round: bool,
+    ends: CommonConstants,
+) -> Operation {
     let mut groups = vec![Scales::default(); channels.len().div_ceil(MAX_LANES)];
     for (g, group) in groups.iter_mut().enumerate() {
         for lane in 0..MAX_LANES {
@@ -126,7 +131,7 @@ fn scale_32(isa: Isa, channels: &[(i64, i64)], double_round: bool, ends: Ends) -
 fn scale_rows<S: Simd, const LOW: bool>(
     s: S,
     groups: &[Scales],
-    ends: Ends,
+    ends: CommonConstants,
     pitch: usize,
     from: &[i32],
     to: &mut [i32],
@@ -163,9 +168,9 @@ fn scale_rows<S: Simd, const LOW: bool>(
 }
 
 /// The pass from 64-bit lanes, for 16-bit multipliers.
-fn scale_16(isa: Isa, channels: &[(i64, i64)], ends: Ends) -> Operation {
+fn scale_16(isa: Isa, channels: &[(i64, i64)], ends: CommonConstants) -> Operation {
     #[inline(always)]
-    fn row(scales: [&[i64]; 2], ends: Ends, from: &[i64], to: &mut [i32]) -> bool {
+    fn row(scales: [&[i64]; 2], ends: CommonConstants, from: &[i64], to: &mut [i32]) -> bool {
         let mut overflows = false;
         for (((to, &x), &multiplier), &shift) in
             to.iter_mut().zip(from).zip(scales[0]).zip(scales[1])

@@ -45,7 +45,7 @@ impl Sum {
 
 /// Steps of a sum whose operands are evenly spaced.
 #[derive(Clone, Copy)]
-pub(super) struct Run {
+pub(super) struct StridedSteps {
     /// In bytes from the row's origin.
     pub input: usize,
     /// The first step's number among all those of the strip.
@@ -64,7 +64,7 @@ pub(super) struct Strip<'a> {
     pub origins: &'a [usize],
     /// The bytes from one step's input to the next.
     pub input_step: usize,
-    pub runs: &'a [Run],
+    pub runs: &'a [StridedSteps],
     /// For each step, `vectors` vectors of units.
     pub weights: &'a [u8],
     pub vectors: usize,

@@ -18,14 +18,14 @@ use self::micro::BLOCK_ROWS;
 use self::operands::Operand;
 use self::pack::PANEL_COLUMNS;
 use self::problem::{Format, Layout, Problem};
-use self::tile::{BYTES_PER_TAP, Operands};
+use self::tile::{BYTES_PER_TAP, TileInputs};
 use super::chain::operation::{Operation, rounding};
 use super::chain::{Producer, Sink, TILE_LANES};
+use super::context::{KernelContext, Resources};
 use super::lanes::Reader;
-use super::memory::Block;
+use super::memory::AlignedBytes;
 use super::regions::Pieces;
 use super::simd::MAX_LANES;
-use super::site::{Machine, Site};
 use crate::exec::Program;
 use crate::ops::Mode;
 use crate::tensor::{DType, Tensor};
@@ -40,7 +40,7 @@ const GROUP_BYTES: usize = 192 << 10;
 const TASKS_PER_THREAD: usize = 8;
 
 struct Product {
-    machine: Arc<Machine>,
+    resources: Arc<Resources>,
     program: Arc<Program>,
     /// The positions of the block and the node.
     block: usize,
@@ -63,20 +63,20 @@ struct Product {
     /// Whether the weights, the bias and the zero points are the same in every run.
     is_constant: bool,
     has_run: AtomicBool,
-    kept: OnceLock<Option<Kept>>,
+    kept: OnceLock<Option<PackedConstants>>,
 }
 
 /// What constant weights and biases become.
-struct Kept {
-    panels: Block,
+struct PackedConstants {
+    panels: AlignedBytes,
     scales: Option<Tensor>,
     bias: Tensor,
 }
 
-pub(super) fn producer(site: &Site, position: usize) -> Option<Box<dyn Producer>> {
-    let (node, isa) = (&site.block.nodes[position], site.machine.isa);
-    let problem = Problem::of(node.op, &site.operands(node))?;
-    let format = Format::of(site, node, &problem)?;
+pub(super) fn producer(context: &KernelContext, position: usize) -> Option<Box<dyn Producer>> {
+    let (node, isa) = (&context.block.nodes[position], context.resources.isa);
+    let problem = Problem::of(node.op, &context.operands(node))?;
+    let format = Format::of(context, node, &problem)?;
     let tile_rows = TILE_LANES / problem.columns.next_multiple_of(MAX_LANES).min(PANEL_COLUMNS);
     let from_weights = &node.inputs[problem.sources[1].values()..];
     let position_lanes = match problem.layout {
@@ -84,9 +84,9 @@ pub(super) fn producer(site: &Site, position: usize) -> Option<Box<dyn Producer>
         _ => problem.channels.next_multiple_of(format.group()),
     };
     let product = Product {
-        machine: Arc::clone(site.machine),
-        program: Arc::clone(site.program),
-        block: site.position,
+        resources: Arc::clone(context.resources),
+        program: Arc::clone(context.program),
+        block: context.position,
         node: position,
         taps: problem.taps(),
         tap_steps: problem.depth().div_ceil(format.group()),
@@ -94,9 +94,9 @@ pub(super) fn producer(site: &Site, position: usize) -> Option<Box<dyn Producer>
         vector_columns: isa.facts().vector_bytes / format.unit(),
         strip_vectors: format.sum.strip_vectors(isa),
         pieces: problem.regions.pieces(tile_rows - tile_rows % BLOCK_ROWS, BLOCK_ROWS),
-        declared_type: site.block[node.outputs[0]].dtype,
-        rounding: rounding(isa, site.dtype(node.outputs[0])),
-        is_constant: from_weights.iter().all(|&id| site.constant(id).is_some()),
+        declared_type: context.block[node.outputs[0]].dtype,
+        rounding: rounding(isa, context.dtype(node.outputs[0])),
+        is_constant: from_weights.iter().all(|&id| context.constant(id).is_some()),
         has_run: AtomicBool::new(false),
         kept: OnceLock::new(),
         problem,
@@ -113,7 +113,7 @@ impl Producer for Product {
         let compute = |numbers, panels: &[u8], weight_scales: Option<&Tensor>, bias: &Tensor| {
             let (input, bias, scales) =
                 (input.bytes(), bias.bytes(), input_scales.zip(weight_scales));
-            self.compute(numbers, panels, &Operands { input, bias, scales }, sink);
+            self.compute(numbers, panels, &TileInputs { input, bias, scales }, sink);
         };
         if let Some(kept) = self.kept(inputs, zero_points) {
             compute(0..self.panel_count(), &kept.panels, kept.scales.as_ref(), &kept.bias);
@@ -122,7 +122,7 @@ impl Producer for Product {
         let (weights, bias) = (self.operand(inputs, 1)?, self.bias(inputs)?);
         let (count, bytes, per_slab) =
             (self.panel_count(), self.panel_bytes(), self.panels_per_slab());
-        let mut slab = self.machine.memory.block(per_slab * bytes);
+        let mut slab = self.resources.memory.block(per_slab * bytes);
         for first in (0..count).step_by(per_slab) {
             if first > 0 && sink.interrupt.poll() {
                 return None;
@@ -144,7 +144,7 @@ impl Producer for Product {
         let is_padded = !self.problem.depth().is_multiple_of(self.format.group());
         let padded = if is_padded { self.panel_bytes() } else { 0 };
         let per_slab = self.panels_per_slab();
-        let threads = self.machine.threads.count().min(self.pieces.tasks * per_slab);
+        let threads = self.resources.threads.count().min(self.pieces.tasks * per_slab);
         let lists = threads * self.taps * BYTES_PER_TAP + self.pieces.bytes();
         (per_slab * (self.panel_bytes() + padded) + lists + self.converted_bytes()) as u64
     }
@@ -162,24 +162,24 @@ impl Product {
     /// How many panels are packed at a time when they are not kept.
     fn panels_per_slab(&self) -> usize {
         let bytes = self.panel_bytes();
-        let wanted = (SLAB_BYTES / bytes).max(1).next_multiple_of(self.machine.threads.count());
-        let most_bytes = (2 * MOST_PANEL_BYTES).min(self.machine.limit as usize / 4);
+        let wanted = (SLAB_BYTES / bytes).max(1).next_multiple_of(self.resources.threads.count());
+        let most_bytes = (2 * MOST_PANEL_BYTES).min(self.resources.limit as usize / 4);
         wanted.min(self.panel_count()).min((most_bytes / bytes).max(1))
     }
 
     /// Constant weights are kept from their second run on. A process that runs its graph once is
     /// quicker, and far smaller, if every layer packs into the same few pages.
-    fn kept(&self, inputs: &[&Tensor], zero_points: [i32; 2]) -> Option<&Kept> {
+    fn kept(&self, inputs: &[&Tensor], zero_points: [i32; 2]) -> Option<&PackedConstants> {
         if !self.is_constant || !self.has_run.swap(true, Ordering::Relaxed) {
             return None;
         }
         let keep = || {
             let bytes = self.panel_count() * self.panel_bytes();
-            self.machine.may_keep(bytes).then_some(())?;
+            self.resources.may_keep(bytes).then_some(())?;
             let (Operand { values, scales }, bias) = (self.operand(inputs, 1)?, self.bias(inputs)?);
-            let mut panels = self.machine.memory.lasting_block(bytes);
+            let mut panels = self.resources.memory.lasting_block(bytes);
             self.pack_all(&values, zero_points, 0, &mut panels);
-            Some(Kept { panels, scales, bias })
+            Some(PackedConstants { panels, scales, bias })
         };
         self.kept.get_or_init(keep).as_ref()
     }
@@ -193,15 +193,15 @@ impl Product {
         to: &mut [u8],
     ) {
         let reader = Reader::new(weights, self.format.lanes[1], weight_zp);
-        self.machine.threads.for_each_chunk(to, self.panel_bytes(), to.len() / 4, &|i, to| {
+        self.resources.threads.for_each_chunk(to, self.panel_bytes(), to.len() / 4, &|i, to| {
             self.pack(&reader, input_zp, self.panel(first + i), to);
         });
     }
 
     /// Emits every row of the panels with these numbers, which `panels` holds.
-    fn compute(&self, numbers: Range<usize>, panels: &[u8], operands: &Operands, sink: &Sink) {
+    fn compute(&self, numbers: Range<usize>, panels: &[u8], operands: &TileInputs, sink: &Sink) {
         let (bytes, pieces, threads) =
-            (self.panel_bytes(), self.pieces.tasks, &self.machine.threads);
+            (self.panel_bytes(), self.pieces.tasks, &self.resources.threads);
         let least_groups = (TASKS_PER_THREAD * threads.count()).div_ceil(pieces);
         let groups = (panels.len() / GROUP_BYTES).max(least_groups).min(numbers.len());
         let lanes = self.problem.regions.sizes()[1] * numbers.len() * self.panel(0).pitch();

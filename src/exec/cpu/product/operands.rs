@@ -110,12 +110,12 @@ impl Product {
         if reader.in_place().is_some() && len == pitch {
             return input;
         }
-        let mut lanes = self.machine.memory.block(positions * self.position_bytes);
+        let mut lanes = self.resources.memory.block(positions * self.position_bytes);
         let per_chunk = CHUNK_BYTES.div_ceil(self.position_bytes);
         let work = lanes.len() / 16 + if len == pitch { 0 } else { 8 * positions };
         let size = per_chunk * self.position_bytes;
-        self.machine.threads.for_each_chunk(&mut lanes, size, work, &|chunk, to| {
-            reader.read_padded(self.machine.isa, chunk * per_chunk * len, len, pitch, to);
+        self.resources.threads.for_each_chunk(&mut lanes, size, work, &|chunk, to| {
+            reader.read_padded(self.resources.isa, chunk * per_chunk * len, len, pitch, to);
         });
         lanes.into_tensor(lane.dtype(), &[positions, pitch])
     }

@@ -6,10 +6,10 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::Product;
-use super::micro::{Run, Strip};
+use super::micro::{StridedSteps, Strip};
 use super::problem::Layout;
 use crate::exec::cpu::lanes::{Reader, Rows};
-use crate::exec::cpu::memory::Block;
+use crate::exec::cpu::memory::AlignedBytes;
 use crate::exec::cpu::simd::MAX_LANES;
 use crate::exec::cpu::transpose::transpose;
 
@@ -91,14 +91,14 @@ impl Product {
 
     /// Packs a strip of `width` from weights in which each column lies in one piece.
     fn pack_columns<U: Pod>(&self, weights: &Reader, part: Panel, width: usize, to: &mut [u8]) {
-        let (isa, steps, group) = (self.machine.isa, self.steps(), self.format.group());
+        let (isa, steps, group) = (self.resources.isa, self.steps(), self.format.group());
         let (depth, to): (_, &mut [U]) = (self.problem.depth(), cast_slice_mut(to));
         let start = self.matrix_start(part) + part.column * self.taps * depth;
         let transpose = |from: &[U], stride: usize, to: &mut [U]| {
             transpose(isa, from, stride, part.columns, to, width);
         };
         if !depth.is_multiple_of(group) {
-            let mut padded = Block::zeroed(part.columns * steps * size_of::<U>());
+            let mut padded = AlignedBytes::zeroed(part.columns * steps * size_of::<U>());
             weights.read_padded(isa, start, depth, depth.next_multiple_of(group), &mut padded);
             return transpose(cast_slice(&padded), steps, to);
         }
@@ -122,7 +122,7 @@ impl Product {
 
     /// Packs a strip of `width` from weights in which columns lie side by side.
     fn pack_rows(&self, weights: &Reader, part: Panel, width: usize, to: &mut [u8]) {
-        let (isa, group, unit) = (self.machine.isa, self.format.group(), self.format.unit());
+        let (isa, group, unit) = (self.resources.isa, self.format.group(), self.format.unit());
         let (start, columns) = (self.matrix_start(part) + part.column, self.problem.columns);
         // The rows of weights in a step: a depthwise one has a single tap, and zeros beside it.
         let per_step = if self.problem.layout == Layout::Depthwise { 1 } else { group };
@@ -130,7 +130,7 @@ impl Product {
         let mut offsets = (0..self.taps * self.problem.depth()).map(|row| start + row * columns);
         let batch_bytes = to.len().min(BATCH_STEPS * width * unit);
         let (mut starts, mut widened) =
-            (vec![], Block::zeroed(if group == 1 { 0 } else { batch_bytes }));
+            (vec![], AlignedBytes::zeroed(if group == 1 { 0 } else { batch_bytes }));
         for to in to.chunks_mut(batch_bytes) {
             starts.clear();
             starts.extend(offsets.by_ref().take(to.len() / (width * unit) * per_step));
@@ -156,7 +156,7 @@ impl Product {
         sums[..row].fill(0);
         for tap in 0..self.taps {
             let (before, after) = sums[tap * row..].split_at_mut(row);
-            let runs = [Run { input: 0, step: tap * steps, steps }];
+            let runs = [StridedSteps { input: 0, step: tap * steps, steps }];
             self.multiply(panel, strips, &input, &[0], &runs, before, after);
         }
     }
@@ -169,7 +169,7 @@ impl Product {
         strips: &[u8],
         input: &[u8],
         origins: &[usize],
-        runs: &[Run],
+        runs: &[StridedSteps],
         addend: &[u8],
         to: &mut [u8],
     ) {
@@ -187,7 +187,7 @@ impl Product {
                 vectors,
                 addend: &addend[first * unit..],
             };
-            strip.multiply(self.machine.isa, &mut to[first * unit..], panel.pitch() * unit);
+            strip.multiply(self.resources.isa, &mut to[first * unit..], panel.pitch() * unit);
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Every convolution and matrix product, in one form: rows of inputs times columns of weights.
 
 use super::micro::Sum;
+use crate::exec::cpu::context::KernelContext;
 use crate::exec::cpu::lanes::Lane;
 use crate::exec::cpu::regions::Regions;
-use crate::exec::cpu::site::Site;
 use crate::graph::GraphNode;
 use crate::ops::spec::{Kind, Operands};
 use crate::ops::tensor::conv::Convolution;
@@ -124,20 +124,20 @@ pub(super) struct Format {
 }
 
 impl Format {
-    pub fn of(site: &Site, node: &GraphNode, problem: &Problem) -> Option<Self> {
-        let operands = site.operands(node);
+    pub fn of(context: &KernelContext, node: &GraphNode, problem: &Problem) -> Option<Self> {
+        let operands = context.operands(node);
         // With EXT-DYNAMIC, only a run knows them.
         let zero_points = problem.sources.map(|source| match source {
             Source::ZeroPoint { zero_point, .. } => operands.scalar::<i64>(zero_point).ok(),
             Source::Scaled { .. } => Some(0),
         });
         let is_depthwise = problem.layout == Layout::Depthwise;
-        let has_dot_i8 = site.machine.isa.facts().has_dot_i8;
-        let acc_type = site.mode().dtype(problem.acc_type);
+        let has_dot_i8 = context.resources.isa.facts().has_dot_i8;
+        let acc_type = context.mode().dtype(problem.acc_type);
         let has_narrow_weights = operands.dtype(problem.sources[1].values()).bits() <= 8;
         let (sum, lanes) = match acc_type {
             // No accuracy rule needs bounds for integers.
-            _ if site.mode() == Mode::Bounds && !acc_type.is_float() => return None,
+            _ if context.mode() == Mode::Bounds && !acc_type.is_float() => return None,
             DType::Int32 if is_depthwise => (Sum::Int8, [Lane::I8, Lane::I16]),
             DType::Int32 if has_dot_i8 && zero_points[1] == Some(0) => (Sum::Int8, [Lane::I8; 2]),
             DType::Int32 => (Sum::Int16, [Lane::I16; 2]),

@@ -6,13 +6,13 @@ use std::mem::swap;
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::Product;
-use super::micro::Run;
+use super::micro::StridedSteps;
 use super::pack::{PANEL_COLUMNS, Panel};
 use super::problem::Layout;
 use crate::exec::cpu::chain::operation::Real;
 use crate::exec::cpu::chain::{Sink, TILE_ROWS, Tile};
 use crate::exec::cpu::lanes::Lane;
-use crate::exec::cpu::memory::Block;
+use crate::exec::cpu::memory::AlignedBytes;
 use crate::exec::cpu::regions::Piece;
 use crate::exec::cpu::simd::{Isa, Simd, with_simd};
 use crate::exec::cpu::transpose::gather;
@@ -22,7 +22,7 @@ use crate::tensor::{BLOCK_SIZE, DType, Tensor};
 const ZEROS: [u64; PANEL_COLUMNS] = [0; PANEL_COLUMNS];
 
 /// What every tile of a run reads, besides its panel.
-pub(super) struct Operands<'a> {
+pub(super) struct TileInputs<'a> {
     pub input: &'a [u8],
     pub bias: &'a [u8],
     /// Of the input and the weights.
@@ -36,17 +36,17 @@ struct Sums<'a> {
     packed: &'a [u8],
     /// For each row, in bytes of the input.
     origins: &'a [usize],
-    runs: &'a [Run],
+    runs: &'a [StridedSteps],
     /// The first tap of each run, and the one after its last.
     taps: &'a [[usize; 2]],
 }
 
 /// What [`RUNS`] may take for each tap, since a list that grows may have room for twice its length.
-pub(super) const BYTES_PER_TAP: usize = 2 * size_of::<(Run, [usize; 2])>();
+pub(super) const BYTES_PER_TAP: usize = 2 * size_of::<(StridedSteps, [usize; 2])>();
 
 thread_local! {
     /// Room for a piece's runs and their taps.
-    static RUNS: RefCell<(Vec<Run>, Vec<[usize; 2]>)> = const { RefCell::new((vec![], vec![])) };
+    static RUNS: RefCell<(Vec<StridedSteps>, Vec<[usize; 2]>)> = const { RefCell::new((vec![], vec![])) };
 }
 
 impl Product {
@@ -58,7 +58,7 @@ impl Product {
         &self,
         piece: &Piece,
         panels: &mut dyn Iterator<Item = (Panel, &[u8])>,
-        operands: &Operands,
+        operands: &TileInputs,
         sink: &Sink,
     ) {
         let (regions, position_bytes, steps) =
@@ -70,7 +70,7 @@ impl Product {
             taps.clear();
             regions.taps(piece, |t| {
                 let input = t.input * position_bytes;
-                runs.push(Run { input, step: t.kernel * steps, steps: t.count * steps });
+                runs.push(StridedSteps { input, step: t.kernel * steps, steps: t.count * steps });
                 taps.push([t.kernel, t.kernel + t.count]);
             });
             for (panel, packed) in panels {
@@ -91,8 +91,15 @@ impl Product {
         });
     }
 
-    fn fill(&self, sums: &Sums, operands: &Operands, to: &mut Block, spare: &mut Block) -> bool {
-        let (&Sums { ref tile, panel, packed, origins, runs, .. }, isa) = (sums, self.machine.isa);
+    fn fill(
+        &self,
+        sums: &Sums,
+        operands: &TileInputs,
+        to: &mut AlignedBytes,
+        spare: &mut AlignedBytes,
+    ) -> bool {
+        let (&Sums { ref tile, panel, packed, origins, runs, .. }, isa) =
+            (sums, self.resources.isa);
         let (width, is_wide) = (self.format.total().width(), self.format.total() == Lane::F64);
         let bias = &operands.bias[panel.column * width..][..panel.pitch() * width];
         let input = match self.problem.layout {
@@ -145,7 +152,7 @@ impl Product {
         }
         let (bias, to) = (cast_slice(bias), cast_slice_mut(to));
         let before = cast_slice(&sums.packed[self.steps() * sums.panel.pitch() * 4..]);
-        with_simd!(self.machine.isa, simd => subtract(simd, sums, bias, before, to));
+        with_simd!(self.resources.isa, simd => subtract(simd, sums, bias, before, to));
     }
 
     /// Sums at most `most` steps at a time in int32, and adds each such part to the int48 totals.
@@ -158,10 +165,10 @@ impl Product {
         totals: &mut [i64],
         spare: &mut [u8],
     ) {
-        let (&Sums { panel, packed, origins, .. }, isa) = (sums, self.machine.isa);
+        let (&Sums { panel, packed, origins, .. }, isa) = (sums, self.resources.isa);
         let totals = &mut totals[..sums.tile.lanes()];
         totals.chunks_exact_mut(bias.len()).for_each(|row| row.copy_from_slice(bias));
-        let mut add = |part: &[Run]| {
+        let mut add = |part: &[StridedSteps]| {
             self.multiply(panel, packed, input, origins, part, cast_slice(&ZEROS), spare);
             let lanes = totals.iter_mut().zip(cast_slice::<_, i32>(spare));
             with_simd!(isa, _ => lanes.for_each(|(total, &sum)| *total += i64::from(sum)));
@@ -169,10 +176,10 @@ impl Product {
         let (mut part, mut room) = (Vec::with_capacity(sums.runs.len()), most);
         for mut run in sums.runs.iter().copied() {
             while run.steps > room {
-                part.extend((room > 0).then_some(Run { steps: room, ..run }));
+                part.extend((room > 0).then_some(StridedSteps { steps: room, ..run }));
                 add(&part);
                 let input = run.input + room * self.format.unit();
-                run = Run { input, step: run.step + room, steps: run.steps - room };
+                run = StridedSteps { input, step: run.step + room, steps: run.steps - room };
                 part.clear();
                 room = most;
             }
@@ -203,13 +210,13 @@ impl Product {
             sums.runs.iter().flat_map(|r| (0..r.steps / BLOCK_SIZE).map(move |b| (r, b)))
         {
             let (at, step) = (run.input + block * block_bytes, run.step + block * BLOCK_SIZE);
-            let runs = [Run { input: at, step, steps: BLOCK_SIZE }];
+            let runs = [StridedSteps { input: at, step, steps: BLOCK_SIZE }];
             self.multiply(panel, packed, input, origins, &runs, cast_slice(&ZEROS), spare);
             let scales = &weight_scales[first * blocks + step / BLOCK_SIZE..];
             gather(scales, blocks, &mut column_scales[..panel.columns]);
             let rows = totals.chunks_mut(pitch).zip(cast_slice::<_, T>(spare).chunks(pitch));
             let column_scales = &column_scales;
-            with_simd!(self.machine.isa, _ => {
+            with_simd!(self.resources.isa, _ => {
                 for ((totals, block_sums), origin) in rows.zip(origins) {
                     let row_scale = input_scales[(origin + at) / block_bytes];
                     for ((total, &sum), &scale) in totals.iter_mut().zip(block_sums).zip(column_scales) {

@@ -205,17 +205,17 @@ impl Isa {
     }
 
     /// The constants of the set's [`Simd`].
-    pub fn facts(self) -> Facts {
-        fn of<S: Simd>(_: S) -> Facts {
+    pub fn facts(self) -> IsaInfo {
+        fn of<S: Simd>(_: S) -> IsaInfo {
             let (strip_vectors, has_dot_i8) = (S::STRIP_VECTORS, S::HAS_DOT_I8);
-            Facts { vector_bytes: 4 * S::LANES, strip_vectors, has_dot_i8 }
+            IsaInfo { vector_bytes: 4 * S::LANES, strip_vectors, has_dot_i8 }
         }
         match_simd!(self, simd => of(simd))
     }
 }
 
 /// What code that is not generic needs to know of an instruction set.
-pub(super) struct Facts {
+pub(super) struct IsaInfo {
     pub vector_bytes: usize,
     pub strip_vectors: usize,
     pub has_dot_i8: bool,

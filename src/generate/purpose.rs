@@ -1,4 +1,4 @@
-//! What the tests of one operator and type combination aim at, and how many there are of each.
+//! What each test of an operator is meant to find, and how many tests there are for each purpose.
 
 use crate::ops::Op;
 use crate::ops::spec::types::Combination;
@@ -7,7 +7,7 @@ use crate::tensor::DType;
 
 /// A place where back ends go wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Aim {
+pub(super) enum Purpose {
     /// The lowest rank, sizes of 1, and a window that does nothing.
     Least,
     /// Small tensors. The variants go through the values of the attributes.
@@ -40,8 +40,8 @@ pub(super) enum Aim {
     Set,
 }
 
-impl Aim {
-    /// The aims of valid tests.
+impl Purpose {
+    /// The purposes of valid tests.
     pub const VALID: [Self; 14] = [
         Self::Least,
         Self::Plain,
@@ -63,7 +63,7 @@ impl Aim {
         format!("{self:?}").to_ascii_lowercase()
     }
 
-    /// The number of tests with this aim. What does not depend on the types is tried in full only
+    /// The number of tests with this purpose. What does not depend on the types is tried in full only
     /// for the operator's `leading` combination.
     pub fn variants(self, op: Op, types: &Combination, leading: bool) -> usize {
         let (operator, kind) = (op.operator(), op.kind());

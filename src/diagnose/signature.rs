@@ -5,9 +5,8 @@
 
 use std::collections::HashSet;
 
-use crate::backend::Answer;
+use crate::backend::{Answer, Response};
 use crate::graph::Graph;
-use crate::suite::Attempt;
 
 /// A line with one of these tells what went wrong. The others are usually a log or a stack trace.
 const ERROR_WORDS: [&str; 10] = [
@@ -28,7 +27,7 @@ const FEW_LINES: usize = 4;
 
 /// How an implementation failed on a graph.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Complaint {
+pub(super) struct CrashSignature {
     /// The names of the graph's tensors.
     names: HashSet<String>,
     answer: String,
@@ -36,34 +35,34 @@ pub(super) struct Complaint {
     lines: Option<Vec<String>>,
 }
 
-impl Complaint {
-    pub fn new(graph: &Graph, attempt: &Attempt) -> Self {
+impl CrashSignature {
+    pub fn new(graph: &Graph, response: &Response) -> Self {
         let values = graph.blocks().iter().flat_map(|block| &block.values);
         // A tensor that is named "5" must not hide an exit code.
         let names =
             values.map(|value| value.name.clone()).filter(|name| !is_number(name)).collect();
-        let mut complaint = Self { names, answer: String::new(), lines: None };
-        complaint.answer = complaint.essence(&attempt.answer.to_string());
+        let mut signature = Self { names, answer: String::new(), lines: None };
+        signature.answer = signature.normalised(&response.answer.to_string());
         // A back end that we stopped has printed only how far it came.
-        let was_stopped = matches!(&attempt.answer, Answer::Misbehaved(how) if how.contains("timed out after") || how.contains("flooded its output"));
-        complaint.lines = (!was_stopped).then(|| complaint.lines_of(&attempt.message));
-        complaint
+        let was_stopped = matches!(&response.answer, Answer::Misbehaved(how) if how.contains("timed out after") || how.contains("flooded its output"));
+        signature.lines = (!was_stopped).then(|| signature.lines_of(&response.message));
+        signature
     }
 
     /// Stops comparing messages if they differ even in `again`, a second run of the same graph.
-    pub fn allow_for(&mut self, again: &Attempt) {
+    pub fn allow_for(&mut self, again: &Response) {
         if !self.matches(again) {
             self.lines = None;
         }
     }
 
-    /// Whether `attempt` has the same first error, and no error that is new.
-    pub fn matches(&self, attempt: &Attempt) -> bool {
-        if self.essence(&attempt.answer.to_string()) != self.answer {
+    /// Whether `response` has the same first error, and no error that is new.
+    pub fn matches(&self, response: &Response) -> bool {
+        if self.normalised(&response.answer.to_string()) != self.answer {
             return false;
         }
         let Some(known) = &self.lines else { return true };
-        let lines = self.lines_of(&attempt.message);
+        let lines = self.lines_of(&response.message);
         let compared =
             if known.len() <= FEW_LINES { lines.iter().collect() } else { errors(&lines) };
         errors(known).first().is_none_or(|first| lines.contains(first))
@@ -73,13 +72,13 @@ impl Complaint {
     fn lines_of(&self, message: &str) -> Vec<String> {
         // Only the end of a long message is kept, so its first line may be cut.
         let is_cut = message.len() >= crate::backend::KEPT_OUTPUT;
-        let lines = message.lines().skip(is_cut.into()).map(|line| self.essence(line));
+        let lines = message.lines().skip(is_cut.into()).map(|line| self.normalised(line));
         lines.filter(|line| !line.is_empty()).collect()
     }
 
     /// The words of a line, without those that change with the graph or the run. A number stays if
     /// it is an error's code or a line of source code.
-    fn essence(&self, line: &str) -> String {
+    fn normalised(&self, line: &str) -> String {
         let is_name = |word: &str| self.names.contains(word.trim_matches(|c| !is_in_word(c)));
         let mut kept: Vec<&str> = Vec::new();
         let mut keeps_number = false;

@@ -1,20 +1,20 @@
-//! Runs of the implementation, which may take a minute each: counted, limited and remembered.
+//! Runs of the implementation, which may take a minute each: counted, limited and cached.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Instant;
 
-use super::Experiment;
-use crate::backend::Answer;
+use super::TestGraph;
+use crate::backend::{Answer, Response};
 use crate::error::{Error, Result};
 use crate::exec::Options;
-use crate::suite::{Attempt, Implementation};
+use crate::suite::Implementation;
 
 /// Outputs larger than this are not kept, and need not be: only small graphs are tried twice.
 const MOST_REMEMBERED_BYTES: usize = 64 << 20;
 
-pub(crate) struct Lab<'a> {
-    implementation: Implementation,
+pub(crate) struct Runner<'a> {
+    implementation: &'a dyn Implementation,
     /// For the judge. Its `interrupt` stops the implementation too.
     pub(super) options: Options,
     max_runs: usize,
@@ -23,15 +23,15 @@ pub(crate) struct Lab<'a> {
     /// How many of the runs are being kept for later.
     pub(super) reserved: usize,
     /// Whether a run was refused for lack of runs or time.
-    pub(super) is_spent: bool,
-    remembered: HashMap<u64, Attempt>,
+    pub(super) is_out_of_budget: bool,
+    remembered: HashMap<u64, Response>,
     on_run: &'a dyn Fn(usize, &str),
 }
 
-impl<'a> Lab<'a> {
+impl<'a> Runner<'a> {
     /// `on_run` is told the number and the purpose of each run as it starts.
     pub fn new(
-        implementation: Implementation,
+        implementation: &'a dyn Implementation,
         options: Options,
         max_runs: usize,
         deadline: Option<Instant>,
@@ -44,56 +44,52 @@ impl<'a> Lab<'a> {
             deadline,
             runs: 0,
             reserved: 0,
-            is_spent: false,
+            is_out_of_budget: false,
             remembered: HashMap::new(),
             on_run,
         }
     }
 
-    /// What the implementation makes of an experiment, now or when it last had the same one.
+    /// What the implementation makes of a test, now or when it last had the same one.
     ///
     /// # Errors
     /// [`Error::Limit`] once the budget is spent, [`Error::Interrupted`], or a failure of our own.
-    pub(super) fn run(&mut self, experiment: &Experiment, purpose: &str) -> Result<Attempt> {
+    pub(super) fn run(&mut self, test: &TestGraph, purpose: &str) -> Result<Response> {
         let mut hasher = DefaultHasher::new();
-        experiment.graph.to_bytes()?.hash(&mut hasher);
-        experiment.inputs.iter().for_each(|input| input.bytes().hash(&mut hasher));
+        test.graph.to_bytes()?.hash(&mut hasher);
+        test.inputs.iter().for_each(|input| input.bytes().hash(&mut hasher));
         let key = hasher.finish();
-        if let Some(attempt) = self.remembered.get(&key) {
-            return Ok(attempt.clone());
+        if let Some(response) = self.remembered.get(&key) {
+            return Ok(response.clone());
         }
-        let attempt = self.run_afresh(experiment, purpose)?;
-        if attempt.outputs.iter().map(|output| output.bytes().len()).sum::<usize>()
+        let response = self.run_afresh(test, purpose)?;
+        if response.outputs.iter().map(|output| output.bytes().len()).sum::<usize>()
             <= MOST_REMEMBERED_BYTES
         {
-            self.remembered.insert(key, attempt.clone());
+            self.remembered.insert(key, response.clone());
         }
-        Ok(attempt)
+        Ok(response)
     }
 
-    pub(super) fn run_afresh(
-        &mut self,
-        Experiment { graph, inputs }: &Experiment,
-        purpose: &str,
-    ) -> Result<Attempt> {
+    pub(super) fn run_afresh(&mut self, test: &TestGraph, purpose: &str) -> Result<Response> {
         self.options.check_interrupt()?;
         let is_late = self.deadline.is_some_and(|deadline| Instant::now() > deadline);
         if is_late || self.runs + self.reserved >= self.max_runs {
-            self.is_spent = true;
+            self.is_out_of_budget = true;
             let budget = if is_late { "time".into() } else { format!("{} runs", self.max_runs) };
             return Err(Error::Limit(format!("the budget of {budget} is spent")));
         }
         self.runs += 1;
         (self.on_run)(self.runs, purpose);
-        let attempt = self.implementation.try_graph(graph, inputs, &self.options);
+        let response = self.implementation.run_graph(test, &self.options);
         // The signal that interrupts us may also have killed the back end.
-        self.options.check_interrupt().and(attempt)
+        self.options.check_interrupt().and(response)
     }
 
     /// Whether the implementation can run any graph at all.
     pub(super) fn runs_anything(&mut self) -> Result<bool> {
         for (graph, inputs) in crate::suite::probes() {
-            if self.run(&Experiment { graph, inputs }, "a trivial graph")?.answer == Answer::Valid {
+            if self.run(&TestGraph { graph, inputs }, "a trivial graph")?.answer == Answer::Valid {
                 return Ok(true);
             }
         }

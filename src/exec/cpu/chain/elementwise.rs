@@ -5,9 +5,9 @@
 
 use super::operation::{self, Operation, Real, binary, checked, rounding, unary};
 use super::{rescale, rows_and_columns, transcendental};
+use crate::exec::cpu::context::KernelContext;
 use crate::exec::cpu::lanes::Lane;
 use crate::exec::cpu::simd::{Isa, Simd, with_simd};
-use crate::exec::cpu::site::Site;
 use crate::graph::{GraphNode, ValueId};
 use crate::ops::activation::smooth::sigmoid_f32;
 use crate::ops::spec::Operands;
@@ -15,7 +15,7 @@ use crate::ops::{Attributes, Mode, NanMode, Op};
 use crate::tensor::DType;
 
 /// How to compute a node.
-pub(in crate::exec::cpu) struct Recipe {
+pub(in crate::exec::cpu) struct ElementwiseNode {
     /// What the first operation reads. If that is one value, it stands here twice.
     pub(super) operands: [ValueId; 2],
     /// Each of the others reads the result of the one before.
@@ -23,30 +23,33 @@ pub(in crate::exec::cpu) struct Recipe {
     pub(super) is_per_channel: bool,
 }
 
-impl Recipe {
-    pub fn of(site: &Site, node: &GraphNode) -> Option<Self> {
+impl ElementwiseNode {
+    pub fn of(context: &KernelContext, node: &GraphNode) -> Option<Self> {
         let (input, output) = (*node.inputs.first()?, node.outputs[0]);
-        let (isa, lane, dtype) = (site.machine.isa, site.lane(input)?, site.dtype(output));
-        let (operands, mut recipe) = (site.operands(node), Self::reading([input; 2]));
-        site.lane(output)?;
+        let (isa, lane, dtype) =
+            (context.resources.isa, context.lane(input)?, context.dtype(output));
+        let (operands, mut elementwise) = (context.operands(node), Self::reading([input; 2]));
+        context.lane(output)?;
         match node.op {
             Op::Reshape => {
-                let extent = |id| rows_and_columns(site.shape(id));
+                let extent = |id| rows_and_columns(context.shape(id));
                 return (extent(input) == extent(output) && operands.value(1).is_ok())
-                    .then_some(recipe);
+                    .then_some(elementwise);
             }
             Op::Rescale => {
-                recipe.operations = rescale::operations(isa, &operands)?;
-                recipe.is_per_channel = node.attributes.per_channel;
+                elementwise.operations = rescale::operations(isa, &operands)?;
+                elementwise.is_per_channel = node.attributes.per_channel;
             }
-            Op::Table => recipe.operations.push(table(isa, &operands)?),
-            Op::Cast if site.mode() == Mode::Native => recipe.operations = cast(isa, &operands)?,
+            Op::Table => elementwise.operations.push(table(isa, &operands)?),
+            Op::Cast if context.mode() == Mode::Native => {
+                elementwise.operations = cast(isa, &operands)?
+            }
             Op::Maximum | Op::Minimum => {
                 let (is_max, nan_mode) = (node.op == Op::Maximum, node.attributes.nan_mode);
-                recipe.operands[1] = node.inputs[1];
-                recipe.operations.push(operation::extremum(isa, lane, is_max, nan_mode));
+                elementwise.operands[1] = node.inputs[1];
+                elementwise.operations.push(operation::extremum(isa, lane, is_max, nan_mode));
             }
-            Op::Clamp => recipe.operations.push(match lane {
+            Op::Clamp => elementwise.operations.push(match lane {
                 Lane::F32 => clamp::<f32>(isa, &node.attributes),
                 Lane::F64 => clamp::<f64>(isa, &node.attributes),
                 _ => {
@@ -56,22 +59,24 @@ impl Recipe {
                 }
             }),
             Op::Add | Op::Sub | Op::Mul => {
-                recipe = arithmetic(site, node, lane)?;
-                recipe.operations.extend(rounding(isa, dtype));
+                elementwise = arithmetic(context, node, lane)?;
+                elementwise.operations.extend(rounding(isa, dtype));
             }
             Op::Abs | Op::Negate | Op::Reciprocal | Op::Rsqrt => {
                 (1..node.inputs.len()).try_for_each(|i| operands.value(i).ok().map(drop))?;
-                recipe.operations.push(match lane {
+                elementwise.operations.push(match lane {
                     Lane::F32 => algebraic::<f32>(isa, node.op),
                     Lane::F64 => algebraic::<f64>(isa, node.op),
                     _ => return None,
                 });
-                recipe.operations.extend(rounding(isa, dtype));
+                elementwise.operations.extend(rounding(isa, dtype));
             }
-            op if dtype == DType::Fp32 => recipe.operations.push(transcendental_fp32(isa, op)?),
+            op if dtype == DType::Fp32 => {
+                elementwise.operations.push(transcendental_fp32(isa, op)?)
+            }
             _ => return None,
         }
-        Some(recipe)
+        Some(elementwise)
     }
 
     fn reading(operands: [ValueId; 2]) -> Self {
@@ -80,10 +85,10 @@ impl Recipe {
 }
 
 /// ADD, SUB or MUL. A constant scalar becomes part of the pass, to save loading it.
-fn arithmetic(site: &Site, node: &GraphNode, lane: Lane) -> Option<Recipe> {
-    let (isa, [a, b]) = (site.machine.isa, [node.inputs[0], node.inputs[1]]);
-    let shift: i64 = if node.op == Op::Mul { site.operands(node).scalar(2).ok()? } else { 0 };
-    let scalar = site.constant(b).filter(|b| b.len() == 1).map(|b| b.at::<f64>(0));
+fn arithmetic(context: &KernelContext, node: &GraphNode, lane: Lane) -> Option<ElementwiseNode> {
+    let (isa, [a, b]) = (context.resources.isa, [node.inputs[0], node.inputs[1]]);
+    let shift: i64 = if node.op == Op::Mul { context.operands(node).scalar(2).ok()? } else { 0 };
+    let scalar = context.constant(b).filter(|b| b.len() == 1).map(|b| b.at::<f64>(0));
     let (operation, second) = match (node.op, lane, scalar) {
         (Op::Add, Lane::F32, Some(b)) => (with_scalar(isa, b as f32, |a, b| a + b), a),
         (Op::Mul, Lane::F32, Some(b)) => (with_scalar(isa, b as f32, |a, b| a * b), a),
@@ -99,7 +104,7 @@ fn arithmetic(site: &Site, node: &GraphNode, lane: Lane) -> Option<Recipe> {
         _ if shift == 0 => (binary(isa, i32::wrapping_mul), b),
         _ => (checked(isa, move |a, b| multiply_and_shift(a, b, shift)), b),
     };
-    Some(Recipe { operations: vec![operation], ..Recipe::reading([a, second]) })
+    Some(ElementwiseNode { operations: vec![operation], ..ElementwiseNode::reading([a, second]) })
 }
 
 fn with_scalar<T: bytemuck::Pod + Send + Sync>(

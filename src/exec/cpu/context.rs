@@ -29,7 +29,7 @@ pub(super) trait Kernel: Send + Sync {
 }
 
 /// What all the kernels of a plan share.
-pub(super) struct Machine {
+pub(super) struct Resources {
     pub isa: Isa,
     pub threads: Arc<Threads>,
     pub memory: Arc<Recycler>,
@@ -38,7 +38,7 @@ pub(super) struct Machine {
     keepable: AtomicUsize,
 }
 
-impl Machine {
+impl Resources {
     /// What is kept between runs, and idle buffers, each get an eighth of the memory that the
     /// program's tensors leave.
     pub fn new(isa: Isa, threads: Arc<Threads>, program: &Program) -> Self {
@@ -57,9 +57,9 @@ impl Machine {
 }
 
 /// A block for whose nodes kernels are being made.
-pub(super) struct Site<'a> {
+pub(super) struct KernelContext<'a> {
     pub program: &'a Arc<Program>,
-    pub machine: &'a Arc<Machine>,
+    pub resources: &'a Arc<Resources>,
     /// The block's position in the graph.
     pub position: usize,
     pub block: &'a Block,
@@ -67,7 +67,7 @@ pub(super) struct Site<'a> {
     pub folded: Vec<Option<Tensor>>,
 }
 
-impl<'a> Site<'a> {
+impl<'a> KernelContext<'a> {
     pub fn mode(&self) -> Mode {
         self.program.options().mode
     }

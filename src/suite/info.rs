@@ -13,7 +13,7 @@ const SEVERAL: &str = "GRAPH";
 
 /// What the descriptor says a test is about, or else what its graph shows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Subject {
+pub(crate) struct TestInfo {
     /// The operator under test; empty if that cannot be told.
     pub operator: String,
     /// The type of its data; empty if that cannot be told.
@@ -24,7 +24,7 @@ pub(crate) struct Subject {
     pub extensions: Vec<String>,
 }
 
-impl Subject {
+impl TestInfo {
     pub fn described(descriptor: &Descriptor) -> Self {
         let features = |key| {
             let names = descriptor

@@ -1,10 +1,11 @@
-//! A graph with its inputs, and the parts that can be cut out of it.
+//! Cutting parts out of a test, and exposing its tensors. Its graph is valid, and every shape is known.
 
 use std::collections::{HashMap, HashSet};
 
 use crate::error::{Error, Quoted, Result};
-use crate::exec::{Options, Session};
-use crate::graph::{Graph, Value, ValueId};
+use crate::exec::Options;
+use crate::generate::TestGraph;
+use crate::graph::{Value, ValueId};
 use crate::ops::Mode;
 use crate::suite::confirmed;
 use crate::tensor::{DType, Tensor};
@@ -12,24 +13,12 @@ use crate::tensor::{DType, Tensor};
 /// Tensors of the main block, by name.
 pub(super) type Tensors = HashMap<String, Tensor>;
 
-/// A valid graph whose shapes are all known, and its inputs.
-#[derive(Clone, Debug)]
-pub(crate) struct Experiment {
-    pub graph: Graph,
-    pub inputs: Vec<Tensor>,
-}
-
 /// Whether a value can be made an output, to be looked at.
 fn is_observable(value: &Value) -> bool {
     value.dtype != DType::Shape && value.variable.is_none()
 }
 
-impl Experiment {
-    pub fn new(mut graph: Graph, inputs: Vec<Tensor>, options: &Options) -> Result<Self> {
-        graph.bind_custom_operators(&options.custom_operators);
-        Ok(Self { graph: graph.resolved_for(&inputs, Mode::Native, options.level)?, inputs })
-    }
-
+impl TestGraph {
     /// The positions of the nodes that a run computes.
     pub(super) fn nodes(&self) -> Vec<usize> {
         self.graph.main().computed_nodes().map(|(position, _)| position).collect()
@@ -50,19 +39,19 @@ impl Experiment {
     }
 
     /// The reference's outputs.
-    pub(super) fn run(&self, options: &Options, mode: Mode) -> Result<Vec<Tensor>> {
-        Session::new(self.graph.clone(), options.clone().with_mode(mode))?.run(&self.inputs)
+    pub(super) fn run_in(&self, options: &Options, mode: Mode) -> Result<Vec<Tensor>> {
+        self.run(&options.clone().with_mode(mode))
     }
 
     /// Checks that the graph is valid for its inputs. The reference confirms a fault.
     pub(super) fn check_valid(&self, options: &Options) -> Result<()> {
-        confirmed(options, |_| false, |options| self.run(options, Mode::Native)).map(drop)
+        confirmed(options, |_| false, |options| self.run_in(options, Mode::Native)).map(drop)
     }
 
     /// The inputs, and every tensor that the reference computes from them.
     pub(super) fn reference_tensors(&self, options: &Options) -> Result<Tensors> {
         let exposed = self.exposed(|_| true)?;
-        let outputs = exposed.run(options, Mode::Native)?;
+        let outputs = exposed.run_in(options, Mode::Native)?;
         Ok(self.given().into_iter().chain(exposed.named(&outputs)).collect())
     }
 

@@ -9,9 +9,9 @@ use crate::numeric::exp2;
 
 /// The choices of one test. They depend on the seed and the test's name alone, so neither a filter
 /// nor the order in which threads work can change a test.
-pub(super) struct Dice(ChaCha8Rng);
+pub(super) struct Random(ChaCha8Rng);
 
-impl Dice {
+impl Random {
     pub fn new(seed: u64, name: &str) -> Self {
         // FNV-1a, since the standard library's hash may change between releases.
         let stream = name.bytes().fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| {

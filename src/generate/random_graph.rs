@@ -3,13 +3,13 @@
 //! A graph grows by one node at a time. Each node is run on the values of its operands before it
 //! is added, and is dropped if it breaks a rule, so the whole is valid by construction.
 
-use super::aim::Aim;
-use super::case::{combinations, is_varied};
-use super::dice::Dice;
-use super::maker::Order;
+use super::TestGraph;
 use super::motifs::{MOTIFS, Motif};
-use super::sketch::{Assembly, Binding, Input, Loaded, Sketch};
-use super::values::{Domain, Number, tensor};
+use super::purpose::Purpose;
+use super::request::{NodeRequest, combinations};
+use super::rng::Random;
+use super::test_node::{Binding, Input, TestBuilder, TestNode};
+use super::values::{Domain, Number, is_varied, tensor};
 use crate::error::Result;
 use crate::exec::Options;
 use crate::graph::ValueId;
@@ -44,12 +44,12 @@ struct Held {
 }
 
 struct Grower<'a> {
-    dice: &'a mut Dice,
+    rng: &'a mut Random,
     options: &'a Options,
     version: Version,
     /// The profiles and extensions that the graph may use.
     target: Features,
-    assembly: Assembly,
+    test_builder: TestBuilder,
     /// What later nodes may read.
     held: Vec<Held>,
     /// The outputs, other than the tensors that nothing reads.
@@ -60,11 +60,11 @@ struct Grower<'a> {
 pub(super) fn graph(
     number: usize,
     version: Version,
-    dice: &mut Dice,
+    rng: &mut Random,
     options: &Options,
-) -> Result<Loaded> {
+) -> Result<TestGraph> {
     let motif = &MOTIFS[number % MOTIFS.len()];
-    let profile = motif.profile.unwrap_or(dice.pick(&[Feature::ProInt, Feature::ProFp]));
+    let profile = motif.profile.unwrap_or(rng.pick(&[Feature::ProInt, Feature::ProFp]));
     // Half of the graphs stay within one profile, so that any implementation has some to run.
     let target = match number / MOTIFS.len() % 4 {
         0 | 2 => profile.into(),
@@ -75,26 +75,29 @@ pub(super) fn graph(
             .collect(),
         _ => Feature::ALL.iter().copied().collect(),
     };
-    let assembly = Assembly::new(version);
+    let test_builder = TestBuilder::new(version);
     let mut grower =
-        Grower { dice, options, version, target, assembly, held: vec![], exposed: vec![] };
+        Grower { rng, options, version, target, test_builder, held: vec![], exposed: vec![] };
     grower.follow(motif);
-    for _ in 0..grower.dice.size(4..=12) {
+    for _ in 0..grower.rng.size(4..=12) {
         grower.grow();
     }
-    let Grower { mut assembly, held, mut exposed, .. } = grower;
+    let Grower { mut test_builder, held, mut exposed, .. } = grower;
     exposed.extend(held.iter().filter(|held| !held.is_read).map(|held| held.id));
     exposed.sort();
     exposed.dedup();
-    exposed.into_iter().for_each(|id| assembly.builder.output(id));
-    assembly.finish()
+    exposed.into_iter().for_each(|id| test_builder.builder.output(id));
+    test_builder.finish()
 }
 
 impl Grower<'_> {
     fn follow(&mut self, motif: &Motif) {
-        let aim =
-            if motif.has_specials && !self.dice.one_in(4) { Aim::Special } else { Aim::Plain };
-        if self.start(motif.ops[0], motif.rank, aim, &motif.ops[1..]).is_some() {
+        let purpose = if motif.has_specials && !self.rng.one_in(4) {
+            Purpose::Special
+        } else {
+            Purpose::Plain
+        };
+        if self.start(motif.ops[0], motif.rank, purpose, &motif.ops[1..]).is_some() {
             self.extend(&motif.ops[1..]);
         }
     }
@@ -108,24 +111,24 @@ impl Grower<'_> {
 
     fn grow(&mut self) -> Option<()> {
         let newest = self.held.len().checked_sub(1);
-        let (motif, choice) = (&MOTIFS[self.dice.below(MOTIFS.len())], self.dice.below(16));
+        let (motif, choice) = (&MOTIFS[self.rng.below(MOTIFS.len())], self.rng.below(16));
         match (choice, newest) {
             (0 | 1, _) | (_, None) => {
-                let aim = if choice == 0 { Aim::Folded } else { Aim::Plain };
+                let purpose = if choice == 0 { Purpose::Folded } else { Purpose::Plain };
                 (0..DRAWS * 4).find_map(|_| {
-                    let (op, rank) = (self.any_op(), self.dice.size(1..=4));
-                    self.start(op, rank, aim, &[])
+                    let (op, rank) = (self.any_op(), self.rng.size(1..=4));
+                    self.start(op, rank, purpose, &[])
                 })
             }
             (2, Some(_)) => self.use_variable(),
             (7, Some(newest)) => {
                 // Two nodes that differ in their attributes alone, which a compiler must not merge.
-                let op = self.dice.pick(&[Op::Clamp, Op::ReduceMax, Op::Reverse, Op::Transpose]);
+                let op = self.rng.pick(&[Op::Clamp, Op::ReduceMax, Op::Reverse, Op::Transpose]);
                 self.read(op, newest).and(self.read(op, newest))
             }
             (3..=6, Some(_)) => self.extend(motif.ops),
             (_, Some(newest)) => (0..DRAWS * 4).find_map(|_| {
-                let source = if self.dice.one_in(3) { self.dice.size(0..=newest) } else { newest };
+                let source = if self.rng.one_in(3) { self.rng.size(0..=newest) } else { newest };
                 let op = self.any_op();
                 self.read(op, source)
             }),
@@ -134,7 +137,7 @@ impl Grower<'_> {
 
     fn any_op(&mut self) -> Op {
         loop {
-            let op = self.dice.pick(Op::ALL);
+            let op = self.rng.pick(Op::ALL);
             let is_apart = matches!(op.kind(), Kind::Constant | Kind::Custom | Kind::Variable(_));
             if !is_apart && !op.is_shape_operator() {
                 return op;
@@ -142,132 +145,137 @@ impl Grower<'_> {
         }
     }
 
-    /// The orders for `op` that the target supports.
-    fn orders(&mut self, op: Op, aim: Aim) -> Vec<Order> {
-        let variant = if aim == Aim::Folded { 0 } else { self.dice.size(1..=240) };
+    /// The requests for `op` that the target supports.
+    fn requests(&mut self, op: Op, purpose: Purpose) -> Vec<NodeRequest> {
+        let variant = if purpose == Purpose::Folded { 0 } else { self.rng.size(1..=240) };
         let supported = combinations(op, self.version).into_iter();
         let supported = supported.filter(|(_, needs)| needs.missing_from(self.target).is_empty());
-        supported.map(|(types, _)| Order::new(op, &types, self.version, aim, variant)).collect()
+        supported
+            .map(|(types, _)| NodeRequest::new(op, &types, self.version, purpose, variant))
+            .collect()
     }
 
     /// Adds a node on new operands, whose output the first of `next` can read.
-    fn start(&mut self, op: Op, rank: usize, aim: Aim, next: &[Op]) -> Option<()> {
-        let mut orders = self.orders(op, aim);
+    fn start(&mut self, op: Op, rank: usize, purpose: Purpose, next: &[Op]) -> Option<()> {
+        let mut requests = self.requests(op, purpose);
         if let Some(&next) = next.first() {
-            let readable: Vec<_> = self.orders(next, aim).iter().map(Order::read_type).collect();
-            orders.retain(|order| readable.contains(&order.type_of(&op.operator().outputs[0])));
+            let readable: Vec<_> =
+                self.requests(next, purpose).iter().map(NodeRequest::read_type).collect();
+            requests
+                .retain(|request| readable.contains(&request.type_of(&op.operator().outputs[0])));
         }
-        orders.first()?;
+        requests.first()?;
         (0..DRAWS).find_map(|_| {
-            let order = self.dice.pick(&orders);
-            let mut shape: Vec<usize> = (0..rank).map(|_| self.dice.size(2..=6)).collect();
+            let request = self.rng.pick(&requests);
+            let mut shape: Vec<usize> = (0..rank).map(|_| self.rng.size(2..=6)).collect();
             let width: usize =
-                if aim == Aim::Special { 90 } else { self.dice.pick(&[3, 4, 5, 8, 17]) };
-            shape[rank - 1] = width.next_multiple_of(order.unit());
+                if purpose == Purpose::Special { 90 } else { self.rng.pick(&[3, 4, 5, 8, 17]) };
+            shape[rank - 1] = width.next_multiple_of(request.unit());
             if rank == 4 {
-                shape[0] = self.dice.size(1..=2);
+                shape[0] = self.rng.size(1..=2);
             }
-            let sketch = Order { shape: Some(shape), ..order.clone() }.make(self.dice)?;
-            self.add(&sketch, &[], &order.types)
+            let node = NodeRequest { shape: Some(shape), ..request.clone() }.make(self.rng)?;
+            self.add(&node, &[], &request.types)
         })
     }
 
     /// Adds a node that reads the held tensor at position `source`.
     fn read(&mut self, op: Op, source: usize) -> Option<()> {
         let Held { data, is_constant, origin, .. } = self.held[source].clone();
-        let mut orders = self.orders(op, if is_constant { Aim::Folded } else { Aim::Plain });
-        orders.retain(|order| order.read_type() == Some(data.dtype()));
-        orders.first()?;
+        let mut requests =
+            self.requests(op, if is_constant { Purpose::Folded } else { Purpose::Plain });
+        requests.retain(|request| request.read_type() == Some(data.dtype()));
+        requests.first()?;
         // A conversion there and back again is what compilers like to drop.
-        let back = orders.iter().find(|order| order.types.iter().rev().eq(&origin));
-        let order = back
-            .filter(|_| !self.dice.one_in(3))
+        let back = requests.iter().find(|request| request.types.iter().rev().eq(&origin));
+        let request = back
+            .filter(|_| !self.rng.one_in(3))
             .cloned()
-            .unwrap_or_else(|| self.dice.pick(&orders));
+            .unwrap_or_else(|| self.rng.pick(&requests));
         let position = usize::from(op == Op::CondIf);
         let (shape, given) = (Some(data.shape().to_vec()), (position == 0).then(|| data.clone()));
-        let mut sketch = Order { shape, data: given, ..order.clone() }.make(self.dice)?;
-        let mut sources = vec![None; sketch.inputs.len()];
+        let mut node = NodeRequest { shape, data: given, ..request.clone() }.make(self.rng)?;
+        let mut sources = vec![None; node.inputs.len()];
         sources[position] = Some(source);
-        for (i, argument) in sketch.arguments().into_iter().enumerate().skip(position + 1) {
-            if op.kind().is_pairwise() && i == 1 && self.dice.one_in(4) {
+        for (i, argument) in node.arguments().into_iter().enumerate().skip(position + 1) {
+            if op.kind().is_pairwise() && i == 1 && self.rng.one_in(4) {
                 sources[i] = Some(source);
             } else if !argument.is_constant {
-                sources[i] = self.share(&mut sketch, i);
+                sources[i] = self.share(&mut node, i);
             }
         }
-        if op.kind().is_pairwise() && self.dice.one_in(4) {
-            sketch.inputs.swap(0, 1);
+        if op.kind().is_pairwise() && self.rng.one_in(4) {
+            node.inputs.swap(0, 1);
             sources.swap(0, 1);
         }
-        for (input, source) in sketch.inputs.iter_mut().zip(&sources) {
+        for (input, source) in node.inputs.iter_mut().zip(&sources) {
             source.iter().for_each(|&source| input.replace(self.held[source].data.clone()));
         }
-        self.add(&sketch, &sources, &order.types)
+        self.add(&node, &sources, &request.types)
     }
 
     /// Perhaps a held tensor to take the place of an input. Or else, now and then, makes that
     /// input a constant that a compiler may think it can leave out.
-    fn share(&mut self, sketch: &mut Sketch, input: usize) -> Option<usize> {
-        let own = sketch.inputs[input].data.clone();
-        if sketch.op.kind().is_pairwise() && self.dice.one_in(4) {
-            let neutral = Number::Int(self.dice.int(0..=1));
+    fn share(&mut self, node: &mut TestNode, input: usize) -> Option<usize> {
+        let own = node.inputs[input].data.clone();
+        if node.op.kind().is_pairwise() && self.rng.one_in(4) {
+            let neutral = Number::Int(self.rng.int(0..=1));
             let data = tensor(own.dtype(), own.shape(), &mut |_| neutral);
-            sketch.inputs[input] = Input::new(data, Binding::Constant);
+            node.inputs[input] = Input::new(data, Binding::Constant);
             return None;
         }
         let fits =
             |held: &Held| (held.data.dtype(), held.data.shape()) == (own.dtype(), own.shape());
         let fitting: Vec<usize> = (0..self.held.len()).filter(|&i| fits(&self.held[i])).collect();
         // A loop's counter is its only scalar, and must stay small.
-        let is_shared = !fitting.is_empty() && !own.shape().is_empty() && !self.dice.one_in(3);
-        is_shared.then(|| self.dice.pick(&fitting))
+        let is_shared = !fitting.is_empty() && !own.shape().is_empty() && !self.rng.one_in(3);
+        is_shared.then(|| self.rng.pick(&fitting))
     }
 
     /// Adds the node if it is valid and can be judged. `sources` has the inputs that are held.
     fn add(
         &mut self,
-        sketch: &Sketch,
+        node: &TestNode,
         sources: &[Option<usize>],
         types: &Combination,
     ) -> Option<()> {
         let is_large = |shape: &[usize]| shape.iter().product::<usize>() > MOST_ELEMENTS;
-        if sketch.outputs.iter().any(|output| is_large(&output.shape)) {
+        if node.outputs.iter().any(|output| is_large(&output.shape)) {
             return None;
         }
-        let trusts = sketch.inputs.iter().enumerate().map(|(i, input)| {
+        let trusts = node.inputs.iter().enumerate().map(|(i, input)| {
             let held = sources.get(i).copied().flatten().map(|source| self.held[source].trust);
             held.unwrap_or_else(|| trust_in(&input.data))
         });
         let trust = trusts.max().unwrap_or(Trust::Exact);
-        let loaded = sketch.load().ok().filter(|_| can_take(sketch, trust))?;
-        loaded.graph.check_target(self.target).ok()?;
-        let outputs = loaded.run(self.options).ok()?;
+        let test_graph = node.load().ok().filter(|_| can_take(node, trust))?;
+        test_graph.graph.check_target(self.target).ok()?;
+        let outputs = test_graph.run(self.options).ok()?;
         let is_dull = !is_varied(&outputs[0], types);
         // What a compiler can simplify, such as x - x, is worth having though it shows little.
-        if is_dull && (sources.is_empty() || !sketch.op.kind().is_pairwise()) {
+        if is_dull && (sources.is_empty() || !node.op.kind().is_pairwise()) {
             return None;
         }
 
         let known: Vec<_> = sources.iter().map(|source| source.map(|s| self.held[s].id)).collect();
-        let ids = self.assembly.add(sketch, &known);
+        let ids = self.test_builder.add(node, &known);
         sources.iter().flatten().for_each(|&source| self.held[source].is_read = true);
-        let accuracy = sketch.accuracy();
+        let accuracy = node.accuracy();
         // The verifier needs every inexact result, and the sign of a zero that is divided by.
         // Some others are outputs too, so that a fusion cannot drop them.
         let is_exact =
             matches!(accuracy, Accuracy::Exact | Accuracy::Extremum | Accuracy::Unspecified);
-        if is_dull || !is_exact || self.dice.one_in(8) {
+        if is_dull || !is_exact || self.rng.one_in(8) {
             self.exposed.extend(&ids);
         }
-        let has_pole = matches!(sketch.op, Op::Reciprocal | Op::Rsqrt | Op::Log);
+        let has_pole = matches!(node.op, Op::Reciprocal | Op::Rsqrt | Op::Log);
         self.exposed.extend(known.iter().flatten().filter(|_| has_pole));
         let trust = match accuracy {
             _ if has_pole && trust == Trust::Near => Trust::Wild,
             Accuracy::Exact | Accuracy::Unspecified => trust,
             _ => trust.max(Trust::Near),
         };
-        let is_constant = sketch.inputs.iter().enumerate().all(|(i, input)| {
+        let is_constant = node.inputs.iter().enumerate().all(|(i, input)| {
             let held =
                 sources.get(i).copied().flatten().map(|source| self.held[source].is_constant);
             held.unwrap_or(input.binding == Binding::Constant)
@@ -290,16 +298,17 @@ impl Grower<'_> {
             .filter(|_| self.target.contains(Feature::Variable))?;
         let like = self.held[source].clone();
         let (dtype, shape) = (like.data.dtype(), like.data.shape());
-        let initial = tensor(dtype, shape, &mut |_| self.dice.number(dtype, &Domain::ANY));
+        let initial = tensor(dtype, shape, &mut |_| self.rng.number(dtype, &Domain::ANY));
         let op = if dtype.is_float() { Op::Maximum } else { Op::BitwiseXor };
         let types = vec![Some(dtype)];
-        let mut sketch = Order::new(op, &types, self.version, Aim::Least, 0).make(self.dice)?;
-        sketch.inputs =
+        let mut node =
+            NodeRequest::new(op, &types, self.version, Purpose::Least, 0).make(self.rng)?;
+        node.inputs =
             [&initial, &like.data].map(|data| Input::new(data.clone(), Binding::Input)).into();
-        sketch.derive_shapes();
+        node.derive_shapes();
 
-        let variable = self.assembly.bind(&Input::new(initial.clone(), Binding::Variable));
-        let (id, read) = (self.assembly.readable(variable), self.held.len());
+        let variable = self.test_builder.bind(&Input::new(initial.clone(), Binding::Variable));
+        let (id, read) = (self.test_builder.readable(variable), self.held.len());
         self.held.push(Held {
             id,
             data: initial,
@@ -308,9 +317,9 @@ impl Grower<'_> {
             is_read: false,
             origin: vec![],
         });
-        self.add(&sketch, &[Some(read), Some(source)], &types)?;
+        self.add(&node, &[Some(read), Some(source)], &types)?;
         let written = self.held.get(read + 1)?.id;
-        self.assembly.builder.node(Op::Identity, Attributes::new(), &[written], &[variable]);
+        self.test_builder.builder.node(Op::Identity, Attributes::new(), &[written], &[variable]);
         Some(())
     }
 }
@@ -321,16 +330,16 @@ fn trust_in(data: &Tensor) -> Trust {
 }
 
 /// Whether the node stays valid, and its rule applies, with any inputs that `trust` allows.
-fn can_take(sketch: &Sketch, trust: Trust) -> bool {
-    let op = sketch.op;
+fn can_take(node: &TestNode, trust: Trust) -> bool {
+    let op = node.op;
     let own_rules = || op.operator().rules.iter().copied().flatten();
-    let has_integers = !sketch.inputs[0].data.dtype().is_float();
-    let makes_integers = op == Op::Cast && !sketch.outputs[0].dtype.is_float();
+    let has_integers = !node.inputs[0].data.dtype().is_float();
+    let makes_integers = op == Op::Cast && !node.outputs[0].dtype.is_float();
     let has_blocks =
-        sketch.outputs[0].dtype.block_values().is_some() || sketch.attributes.block_size > 1;
+        node.outputs[0].dtype.block_values().is_some() || node.attributes.block_size > 1;
     match trust {
         Trust::Exact => true,
-        _ if op == Op::Pow || !sketch.blocks.is_empty() || op.kind().is_indexed() => false,
+        _ if op == Op::Pow || !node.blocks.is_empty() || op.kind().is_indexed() => false,
         _ if has_integers => own_rules().all(|rule| rule.kind != RuleKind::Require),
         Trust::Near => true,
         Trust::Wild => {

@@ -1,10 +1,10 @@
 //! The flags that choose tests by what they use, for `test` and `generate`.
 
-use crate::jobs::{Choice, parse_extension_or_none, parse_op, parse_profile};
-use crate::ops::{Feature, Op};
+use crate::jobs::{parse_extension_or_none, parse_op, parse_profile};
+use crate::ops::{Feature, Op, Selection};
 
 #[derive(clap::Args)]
-pub(super) struct ChoiceArgs {
+pub(super) struct SelectionArgs {
     /// Only the tests of this operator
     #[arg(long = "op", value_name = "NAME", value_parser = parse_op, value_delimiter = ',')]
     ops: Vec<Op>,
@@ -19,9 +19,9 @@ pub(super) struct ChoiceArgs {
 /// An alias, since clap would take a spelled-out `Option` for an optional value.
 type ExtensionOrNone = Option<Feature>;
 
-impl ChoiceArgs {
-    pub fn choice(&self) -> Choice {
+impl SelectionArgs {
+    pub fn selection(&self) -> Selection {
         let Self { ops, profiles, extensions } = self;
-        Choice { ops: ops.clone(), profiles: profiles.clone(), extensions: extensions.clone() }
+        Selection { ops: ops.clone(), profiles: profiles.clone(), extensions: extensions.clone() }
     }
 }

@@ -2,10 +2,11 @@
 
 use std::sync::LazyLock;
 
+use super::TestGraph;
 use super::values::list;
 use crate::error::Result;
-use crate::exec::{Options, Session};
-use crate::graph::{Graph, GraphBuilder, Requirements, Value, ValueId};
+
+use crate::graph::{GraphBuilder, Value, ValueId};
 use crate::ops::spec::{Accuracy, Argument, Operand, Operands};
 use crate::ops::{Attributes, Level, Op, Version};
 use crate::tensor::{DType, Shape, Tensor};
@@ -53,7 +54,7 @@ impl Output {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Sketch {
+pub(super) struct TestNode {
     pub op: Op,
     pub version: Version,
     pub attributes: Attributes,
@@ -65,24 +66,7 @@ pub(super) struct Sketch {
     pub copies: usize,
 }
 
-/// A graph with the data of its inputs.
-#[derive(Clone, Debug)]
-pub(super) struct Loaded {
-    pub graph: Graph,
-    pub inputs: Vec<Tensor>,
-}
-
-impl Loaded {
-    pub fn run(&self, options: &Options) -> Result<Vec<Tensor>> {
-        Session::new(self.graph.clone(), options.clone())?.run(&self.inputs)
-    }
-
-    pub fn requirements(&self) -> Result<Requirements> {
-        Ok(self.graph.clone().validate(Level::EightK)?.requirements())
-    }
-}
-
-impl Sketch {
+impl TestNode {
     /// The argument of each input, if their number is right.
     pub fn arguments(&self) -> Vec<&'static Argument> {
         let assigned = Argument::assign(self.op.operator().inputs, self.inputs.len());
@@ -148,38 +132,39 @@ impl Sketch {
     }
 
     /// The graph of this node alone.
-    pub fn load(&self) -> Result<Loaded> {
+    pub fn load(&self) -> Result<TestGraph> {
         self.assemble(false)
     }
 
     /// The graph of a valid node, with tensors in place of an output that is a shape.
-    pub fn load_valid(&self) -> Result<Loaded> {
+    pub fn load_valid(&self) -> Result<TestGraph> {
         self.assemble(matches!(self.outputs[..], [Output { dtype: DType::Shape, .. }]))
     }
 
-    fn assemble(&self, shows_shape: bool) -> Result<Loaded> {
-        let mut assembly = Assembly::new(self.version);
-        let mut outputs = assembly.add(self, &[]);
+    fn assemble(&self, shows_shape: bool) -> Result<TestGraph> {
+        let mut test_builder = TestBuilder::new(self.version);
+        let mut outputs = test_builder.add(self, &[]);
         if shows_shape {
-            outputs = assembly.show_shape(self.op, outputs[0]);
+            outputs = test_builder.show_shape(self.op, outputs[0]);
         }
         if outputs.is_empty() {
             // A descriptor must name an output.
-            outputs.push(assembly.bind(&Input::new(list(DType::Int32, &[1]), Binding::Constant)));
+            outputs
+                .push(test_builder.bind(&Input::new(list(DType::Int32, &[1]), Binding::Constant)));
         }
-        outputs.into_iter().for_each(|id| assembly.builder.output(id));
-        assembly.finish()
+        outputs.into_iter().for_each(|id| test_builder.builder.output(id));
+        test_builder.finish()
     }
 }
 
-/// Puts sketches together into a graph.
-pub(super) struct Assembly {
+/// Puts nodes together into a graph.
+pub(super) struct TestBuilder {
     pub builder: GraphBuilder,
     inputs: Vec<Tensor>,
     names: usize,
 }
 
-impl Assembly {
+impl TestBuilder {
     pub fn new(version: Version) -> Self {
         let mut builder = GraphBuilder::new();
         builder.set_version(version);
@@ -211,16 +196,16 @@ impl Assembly {
     }
 
     /// Adds a node, and gives its outputs. Those of its inputs that are `known` are in the graph.
-    pub fn add(&mut self, sketch: &Sketch, known: &[Option<ValueId>]) -> Vec<ValueId> {
-        let inputs: Vec<ValueId> = (sketch.inputs.iter().enumerate())
+    pub fn add(&mut self, node: &TestNode, known: &[Option<ValueId>]) -> Vec<ValueId> {
+        let inputs: Vec<ValueId> = (node.inputs.iter().enumerate())
             .map(|(i, input)| known.get(i).copied().flatten().unwrap_or_else(|| self.bind(input)))
             .collect();
-        let outputs: Vec<ValueId> = sketch.outputs.iter().map(|o| self.declare(o)).collect();
-        for (name, block) in &sketch.blocks {
+        let outputs: Vec<ValueId> = node.outputs.iter().map(|o| self.declare(o)).collect();
+        for (name, block) in &node.blocks {
             self.builder.block(name, block.clone());
         }
-        for _ in 0..sketch.copies {
-            self.builder.node(sketch.op, sketch.attributes.clone(), &inputs, &outputs);
+        for _ in 0..node.copies {
+            self.builder.node(node.op, node.attributes.clone(), &inputs, &outputs);
         }
         outputs.into_iter().map(|id| self.readable(id)).collect()
     }
@@ -239,7 +224,7 @@ impl Assembly {
         self.builder.op(Op::Identity, Attributes::new(), &[id], name, dtype)
     }
 
-    pub fn finish(self) -> Result<Loaded> {
-        Ok(Loaded { graph: self.builder.build()?, inputs: self.inputs })
+    pub fn finish(self) -> Result<TestGraph> {
+        Ok(TestGraph { graph: self.builder.build()?, inputs: self.inputs })
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::experiment::Tensors;
-use super::symptom::{Sighting, Symptom};
-use super::{Experiment, Lab};
+use super::parts::Tensors;
+use super::symptom::{FailingCase, Symptom};
+use super::{Runner, TestGraph};
 use crate::backend::Answer;
 use crate::error::Result;
 use crate::exec::Options;
@@ -19,13 +19,13 @@ fn is_unusual(value: &Value) -> bool {
 }
 
 #[derive(Default)]
-pub(super) struct Survey {
+pub(super) struct NodeChecks {
     /// The verdict on each tensor that was seen, in the order in which they are computed.
     pub judged: Vec<OutputJudgement>,
     /// What the implementation had in each of those, and the reference's elements for the rest.
     pub known: Tensors,
     /// The run in which the first wrong tensor was seen.
-    pub failed_run: Option<Experiment>,
+    pub failed_run: Option<TestGraph>,
     /// How many nodes the implementation would not run with their outputs exposed.
     pub unseen_nodes: usize,
     pub hides_unusual_types: bool,
@@ -33,32 +33,32 @@ pub(super) struct Survey {
     pub too_many_nodes: Option<usize>,
 }
 
-impl Survey {
-    pub fn new(subject: &Experiment) -> Self {
-        Self { known: subject.given(), ..Self::default() }
+impl NodeChecks {
+    pub fn new(original: &TestGraph) -> Self {
+        Self { known: original.given(), ..Self::default() }
     }
 
     pub fn first_failure(&self) -> Option<&OutputJudgement> {
         self.judged.iter().find(|output| output.verdict == Verdict::Fail)
     }
 
-    /// The nodes of `subject` between the tensor of `output` and the ones before it that were
+    /// The nodes of `original` between the tensor of `output` and the ones before it that were
     /// seen, with their real inputs.
     pub fn suspect(
         &self,
-        subject: &Experiment,
+        original: &TestGraph,
         output: &OutputJudgement,
-    ) -> Result<Option<Sighting>> {
+    ) -> Result<Option<FailingCase>> {
         let is_observed = |name: &str| self.judged.iter().any(|output| output.name == name);
-        let nodes = subject.segment(&output.name, is_observed);
+        let nodes = original.segment(&output.name, is_observed);
         if nodes.is_empty() {
             return Ok(None);
         }
-        let (experiment, output) = (subject.part(&nodes, &self.known)?, Some(output.clone()));
+        let (test, output) = (original.part(&nodes, &self.known)?, Some(output.clone()));
         let given = |name: &String| Some((name.clone(), self.known.get(name)?.clone()));
-        let actual = experiment.graph.outputs().filter_map(|value| given(&value.name)).collect();
-        Ok(Some(Sighting {
-            experiment,
+        let actual = test.graph.outputs().filter_map(|value| given(&value.name)).collect();
+        Ok(Some(FailingCase {
+            test,
             symptom: Symptom::Wrong,
             output,
             ratio: f64::INFINITY,
@@ -68,7 +68,7 @@ impl Survey {
 
     /// The positions in `judged` of the tensors that pass only for more precise operands: the
     /// first of each operator and type, then the first of each other shape.
-    pub fn kinds_of_excused_nodes(&self) -> Vec<usize> {
+    pub fn nodes_that_need_precise_operands(&self) -> Vec<usize> {
         let (mut kinds, mut positions) = (HashSet::new(), Vec::new());
         for with_shape in [false, true] {
             for (position, output) in self.judged.iter().enumerate() {
@@ -82,56 +82,52 @@ impl Survey {
         positions
     }
 
-    /// Runs the subject with every tensor exposed. If the implementation cannot do that, unusual
+    /// Runs the original graph with every tensor exposed. If the implementation cannot do that, unusual
     /// types stay inside; and if that is not enough, the graph is run in ever shorter parts, each on
     /// the outputs of those before it, until one has a fault.
-    pub fn run(&mut self, lab: &mut Lab, subject: &Experiment) -> Result<()> {
-        let nodes = subject.nodes();
+    pub fn run(&mut self, runner: &mut Runner, original: &TestGraph) -> Result<()> {
+        let nodes = original.nodes();
         let mut pending = vec![&nodes[..]];
         while let Some(part) = pending.pop().filter(|_| self.failed_run.is_none()) {
-            let experiment = if part.len() == nodes.len() {
-                subject.clone()
+            let test = if part.len() == nodes.len() {
+                original.clone()
             } else {
-                subject.part(part, &self.known)?
+                original.part(part, &self.known)?
             };
             let is_worth_trying = self.too_many_nodes.is_none_or(|most| part.len() < most.max(2));
-            if is_worth_trying && self.try_exposed(lab, &experiment)? {
+            if is_worth_trying && self.try_exposed(runner, &test)? {
                 continue;
             }
-            match split(subject, part) {
+            match split(original, part) {
                 Some(middle) => {
                     self.too_many_nodes =
                         Some(self.too_many_nodes.map_or(part.len(), |most| most.min(part.len())));
                     pending.extend([&part[middle..], &part[..middle]]);
                 }
-                None if !is_worth_trying && self.try_exposed(lab, &experiment)? => {}
+                None if !is_worth_trying && self.try_exposed(runner, &test)? => {}
                 None => {
                     self.unseen_nodes += part.len();
-                    self.known.extend(experiment.reference_tensors(&lab.options)?);
+                    self.known.extend(test.reference_tensors(&runner.options)?);
                 }
             }
         }
         Ok(())
     }
 
-    fn try_exposed(&mut self, lab: &mut Lab, experiment: &Experiment) -> Result<bool> {
-        let has_unusual = experiment
-            .graph
-            .main()
-            .values
-            .iter()
-            .any(|value| is_unusual(value) && value.data.is_none());
+    fn try_exposed(&mut self, runner: &mut Runner, test: &TestGraph) -> Result<bool> {
+        let has_unusual =
+            test.graph.main().values.iter().any(|value| is_unusual(value) && value.data.is_none());
         let ways: &[bool] = match (has_unusual, self.hides_unusual_types) {
             (false, _) => &[false],
             (true, false) => &[false, true],
             (true, true) => &[true],
         };
         for &hides in ways {
-            let exposed = &experiment.exposed(|value| !(hides && is_unusual(value)))?;
-            let attempt = lab.run(exposed, "exposing the intermediates")?;
-            if attempt.answer == Answer::Valid {
+            let exposed = &test.exposed(|value| !(hides && is_unusual(value)))?;
+            let response = runner.run(exposed, "exposing the intermediates")?;
+            if response.answer == Answer::Valid {
                 self.hides_unusual_types |= hides;
-                self.add(exposed, &attempt.outputs, &lab.options)?;
+                self.add(exposed, &response.outputs, &runner.options)?;
                 return Ok(true);
             }
         }
@@ -141,7 +137,7 @@ impl Survey {
     /// Judges the outputs of a graph in which tensors are exposed.
     pub fn add(
         &mut self,
-        exposed: &Experiment,
+        exposed: &TestGraph,
         outputs: &[Tensor],
         options: &Options,
     ) -> Result<()> {
@@ -163,8 +159,8 @@ impl Survey {
 }
 
 /// Where to cut `part` in two: as near its middle as can be without cutting at an unusual type.
-fn split(subject: &Experiment, part: &[usize]) -> Option<usize> {
-    let main = subject.graph.main();
+fn split(original: &TestGraph, part: &[usize]) -> Option<usize> {
+    let main = original.graph.main();
     let ends_unusually = |middle: usize| {
         main.nodes[part[middle - 1]].outputs.iter().any(|&id| is_unusual(&main[id]))
     };

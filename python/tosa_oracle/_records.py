@@ -1,0 +1,83 @@
+"""The dictionaries inside results. Their keys are those of the commands' JSON."""
+
+from typing import Literal, NotRequired, TypeAlias, TypedDict
+
+Verdict: TypeAlias = Literal["pass", "inconclusive", "fail"]
+Number: TypeAlias = int | float | Literal["inf", "-inf", "NaN"]
+
+
+class Deviation(TypedDict):
+    """One element of an output, beside what is allowed there."""
+
+    index: list[int]
+    actual: Number
+    reference: Number
+    low: Number
+    high: Number
+    error: Number
+    share: Number
+    """The error as a share of the largest that is allowed."""
+
+
+class OutputJudgement(TypedDict):
+    """The verdict on one tensor."""
+
+    name: str
+    op: str | None
+    verdict: Verdict
+    rule: str
+    elements: int
+    outside: int
+    """How many elements the rule does not allow."""
+    worst: Deviation | None
+    reason: str | None
+
+
+class Node(TypedDict):
+    """A node, known by the name of its first output."""
+
+    op: str
+    output: str
+    location: str | None
+
+
+class FaultPlace(Node):
+    """The node that is most likely to blame."""
+
+    nodes: list[Node]
+    """Those that together show the fault."""
+    judgement: OutputJudgement | None
+
+
+class _Test(TypedDict):
+    name: str
+    path: str
+    digest: NotRequired[str]
+
+
+class _Judgement(TypedDict):
+    verdict: Verdict
+    outputs: list[OutputJudgement]
+
+
+class Record(_Test):
+    """A test and its result."""
+
+    operator: str
+    dtype: str
+    profiles: list[str]
+    extensions: list[str]
+    negative: bool
+    seconds: float
+    status: Literal["passed", "failed", "skipped", "unpredictable", "inconclusive"]
+    reason: NotRequired[str]
+    judgement: NotRequired[_Judgement]
+    backend_output: NotRequired[str]
+    fallback_nodes: NotRequired[list[str]]
+    repeat: NotRequired[str]
+
+
+class NotRun(_Test):
+    """A test that was chosen, and has no result."""
+
+    reason: str

@@ -1,0 +1,54 @@
+//! What is being tested: one of our executors, a command, or a function.
+
+mod command;
+mod executor;
+mod function;
+
+pub(crate) use self::function::Function;
+use super::{Judge, TestCase};
+use crate::backend::Response;
+use crate::error::{Error, Result};
+use crate::exec::{Executor, Options};
+use crate::generate::TestGraph;
+
+/// Something under test. In each run, `options.interrupt` stops it.
+///
+/// Whatever it does wrong is a [`Response`]. An error is [`Error::Interrupted`], or else something
+/// that kept it from being tried at all.
+pub(crate) trait Implementation: Send + Sync {
+    /// What reports call it.
+    fn name(&self) -> String;
+
+    /// The flags that choose it on the command line, if any can.
+    fn flags(&self) -> Option<Vec<&str>>;
+
+    fn as_executor(&self) -> Option<&dyn Executor> {
+        None
+    }
+
+    /// Runs a valid graph that is in memory.
+    fn run_graph(&self, test: &TestGraph, options: &Options) -> Result<Response>;
+
+    /// Runs a stored test. `loaded` is its graph with its inputs, or the rule that the graph breaks.
+    fn run_test(
+        &self,
+        case: &TestCase,
+        loaded: Result<&TestGraph, &Error>,
+        options: &Options,
+    ) -> Result<Response>;
+
+    /// Whether this is our `cpu` executor, which must not be its own judge.
+    fn is_cpu(&self) -> bool {
+        self.as_executor().is_some_and(|executor| executor.name() == Judge::Cpu.name())
+    }
+}
+
+/// The test is skipped if the fault lies in its graph, since the back end cannot be given that.
+fn graph_not_written(error: Error) -> Result<Response> {
+    match error {
+        Error::Fault(_) | Error::Input(_) => {
+            Ok(Response::unsupported(format!("the graph cannot be written for it: {error}")))
+        }
+        error => Err(error),
+    }
+}

@@ -1,0 +1,51 @@
+//! The one way from a stored test to a graph that can be judged.
+
+use super::TestCase;
+use crate::error::Result;
+use crate::exec::Options;
+use crate::generate::TestGraph;
+use crate::graph::Graph;
+use crate::ops::Level;
+
+impl TestCase {
+    /// Validates the test's [`graph`](Self::graph), and makes its outputs the tensors that the test
+    /// writes, followed by the `extra` ones. Also gives what is odd about the graph.
+    pub(crate) fn validate(
+        &self,
+        graph: Graph,
+        extra: &[String],
+        options: &Options,
+    ) -> Result<(Graph, Vec<String>)> {
+        let mut graph = graph.validate(options.level)?;
+        let warnings = graph.version_warnings(options.strict)?;
+        graph.check_memory(options.mode, options.limits.memory)?;
+        graph.set_outputs(self.output_files(&graph, extra).iter().map(|(name, _)| name))?;
+        Ok((graph, warnings))
+    }
+
+    /// The valid graph with its constants and inputs, and every shape known. `graph` is the test's
+    /// file as it was read.
+    pub(super) fn load(&self, graph: Graph, options: &Options) -> Result<TestGraph> {
+        let (graph, _) = self.validate(self.bind_constants(graph, options)?, &[], options)?;
+        let inputs = self.inputs(&graph, options)?;
+        if graph.inputs().any(|value| value.shape.as_static().is_none()) {
+            return TestGraph::resolved(graph, inputs, options);
+        }
+        Ok(TestGraph { graph, inputs })
+    }
+}
+
+impl Graph {
+    /// [`set_outputs`](Self::set_outputs), before a session validates the graph. An illegal graph
+    /// need not have the outputs that its descriptor lists, so its fault is the error then.
+    pub(crate) fn with_listed_outputs<'a>(
+        mut self,
+        names: impl IntoIterator<Item = &'a String>,
+        level: Level,
+    ) -> Result<Self> {
+        match self.set_outputs(names) {
+            Ok(()) => Ok(self),
+            Err(error) => self.validate(level).and(Err(error)),
+        }
+    }
+}
