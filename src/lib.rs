@@ -64,4 +64,5 @@ pub use verify::{Deviation, Judgement, Number, OutputJudgement, Verdict, judge, 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/custom-operators.md")]
+#[doc = include_str!("../docs/rust.md")]
 mod manual {}

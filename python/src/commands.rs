@@ -9,21 +9,13 @@ use tosa_oracle::cli;
 /// What a Rust program exits with after a panic. Python's 1 would read as a verdict.
 const PANICKED: u8 = 101;
 
-fn run(py: Python, command: fn(Vec<OsString>) -> u8, args: Vec<OsString>) -> u8 {
-    py.detach(|| catch_unwind(|| command(args)).unwrap_or(PANICKED))
-}
-
+/// Runs the command whose name is the first argument.
 #[pyfunction]
-pub fn oracle(py: Python, args: Vec<OsString>) -> u8 {
-    run(py, cli::oracle, args)
-}
-
-#[pyfunction]
-pub fn reference_model(py: Python, args: Vec<OsString>) -> u8 {
-    run(py, cli::reference_model, args)
-}
-
-#[pyfunction]
-pub fn verifier(py: Python, args: Vec<OsString>) -> u8 {
-    run(py, cli::verifier, args)
+pub fn command(py: Python, args: Vec<OsString>) -> u8 {
+    let run = || match args.first().and_then(|name| name.to_str()) {
+        Some("tosa-oracle-ref") => cli::reference_model(args),
+        Some("tosa-oracle-verify") => cli::verifier(args),
+        _ => cli::oracle(args),
+    };
+    py.detach(|| catch_unwind(run).unwrap_or(PANICKED))
 }

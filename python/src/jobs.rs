@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use tosa_oracle::jobs::{self, DiagnoseJob, DiagnoseMode, Diagnosed};
+use tosa_oracle::jobs::{self, DiagnoseJob, DiagnoseMode, Source};
 use tosa_oracle::{Error, FaultKind, GenerateJob, Selection, TestJob};
 
 use crate::backend::{Tested, parse_judge, parse_syntax};
@@ -166,17 +166,14 @@ pub fn diagnose(
     max_time: Option<Duration>,
     reports_unpredictable: bool,
 ) -> PyResult<(String, String, Option<Reproducer>)> {
-    let mut graph = model.get().readable().graph().clone();
     background::run(py, move |caller| {
         let model = model.get();
-        graph.set_outputs(&model.own_outputs)?;
         let options = model.settings.job_options(caller)?;
         let judge = parse_judge(tested.judge.as_deref())?;
         let backend = tested.backend(&options, caller)?;
         let job = DiagnoseJob {
             test,
-            case: model.case.as_ref(),
-            inputs: Some(unwrap(inputs)),
+            source: Source { case: model.case.as_ref(), inputs: Some(unwrap(inputs)) },
             folder: folder.as_deref(),
             max_runs,
             max_time,
@@ -185,9 +182,7 @@ pub fn diagnose(
             threads: model.settings.threads,
             mode: outputs.map_or(DiagnoseMode::Run(backend), DiagnoseMode::JudgeOutputs),
         };
-        let Diagnosed::Found(findings) = job.run(Ok(graph), &options, &|_, _| ())? else {
-            unreachable!("only `DiagnoseMode::Expose` exposes");
-        };
+        let findings = job.run(model.own_graph(), &options, &|_, _| ())?;
         if let Some(fault) = findings.unpredictable.clone().filter(|_| !reports_unpredictable) {
             return Err(fault.into());
         }
@@ -207,23 +202,9 @@ pub fn expose(
     inputs: Vec<PyTensor>,
     folder: PathBuf,
 ) -> PyResult<PathBuf> {
-    let mut graph = model.get().readable().graph().clone();
     background::run(py, move |caller| {
         let model = model.get();
-        graph.set_outputs(&model.own_outputs)?;
-        let job = DiagnoseJob {
-            mode: DiagnoseMode::Expose,
-            test: folder.display().to_string(),
-            case: model.case.as_ref(),
-            inputs: Some(unwrap(inputs)),
-            folder: Some(&folder),
-            ..DiagnoseJob::default()
-        };
-        match job.run(Ok(graph), &model.settings.job_options(caller)?, &|_, _| ())? {
-            Diagnosed::Exposed { folder, .. } => Ok(folder),
-            Diagnosed::Found(findings) => {
-                Err(findings.unpredictable.expect("exposing has no other finding").into())
-            }
-        }
+        let source = Source { case: model.case.as_ref(), inputs: Some(unwrap(inputs)) };
+        Ok(source.expose(model.own_graph()?, &folder, &model.settings.job_options(caller)?)?.0)
     })
 }

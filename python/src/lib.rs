@@ -18,7 +18,7 @@ mod tensor;
 mod _native {
     #[pymodule_export]
     use crate::{
-        commands::{oracle, reference_model, verifier},
+        commands::command,
         jobs::{diagnose, expose, generate, run_suites, verify},
         model::Model,
         reports::{describe_report, merge_reports, read_report, write_report},

@@ -85,6 +85,12 @@ impl Model {
         Arc::clone(&self.current().session)
     }
 
+    /// The graph without the intermediates among its outputs.
+    pub fn own_graph(&self) -> Result<Graph, Error> {
+        let mut graph = self.readable().graph().clone();
+        graph.set_outputs(&self.own_outputs).map(|()| graph)
+    }
+
     /// The session of this process. A fork leaves the executor's threads behind, and its locks as
     /// they were, so the child prepares the graph again and takes over only the variables.
     fn runnable(&self, py: Python) -> PyResult<Arc<Session>> {
@@ -187,10 +193,11 @@ impl Model {
 
     /// A source from which any process can load this model: the graph, and its test if it has one.
     fn saved<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyBytes>, Option<SavedCase>)> {
-        let mut graph = self.readable().graph().clone();
         let (bytes, case) = detached(py, || {
-            graph.set_outputs(&self.own_outputs)?;
-            Ok((graph.to_bytes()?, self.case.as_ref().map(jobs::save_case).transpose()?))
+            Ok((
+                self.own_graph()?.to_bytes()?,
+                self.case.as_ref().map(jobs::save_case).transpose()?,
+            ))
         })?;
         Ok((PyBytes::new(py, &bytes), case))
     }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use pyo3::prelude::*;
-use tosa_oracle::jobs::{ExecutorName, parse_level, parse_name};
-use tosa_oracle::{Error, Mode, Options};
+use tosa_oracle::jobs::{Execution, ExecutorName, parse_level, parse_name};
+use tosa_oracle::{Error, Limits, Mode, Options};
 
 use crate::background::Caller;
 use crate::custom::PythonOperator;
@@ -30,15 +30,19 @@ pub struct Settings {
 impl Settings {
     pub fn options(&self, mode: Mode) -> Result<Options, Error> {
         let level = parse("level", &self.level, parse_level)?;
-        let executor: ExecutorName = parse("executor", &self.executor, parse_name)?;
-        if executor == ExecutorName::Opencl {
+        let execution = Execution {
+            executor: parse("executor", &self.executor, parse_name)?,
+            threads: None,
+            device: self.device.clone(),
+            check: self.check,
+            max_memory: self.max_memory,
+            max_iterations: self.max_iterations.unwrap_or(Limits::default().iterations),
+        };
+        if execution.executor == ExecutorName::Opencl {
             claim_opencl()?;
         }
-        let mut options = Options::default().with_mode(mode).with_level(level);
-        options.executor = executor.executor(self.threads, self.device.as_deref(), self.check)?;
+        let mut options = execution.options(self.threads)?.with_mode(mode).with_level(level);
         options.strict = self.strict;
-        options.limits.memory = self.max_memory.unwrap_or(options.limits.memory);
-        options.limits.iterations = self.max_iterations.unwrap_or(options.limits.iterations);
         for operator in &self.operators {
             options.custom_operators.register(&operator.domain, &operator.name, operator.clone());
         }

@@ -1,5 +1,14 @@
+import os
+
 import pytest
 import tosa_oracle
+
+
+def pytest_sessionfinish(session):
+    """CI installs all that the tests need, so there a skip is a failure."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if "TOSA_ORACLE_TEST_NO_SKIPS" in os.environ and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 @pytest.fixture(autouse=True)

@@ -3,6 +3,7 @@
 import json
 import pickle
 import threading
+from functools import partial
 from xml.etree import ElementTree
 
 import graphs
@@ -155,6 +156,9 @@ def test_shards_merge_into_the_whole_even_if_some_are_empty(suite):
     assert tosa_oracle.merge(pickle.loads(pickle.dumps(parts))).totals == whole.totals
     with pytest.raises(InputError, match=f"without 1/{number}"):
         tosa_oracle.merge(parts[1:])
+    assert len(tosa_oracle.merge(parts[1:], partial=True).tests) == len(whole.tests) - len(
+        parts[0].tests
+    )
 
 
 @pytest.mark.parametrize(
@@ -233,10 +237,59 @@ def test_a_run_that_ends_early_is_finished_from_its_file(suite, tmp_path):
 
     with pytest.raises(KeyboardInterrupt):
         tosa_oracle.test(suite, backend, jobs=1, report=path)
-    partial, total = tosa_oracle.Report.read(path), sum(counts(suite))
-    assert not partial
-    assert len(partial.tests) + len(partial.not_run) == total
+    begun, total = tosa_oracle.Report.read(path), sum(counts(suite))
+    assert not begun
+    assert len(begun.tests) + len(begun.not_run) == total
     with pytest.raises(InputError, match="were not run"):
-        tosa_oracle.merge([partial])
-    assert tosa_oracle.merge([partial, tosa_oracle.test(suite, backend, rerun=partial)])
-    assert tosa_oracle.test(suite, backend, resume=partial).totals["passed"] == total
+        tosa_oracle.merge([begun])
+    assert tosa_oracle.merge([begun, tosa_oracle.test(suite, backend, rerun=begun)])
+    assert tosa_oracle.test(suite, backend, resume=begun).totals["passed"] == total
+
+
+def test_a_device_that_is_elsewhere_is_diagnosed_from_its_files(tmp_path):
+    exposed = tosa_oracle.expose(graphs.chain(), X, tmp_path)
+    descriptor = json.loads((exposed / "desc.json").read_text())
+    assert sorted(descriptor["ofm_name"]) == ["e", "s", "y"]
+    graph = (exposed / descriptor["tosa_file"]).read_bytes()
+
+    def verdict(backend):
+        for file, array in zip(descriptor["ofm_file"], backend(graph, [X]), strict=True):
+            np.save(exposed / file, array)
+        return diagnose(graphs.chain(), X, outputs=exposed, output=tmp_path)
+
+    assert verdict(ourselves)
+    assert verdict(with_sub_for_add).fault["op"] == "ADD"
+    with pytest.raises(InputError, match="other inputs"):
+        diagnose(graphs.chain(), -X, outputs=exposed, output=tmp_path)
+    with pytest.raises(InputError, match="not both"):
+        diagnose(graphs.chain(), X, ourselves, outputs=exposed)
+
+
+def test_an_unpredictable_graph_raises_unless_it_is_to_be_reported():
+    graph, inputs = graphs.sub(shape=[1]), [np.int32([-(2**31)]), np.int32([1])]
+    for judge in (partial(verify, graph, inputs, inputs[0]), partial(diagnose, graph, inputs)):
+        with pytest.raises(tosa_oracle.UnpredictableError):
+            judge()
+        result = judge(unpredictable="report")
+        assert not result and result.verdict == "unpredictable"
+        assert "sub.no_overflow" in str(result)
+        with pytest.raises(InputError, match="'raise' or 'report'"):
+            judge(unpredictable="ignore")
+
+
+def test_results_have_the_keys_that_their_types_declare(suite):
+    def assert_typed(value, kind):
+        assert kind.__required_keys__ <= value.keys() <= kind.__annotations__.keys()
+
+    report = tosa_oracle.test(suite, lambda graph, inputs: [~y for y in ourselves(graph, inputs)])
+    for record in report.tests:
+        assert_typed(record, tosa_oracle.Record)
+    fault = diagnose(graphs.chain(), X, with_sub_for_add).fault
+    assert_typed(fault, tosa_oracle.FaultPlace)
+    assert_typed(fault["judgement"], tosa_oracle.OutputJudgement)
+    assert_typed(fault["judgement"]["worst"], tosa_oracle._records.Deviation)
+
+
+def test_check_is_for_opencl_alone():
+    with pytest.raises(InputError, match="needs --executor opencl"):
+        load(graphs.chain(), check=True)

@@ -17,18 +17,16 @@ __all__ = [
     "VERSION",
     "Model",
     "Tensor",
+    "command",
     "describe_report",
     "diagnose",
     "expose",
     "generate",
     "merge_reports",
-    "oracle",
     "read_report",
-    "reference_model",
     "run_suites",
     "shape_remedy",
     "type_remedy",
-    "verifier",
     "verify",
     "write_report",
 ]
@@ -118,6 +116,4 @@ def write_report(
 ) -> None: ...
 def merge_reports(reports: list[str], may_be_partial: bool) -> str: ...
 def describe_report(report: str) -> tuple[str, list[str]]: ...
-def oracle(args: list[str]) -> int: ...
-def reference_model(args: list[str]) -> int: ...
-def verifier(args: list[str]) -> int: ...
+def command(args: list[str]) -> int: ...

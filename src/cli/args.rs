@@ -6,80 +6,28 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use crate::error::{Error, Quoted, Result};
-use crate::exec::{Limits, Options};
+use crate::exec::Options;
 use crate::graph::Graph;
-use crate::jobs::{ExecutorName, parse_level};
+use crate::jobs::{Execution, parse_level};
 use crate::ops::{CustomOperators, Level};
 use crate::suite::TestCase;
 
 /// The operators of a program that embeds the commands, which sets them as it starts.
 pub(super) static CUSTOM_OPERATORS: OnceLock<CustomOperators> = OnceLock::new();
 
+/// How a command runs graphs.
 #[derive(clap::Args)]
-#[command(next_help_heading = "Execution")]
-pub(super) struct ExecutorArgs {
-    /// What runs the graph
-    #[arg(long, env = "TOSA_ORACLE_EXECUTOR", value_enum, default_value_t, ignore_case = true)]
-    pub executor: ExecutorName,
-    /// Threads of the cpu executor [default: all cores]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    pub threads: Option<u16>,
-    /// The opencl executor's device: its number in `devices`, or part of its name [default: the first GPU]
-    #[arg(long, env = "TOSA_ORACLE_DEVICE")]
-    device: Option<String>,
-    /// Have the opencl executor compare every node with the reference
-    #[arg(long)]
-    check: bool,
-    /// The most memory for a run's tensors and working space, such as 512M or 64G [default: 16G, or
-    /// three quarters of what the process may have]
-    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
-    max_memory: Option<u64>,
-    /// The most loop iterations and branches in one run
-    #[arg(long, value_name = "N", default_value_t = Limits::default().iterations)]
-    max_iterations: u64,
+pub(super) struct RunArgs {
+    #[command(flatten)]
+    pub rules: RuleArgs,
+    #[command(flatten)]
+    pub execution: Execution,
 }
 
-impl ExecutorArgs {
-    /// With 0, one for each core.
-    pub fn threads(&self) -> usize {
-        self.threads.map_or(0, usize::from)
-    }
-
+impl RunArgs {
     pub fn options(&self) -> Result<Options> {
-        self.options_with_threads(self.threads())
+        Ok(self.rules.apply(self.execution.options(self.execution.threads())?))
     }
-
-    pub fn options_with_threads(&self, threads: usize) -> Result<Options> {
-        let executor = self.executor.executor(threads, self.device.as_deref(), self.check)?;
-        let defaults = Options::default();
-        let memory = self.max_memory.unwrap_or(defaults.limits.memory);
-        Ok(Options {
-            executor,
-            limits: Limits { memory, iterations: self.max_iterations },
-            ..defaults
-        })
-    }
-}
-
-/// A number of bytes, with an optional binary unit.
-pub(super) fn parse_size(text: &str) -> Result<u64, String> {
-    let digits = text.trim_end_matches(char::is_alphabetic);
-    let shift =
-        match text[digits.len()..].to_ascii_uppercase().trim_end_matches('B').trim_end_matches('I')
-        {
-            "" => Some(0),
-            "K" => Some(10),
-            "M" => Some(20),
-            "G" => Some(30),
-            "T" => Some(40),
-            _ => None,
-        };
-    let size = digits
-        .parse::<u64>()
-        .ok()
-        .zip(shift)
-        .and_then(|(count, shift)| count.checked_mul(1 << shift));
-    size.ok_or_else(|| "expected a whole number of bytes, K, M, G or T".into())
 }
 
 #[derive(clap::Args)]

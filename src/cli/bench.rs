@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde_json::json;
 
-use super::args::{ExecutorArgs, RuleArgs, TestArgs};
+use super::args::{RunArgs, TestArgs};
 use super::outcome::{Exit, print, print_json, warn};
 use super::results;
 use crate::exec::Session;
@@ -22,14 +22,11 @@ pub(super) struct Args {
     #[arg(long)]
     precise: bool,
     #[command(flatten)]
-    rules: RuleArgs,
-    #[command(flatten)]
-    executor: ExecutorArgs,
+    run: RunArgs,
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
-    let options =
-        args.rules.apply(args.executor.options()?).with_mode(results::mode(args.precise, false));
+    let options = args.run.options()?.with_mode(results::mode(args.precise, false));
     let start = Instant::now();
     let (case, graph) = args.test.open(&options)?;
     let session = Session::new(graph, options)?;

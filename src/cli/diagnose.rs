@@ -10,7 +10,7 @@ use super::args::TestArgs;
 use super::implementation::{ImplementationArgs, parse_seconds};
 use super::outcome::{Exit, note, print, print_json};
 use crate::diagnose::Conclusion;
-use crate::jobs::{DiagnoseJob, DiagnoseMode, Diagnosed};
+use crate::jobs::{DiagnoseJob, DiagnoseMode, Source};
 
 /// Judge a whole network on a back end, find the faulty operator, and make a small reproducer
 ///
@@ -39,25 +39,26 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
-    let threads = args.implementation.executor.threads();
+    let threads = args.implementation.run.execution.threads();
     let (backend, options) = args.implementation.start(threads)?;
-    let mode = match &args.outputs {
-        Some(folder) => DiagnoseMode::JudgeOutputs(folder.clone()),
-        None if args.expose => DiagnoseMode::Expose,
-        None => {
-            args.implementation.warn_if_own_judge();
-            DiagnoseMode::Run(backend)
-        }
-    };
-    let (case, graph) = match args.test.open(&options) {
+    let (case, mut graph) = match args.test.open(&options) {
         Ok((case, graph)) => (Some(case), Ok(graph)),
         Err(error) => (None, Err(error)),
     };
+    let source = Source { case: case.as_ref(), inputs: None };
+    if args.expose {
+        match graph.and_then(|graph| source.expose(graph, &args.output, &options)) {
+            Ok((folder, outputs)) => return print_exposed(&folder, outputs, json),
+            // It is reported as in any diagnosis, where an unpredictable graph is a finding.
+            Err(error) => graph = Err(error),
+        }
+    } else if args.outputs.is_none() {
+        args.implementation.warn_if_own_judge();
+    }
     let job = DiagnoseJob {
-        mode,
+        mode: args.outputs.clone().map_or(DiagnoseMode::Run(backend), DiagnoseMode::JudgeOutputs),
         test: args.test.source.path.display().to_string(),
-        case: case.as_ref(),
-        inputs: None,
+        source,
         folder: Some(&args.output),
         max_runs: args.max_runs,
         max_time: args.max_time,
@@ -67,8 +68,7 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     };
     let on_run = |number, purpose: &str| note(format_args!("run {number}: {purpose}"));
     let findings = match job.run(graph, &options, &on_run) {
-        Ok(Diagnosed::Found(findings)) => findings,
-        Ok(Diagnosed::Exposed { folder, outputs }) => return print_exposed(&folder, outputs, json),
+        Ok(findings) => findings,
         Err(error) => {
             Exit::report(&error.into(), json);
             return Ok(Exit::NOT_DONE);

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::args::{ExecutorArgs, RuleArgs, parse_size};
+use super::args::RunArgs;
 use super::outcome::{catch_interrupts, warn};
 use crate::exec::Options;
 use crate::format::mlir::MlirSyntax;
-use crate::jobs::{Backend, ExecutorName};
+use crate::jobs::{Backend, ExecutorName, parse_size};
 use crate::suite::Judge;
 
 #[derive(clap::Args)]
@@ -33,9 +33,7 @@ pub(super) struct ImplementationArgs {
     #[arg(long, value_name = "cpu|reference")]
     pub judge: Option<Judge>,
     #[command(flatten)]
-    rules: RuleArgs,
-    #[command(flatten)]
-    pub executor: ExecutorArgs,
+    pub run: RunArgs,
 }
 
 pub(super) fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
@@ -47,7 +45,7 @@ impl ImplementationArgs {
     /// The back end, and the options of its job, which Ctrl-C interrupts from now on. An executor
     /// has `threads` threads.
     pub fn start(&self, threads: usize) -> Result<(Backend, Options)> {
-        let options = self.rules.apply(self.executor.options_with_threads(threads)?);
+        let options = self.run.rules.apply(self.run.execution.options(threads)?);
         let mut backend = match &self.backend {
             Some(command) => Backend::command(command),
             None => Backend::executor(Arc::clone(&options.executor)),
@@ -59,7 +57,7 @@ impl ImplementationArgs {
     }
 
     pub fn warn_if_own_judge(&self) {
-        let is_cpu = self.backend.is_none() && self.executor.executor == ExecutorName::Cpu;
+        let is_cpu = self.backend.is_none() && self.run.execution.executor == ExecutorName::Cpu;
         if is_cpu && self.judge == Some(Judge::Cpu) {
             warn(&["the cpu executor cannot be its own judge, so the reference judges".into()]);
         }

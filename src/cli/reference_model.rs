@@ -7,13 +7,13 @@ use anyhow::{Result, bail};
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Parser};
 
-use super::args::{ExecutorArgs, RuleArgs};
+use super::args::RuleArgs;
 use super::outcome::{Exit, note, parse_and_run};
 use super::results;
 use crate::error::Printable;
 use crate::format::Descriptor;
 use crate::format::output::{Transaction, inside};
-use crate::jobs::{parse_level, tensor_names};
+use crate::jobs::{Execution, parse_level, tensor_names};
 use crate::ops::Level;
 use crate::suite::TestCase;
 
@@ -85,7 +85,7 @@ struct Args {
     #[command(flatten)]
     _ignored: Ignored,
     #[command(flatten)]
-    executor: ExecutorArgs,
+    execution: Execution,
 }
 
 /// The schema is built in, a run always ends at its first fault, and there is no log to tune.
@@ -153,7 +153,7 @@ fn run(args: &Args) -> Result<()> {
     let (case, folder) = args.test()?;
     let mode = results::mode(args.precise_mode == Some(true), case.descriptor.needs_bounds());
     let options = RuleArgs { level: args.tosa_level, strict: false }
-        .apply(args.executor.options()?)
+        .apply(args.execution.options(args.execution.threads())?)
         .with_mode(mode);
     if args.validate_only == Some(true) {
         case.map_graph()?.validate(options.level)?;

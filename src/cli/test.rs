@@ -5,12 +5,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::Result;
 
-use super::args::parse_size;
 use super::implementation::ImplementationArgs;
 use super::outcome::{Exit, note, progress_bar};
 use super::reports::{ReportArgs, conclude};
 use super::selection::SelectionArgs;
-use crate::jobs::{SuiteReport, TestJob};
+use crate::jobs::{SuiteReport, TestJob, parse_size};
 use crate::report::terminal;
 use crate::suite::{Shard, Status};
 
@@ -101,7 +100,7 @@ impl Args {
             jobs: self.jobs.map(usize::from),
             memory: self.memory,
             judge: self.implementation.judge,
-            threads: self.implementation.executor.threads.map(usize::from),
+            threads: self.implementation.run.execution.threads.map(usize::from),
             reports,
         })
     }

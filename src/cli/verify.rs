@@ -4,12 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::args::{ExecutorArgs, RuleArgs, TestArgs};
+use super::args::{RunArgs, TestArgs};
 use super::outcome::{Exit, describe, fault_of, note, print, print_json, warn};
 use crate::error::{Error, Quoted};
-use crate::exec::{Options, Session};
+use crate::exec::Session;
 use crate::format::output::{Marker, inside};
-use crate::graph::Graph;
 use crate::jobs::{judgement_json, no_judgement_json, verify};
 use crate::suite::Judge;
 use crate::tensor::Tensor;
@@ -37,9 +36,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "cpu|reference")]
     judge: Option<Judge>,
     #[command(flatten)]
-    rules: RuleArgs,
-    #[command(flatten)]
-    executor: ExecutorArgs,
+    run: RunArgs,
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
@@ -70,9 +67,9 @@ fn without_judgement(error: &anyhow::Error, json: bool) -> Result<Exit> {
 
 impl Args {
     fn judge(&self) -> Result<Judgement> {
-        let mut options = self.rules.apply(self.executor.options()?);
+        let mut options = self.run.options()?;
         if let Some(judge) = self.judge {
-            options.executor = judge.executor(self.executor.threads());
+            options.executor = judge.executor(self.run.execution.threads());
         }
         let (case, graph) = self.test.open(&options)?;
         let files = case.output_files(&graph, &self.tensors);
@@ -88,7 +85,8 @@ impl Args {
                 Ok(tensor) => outputs.push(Ok(tensor)),
                 Err(Error::Input(why)) => outputs.push(Err(why)),
                 Err(error) => {
-                    check_predictable(&graph, &inputs, &options)?;
+                    // An implementation need write no files for an unpredictable graph.
+                    Session::new(graph.clone(), options)?.run(&inputs)?;
                     return Err(error.about(format_args!("output {}", Quoted(name))).into());
                 }
             }
@@ -96,10 +94,4 @@ impl Args {
         let compliance = case.descriptor.compliance().filter(|_| !self.derive_rules);
         Ok(verify(&graph, &inputs, &outputs, compliance, &options)?)
     }
-}
-
-/// An implementation need write no files for an unpredictable graph.
-fn check_predictable(graph: &Graph, inputs: &[Tensor], options: &Options) -> Result<()> {
-    Session::new(graph.clone(), options.clone())?.run(inputs)?;
-    Ok(())
 }

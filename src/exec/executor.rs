@@ -126,6 +126,8 @@ pub struct Timing {
     pub nodes: Vec<usize>,
     /// For control flow, this includes the steps of the blocks that it called.
     pub duration: Duration,
+    /// Whether a kernel computed the step, and not its nodes' `eval`.
+    pub has_kernel: bool,
 }
 
 /// The variables that have been written, by name.

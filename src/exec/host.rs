@@ -13,9 +13,8 @@ const THREAD_BYTES: u64 = (2 + 64) << 20;
 pub(super) fn memory() -> Option<u64> {
     static SHARED: OnceLock<Option<u64>> = OnceLock::new();
     let shared = SHARED.get_or_init(|| {
-        let read = |path| fs::read_to_string(path).unwrap_or_default();
-        let container = cgroup_limit(Path::new("/sys/fs/cgroup"), &read("/proc/self/cgroup"));
-        container.into_iter().chain(installed(&read("/proc/meminfo"))).min()
+        let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+        cgroup_limit(Path::new("/sys/fs/cgroup"), &groups).into_iter().chain(installed()).min()
     });
     shared.iter().copied().chain(process_limit()).min()
 }
@@ -25,13 +24,13 @@ fn process_limit() -> Option<u64> {
     [Resource::As, Resource::Data].into_iter().filter_map(|limit| getrlimit(limit).current).min()
 }
 
-/// The machine's memory and swap, from the text of `/proc/meminfo`.
-fn installed(meminfo: &str) -> Option<u64> {
-    let kibibytes = |key: &str| {
-        let line = meminfo.lines().find_map(|line| line.strip_prefix(key))?;
-        line.split_whitespace().next()?.parse::<u64>().ok()
-    };
-    Some((kibibytes("MemTotal:")? + kibibytes("SwapTotal:").unwrap_or(0)) << 10)
+/// The machine's memory and swap.
+fn installed() -> Option<u64> {
+    #[cfg(target_os = "linux")]
+    return Some(rustix::system::sysinfo())
+        .map(|info| (info.totalram + info.totalswap) * u64::from(info.mem_unit));
+    #[cfg(not(target_os = "linux"))]
+    None
 }
 
 /// The lowest memory limit of a process's control group and its parents, in version 1 or 2.
@@ -92,12 +91,5 @@ mod tests {
         ] {
             assert_eq!(cgroup_limit(root.path(), membership), limit, "{membership}");
         }
-    }
-
-    #[test]
-    fn swap_counts_as_memory() {
-        let meminfo = "MemTotal:    2048 kB\nMemFree:     7 kB\nSwapTotal:   1024 kB\n";
-        assert_eq!(installed(meminfo), Some(3 << 20));
-        assert_eq!(installed(""), None);
     }
 }

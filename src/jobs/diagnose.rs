@@ -6,33 +6,26 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::Backend;
-use super::exposed::{Dump, expose};
+use super::exposed::{Dump, EXPOSED, Source};
 use crate::diagnose::{Conclusion, Diagnosis, Runner, diagnose_with};
 use crate::error::{Error, Fault, FaultKind, Result};
 use crate::exec::Options;
 use crate::format::mlir::MlirSyntax;
-use crate::format::output::{Transaction, follow_links};
+use crate::format::output::follow_links;
 use crate::format::{DESCRIPTOR, write_json};
-use crate::generate::TestGraph;
 use crate::graph::Graph;
 use crate::report::DiagnosisReport;
 use crate::suite::{GRAPH_FILE, Harness, Judge, TestCase};
-use crate::tensor::Tensor;
 
 const REPRODUCER: &str = "reproducer";
 const REPRODUCER_MLIR: &str = "reproducer.mlir";
-const EXPOSED: &str = "exposed";
 
 /// A diagnosis: of what, within which budget, and where its files go.
-#[derive(Default)]
 pub struct DiagnoseJob<'a> {
     pub mode: DiagnoseMode,
     /// What the report calls the test.
     pub test: String,
-    /// Where the graph came from. Its files are never replaced.
-    pub case: Option<&'a TestCase>,
-    /// By default, those of `case`.
-    pub inputs: Option<Vec<Tensor>>,
+    pub source: Source<'a>,
     pub folder: Option<&'a Path>,
     pub max_runs: usize,
     /// No run starts after this long.
@@ -44,19 +37,10 @@ pub struct DiagnoseJob<'a> {
     pub threads: usize,
 }
 
-#[derive(Default)]
 pub enum DiagnoseMode {
     Run(Backend),
-    /// Write the test with every tensor an output, to be run elsewhere.
-    #[default]
-    Expose,
     /// Judge the files in this folder, which the exposed test gave.
     JudgeOutputs(PathBuf),
-}
-
-pub enum Diagnosed {
-    Exposed { folder: PathBuf, outputs: usize },
-    Found(Box<Findings>),
 }
 
 /// A diagnosis. It is serialised as `report.json`, and displayed as the command prints it.
@@ -77,71 +61,34 @@ impl DiagnoseJob<'_> {
         graph: Result<Graph>,
         options: &Options,
         on_run: &dyn Fn(usize, &str),
-    ) -> Result<Diagnosed> {
-        let (harness, name) = match &self.mode {
+    ) -> Result<Findings> {
+        match &self.mode {
             DiagnoseMode::Run(backend) => {
                 let harness = backend.harness(self.judge, self.threads, options)?;
-                let name = harness.implementation.name();
-                (Some(harness), name)
+                let name = harness.implementation.label();
+                let graph = graph.and_then(|graph| self.begin(graph, &name, &harness.options));
+                let diagnosis = graph.and_then(|graph| self.diagnose(graph, &harness, on_run));
+                self.finish(diagnosis, name, Some(&harness))
             }
-            DiagnoseMode::Expose => (None, String::new()),
-            DiagnoseMode::JudgeOutputs(folder) => (None, folder.display().to_string()),
-        };
-        let judge = || self.judge.unwrap_or(Judge::Cpu).executor(self.threads);
-        let options = &match &harness {
-            Some(harness) => harness.options.clone(),
-            None => Options { executor: judge(), ..options.clone() },
-        };
-        let graph = graph.and_then(|graph| self.begin(graph, &name, options));
-        let diagnosis = match (&self.mode, &harness) {
-            (_, Some(harness)) => graph.and_then(|graph| self.diagnose(graph, harness, on_run)),
-            (DiagnoseMode::JudgeOutputs(outputs), _) => graph.and_then(|graph| {
-                let exposed = self.folder.map(|folder| folder.join(EXPOSED));
-                Dump { outputs, exposed }.judge(self, graph, options)
-            }),
-            _ => match graph.and_then(|graph| self.expose(graph, options)) {
-                Ok(exposed) => return Ok(exposed),
-                Err(error) => Err(error),
-            },
-        };
-        self.finish(diagnosis, name, harness.as_ref())
+            DiagnoseMode::JudgeOutputs(outputs) => {
+                let executor = self.judge.unwrap_or(Judge::Cpu).executor(self.threads);
+                let options = Options { executor, ..options.clone() };
+                let name = outputs.display().to_string();
+                let dump =
+                    Dump { outputs, exposed: self.folder.map(|folder| folder.join(EXPOSED)) };
+                let graph = graph.and_then(|graph| self.begin(graph, &name, &options));
+                let diagnosis = graph.and_then(|graph| dump.judge(&self.source, graph, &options));
+                self.finish(diagnosis, name, None)
+            }
+        }
     }
 
     /// Gives the valid graph. First it replaces an earlier run's reports and removes its reproducer,
     /// which also finds out, before the back end has run, that the folder cannot be written.
     fn begin(&self, graph: Graph, implementation: &str, options: &Options) -> Result<Graph> {
-        if !matches!(self.mode, DiagnoseMode::Expose) {
-            let nothing = Diagnosis::new(Conclusion::Inconclusive, "There is no verdict yet.");
-            self.write_unfinished(nothing, implementation)?;
-        }
-        match self.case {
-            Some(case) => Ok(case.validate(graph, &[], options)?.0),
-            None => Ok(graph),
-        }
-    }
-
-    pub(super) fn inputs(&self, graph: &Graph, options: &Options) -> Result<Vec<Tensor>> {
-        match (&self.inputs, self.case) {
-            (None, Some(case)) => case.inputs(graph, options),
-            (given, _) => Ok(given.clone().unwrap_or_default()),
-        }
-    }
-
-    /// Whether the user chose the inputs, and did not leave them to the test.
-    pub(super) fn has_given_inputs(&self) -> bool {
-        self.inputs.is_some() || self.case.is_some_and(TestCase::has_given_inputs)
-    }
-
-    pub(super) fn test_graph(&self, graph: Graph, options: &Options) -> Result<TestGraph> {
-        let inputs = self.inputs(&graph, options)?;
-        TestGraph::resolved(graph, inputs, options)
-    }
-
-    fn expose(&self, graph: Graph, options: &Options) -> Result<Diagnosed> {
-        let no_folder = || Error::Input("an exposed test needs an output folder".into());
-        let folder = self.folder.ok_or_else(no_folder)?.join(EXPOSED);
-        let outputs = expose(&self.test_graph(graph, options)?, &folder, self.transaction())?;
-        Ok(Diagnosed::Exposed { folder, outputs })
+        let nothing = Diagnosis::new(Conclusion::Inconclusive, "There is no verdict yet.");
+        self.write_unfinished(nothing, implementation)?;
+        self.source.validate(graph, options)
     }
 
     fn diagnose(
@@ -151,12 +98,12 @@ impl DiagnoseJob<'_> {
         on_run: &dyn Fn(usize, &str),
     ) -> Result<Diagnosis> {
         let Harness { implementation, options, .. } = harness;
-        let original = self.test_graph(graph, options)?;
+        let original = self.source.test_graph(graph, options)?;
         let deadline = self.max_time.and_then(|budget| Instant::now().checked_add(budget));
         let runner =
             Runner::new(&**implementation, options.clone(), self.max_runs, deadline, on_run);
         // If the last write fails too, that is when it is reported.
-        let save = |so_far| drop(self.write_unfinished(so_far, &implementation.name()));
+        let save = |so_far| drop(self.write_unfinished(so_far, &implementation.label()));
         diagnose_with(&original, runner, &save)
     }
 
@@ -166,7 +113,7 @@ impl DiagnoseJob<'_> {
         diagnosis: Result<Diagnosis>,
         implementation: String,
         harness: Option<&Harness>,
-    ) -> Result<Diagnosed> {
+    ) -> Result<Findings> {
         let (diagnosis, unpredictable) = match diagnosis {
             Err(Error::Fault(fault)) if fault.kind == FaultKind::Unpredictable => {
                 let summary =
@@ -182,7 +129,7 @@ impl DiagnoseJob<'_> {
             report.reproducer = Some(reproducer);
         }
         self.write(&report)?;
-        Ok(Diagnosed::Found(Box::new(Findings { report, unpredictable })))
+        Ok(Findings { report, unpredictable })
     }
 
     fn write_unfinished(&self, mut so_far: Diagnosis, implementation: &str) -> Result<()> {
@@ -194,13 +141,9 @@ impl DiagnoseJob<'_> {
         self.write(&report)
     }
 
-    fn transaction(&self) -> Transaction {
-        Transaction::protecting(self.case.into_iter().flat_map(TestCase::source_files))
-    }
-
     fn write(&self, report: &DiagnosisReport) -> Result<()> {
         let Some(folder) = self.folder else { return Ok(()) };
-        let mut files = self.transaction();
+        let mut files = self.source.transaction();
         let reproducer = folder.join(REPRODUCER);
         // An earlier reproducer stays only if it is the very test that is being diagnosed.
         let stays =

@@ -4,7 +4,6 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::DiagnoseJob;
 use crate::diagnose::{Conclusion, Diagnosis, judge_dump};
 use crate::error::{Error, Quoted, Result};
 use crate::exec::Options;
@@ -13,33 +12,75 @@ use crate::format::output::{Marker, Transaction};
 use crate::generate::TestGraph;
 use crate::graph::Graph;
 use crate::suite::{TestCase, output_file};
+use crate::tensor::Tensor;
 
+pub(super) const EXPOSED: &str = "exposed";
 /// How much older an output may be than a copy of the exposed test that came back with it. Copying
 /// a folder stamps its files in any order.
 const COPYING_TIME: Duration = Duration::from_secs(600);
 
-/// Writes the test of `original` with every tensor an output, and gives their number. The outputs of
-/// an earlier test in `folder` are removed.
-pub(super) fn expose(original: &TestGraph, folder: &Path, mut files: Transaction) -> Result<usize> {
-    let TestGraph { graph, inputs } = original.exposed(|_| true)?;
-    TestCase::unstage(&mut files, folder)?;
-    TestCase::stage(&mut files, folder, &graph, &inputs)?;
-    files.commit()?;
-    Ok(graph.outputs().len())
+/// Where the graph that is diagnosed came from, and its inputs.
+pub struct Source<'a> {
+    /// Its files are never replaced.
+    pub case: Option<&'a TestCase>,
+    /// By default, those of `case`.
+    pub inputs: Option<Vec<Tensor>>,
+}
+
+impl Source<'_> {
+    /// Writes the test with every tensor an output into `output`, and gives its folder and the number
+    /// of its outputs. Those of an earlier test there are removed.
+    pub fn expose(
+        &self,
+        graph: Graph,
+        output: &Path,
+        options: &Options,
+    ) -> Result<(PathBuf, usize)> {
+        let original = self.test_graph(self.validate(graph, options)?, options)?;
+        let TestGraph { graph, inputs } = original.exposed(|_| true)?;
+        let (folder, mut files) = (output.join(EXPOSED), self.transaction());
+        TestCase::unstage(&mut files, &folder)?;
+        TestCase::stage(&mut files, &folder, &graph, &inputs)?;
+        files.commit()?;
+        Ok((folder, graph.outputs().len()))
+    }
+
+    pub(super) fn validate(&self, graph: Graph, options: &Options) -> Result<Graph> {
+        match self.case {
+            Some(case) => Ok(case.validate(graph, &[], options)?.0),
+            None => Ok(graph),
+        }
+    }
+
+    fn inputs(&self, graph: &Graph, options: &Options) -> Result<Vec<Tensor>> {
+        match (&self.inputs, self.case) {
+            (None, Some(case)) => case.inputs(graph, options),
+            (given, _) => Ok(given.clone().unwrap_or_default()),
+        }
+    }
+
+    pub(super) fn test_graph(&self, graph: Graph, options: &Options) -> Result<TestGraph> {
+        let inputs = self.inputs(&graph, options)?;
+        TestGraph::resolved(graph, inputs, options)
+    }
+
+    pub(super) fn transaction(&self) -> Transaction {
+        Transaction::protecting(self.case.into_iter().flat_map(TestCase::source_files))
+    }
 }
 
 /// The outputs of an exposed test.
 pub(super) struct Dump<'a> {
     /// Where the outputs are.
     pub outputs: &'a Path,
-    /// Where [`expose`] would have written the test, unless it has moved to the outputs.
+    /// Where [`Source::expose`] would have written the test, unless it has moved to the outputs.
     pub exposed: Option<PathBuf>,
 }
 
 impl Dump<'_> {
-    /// Judges the outputs for `graph`, the job's valid graph. The inputs are those that the exposed
-    /// test carries and, only if that cannot be found, the job's.
-    pub fn judge(&self, job: &DiagnoseJob, graph: Graph, options: &Options) -> Result<Diagnosis> {
+    /// Judges the outputs for `graph`, which is valid. The inputs are those that the exposed
+    /// test carries and, only if that cannot be found, those of `source`.
+    pub fn judge(&self, source: &Source, graph: Graph, options: &Options) -> Result<Diagnosis> {
         let places = [self.outputs].into_iter().chain(self.exposed.as_deref());
         let tests: Vec<&Path> = places.filter(|folder| folder.join(DESCRIPTOR).exists()).collect();
         let mut matching = Vec::new();
@@ -52,7 +93,9 @@ impl Dump<'_> {
         let (original, note) = match (matching.into_iter().next(), tests.last()) {
             (Some((folder, original)), _) => {
                 let folder = folder.display();
-                if job.has_given_inputs() && job.inputs(&graph, options)? != original.inputs {
+                let are_chosen =
+                    source.inputs.is_some() || source.case.is_some_and(TestCase::has_given_inputs);
+                if are_chosen && source.inputs(&graph, options)? != original.inputs {
                     return Err(Error::Input(format!(
                         "the test in {folder} was exposed with other inputs than those given now: leave them out, or give --expose again"
                     )));
@@ -70,7 +113,7 @@ impl Dump<'_> {
                     "There is no exposed test in {}, so the outputs are taken to be for the inputs that were given now.",
                     self.exposed.as_deref().unwrap_or(self.outputs).display()
                 );
-                (job.test_graph(graph, options)?, note)
+                (source.test_graph(graph, options)?, note)
             }
         };
         let mut diagnosis = self.judge_files(&original, exposed_at, options)?;

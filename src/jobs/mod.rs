@@ -7,7 +7,7 @@ mod backend;
 mod diagnose;
 mod embedding;
 #[cfg(feature = "cli")]
-mod executors;
+mod execution;
 mod exposed;
 mod generate;
 mod graphs;
@@ -17,10 +17,11 @@ mod test;
 mod verify;
 
 pub use backend::Backend;
-pub use diagnose::{DiagnoseJob, DiagnoseMode, Diagnosed, Findings};
+pub use diagnose::{DiagnoseJob, DiagnoseMode, Findings};
 pub use embedding::*;
 #[cfg(feature = "cli")]
-pub use executors::ExecutorName;
+pub use execution::{Execution, ExecutorName};
+pub use exposed::Source;
 pub use generate::{Generated, contents, generate};
 pub use graphs::*;
 #[cfg(feature = "cli")]

@@ -1,4 +1,4 @@
-//! The names by which users choose operators, profiles, extensions, levels and versions.
+//! The names by which users choose operators, profiles, extensions, levels, versions and sizes.
 
 use crate::ops::{Feature, Level, Op, Version};
 
@@ -16,6 +16,12 @@ pub fn parse_version(text: &str) -> Result<Version, String> {
         "1.1" => Ok(Version::V1_1),
         _ => Err("expected 1.0 or 1.1".into()),
     }
+}
+
+/// A number of bytes. Its unit, if it has one, is binary: `1K` is 1024.
+pub fn parse_size(text: &str) -> Result<u64, String> {
+    let size = parse_size::Config::new().with_binary().parse_size(text);
+    size.map_err(|_| "expected a number of bytes, K, M, G or T".into())
 }
 
 /// One of the names that the command line takes for `T`.

@@ -22,7 +22,7 @@ thread_local! {
 }
 
 /// Checks that the process can have `bytes` more.
-pub(crate) fn require(bytes: usize) -> Result<()> {
+pub fn require(bytes: usize) -> Result<()> {
     // The mapping is never touched, so it takes no pages.
     if bytes < LEAST_CHECKED || MmapMut::map_anon(bytes.saturating_add(MARGIN)).is_ok() {
         return Ok(());
@@ -43,7 +43,7 @@ pub(crate) fn expect(bytes: usize) {
 }
 
 /// The result of `work`, or [`Error::Limit`] if there was no memory for a tensor that it made.
-pub(crate) fn catch<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn catch<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     let was_caught = IS_CAUGHT.replace(true);
     let result = catch_unwind(AssertUnwindSafe(work));
     IS_CAUGHT.set(was_caught);

@@ -15,6 +15,7 @@ mod field_reports;
 mod generate_command;
 mod graph;
 mod graph_files;
+mod jobs;
 mod judging;
 mod limits;
 mod mlir;

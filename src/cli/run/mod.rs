@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::args::{ExecutorArgs, RuleArgs, TestArgs};
+use super::args::{RunArgs, TestArgs};
 use super::outcome::{Exit, catch_interrupts, note, print, print_json};
 use super::results;
 use crate::error::Printable;
@@ -60,13 +60,11 @@ pub(super) struct Args {
     #[arg(long, value_name = "DIR", requires = "output", conflicts_with_all = ["dump", "timings", "state"])]
     input_sets: Option<PathBuf>,
     #[command(flatten)]
-    rules: RuleArgs,
-    #[command(flatten)]
-    executor: ExecutorArgs,
+    run: RunArgs,
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
-    let options = args.rules.apply(args.executor.options()?);
+    let options = args.run.options()?;
     let (case, graph) = args.test.open(&options)?;
     let mode = results::mode(args.precise, args.bounds || case.descriptor.needs_bounds());
     let files = case.output_files(&graph, &args.tensors);

@@ -66,17 +66,11 @@ impl Plan for OnDevice {
             let fused = state.run(Pace::Fast, inputs, run);
             return check::fused_run(run.program().graph(), fused, &single);
         }
-        rerun_unfused(
-            run,
-            |error| matches!(error, Error::Fault(_)),
-            |fusion, run| {
-                state.run(
-                    if fusion == Fusion::On { Pace::Fast } else { Pace::Careful },
-                    inputs,
-                    run,
-                )
-            },
-        )
+        let is_fault = |error: &Error| matches!(error, Error::Fault(_));
+        rerun_unfused(run, is_fault, |fusion, run| match fusion {
+            Fusion::On => state.run(Pace::Fast, inputs, run),
+            Fusion::Off => state.run(Pace::Careful, inputs, run),
+        })
     }
 
     fn fallback_nodes(&self) -> Vec<String> {

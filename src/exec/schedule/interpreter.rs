@@ -189,6 +189,7 @@ impl<K> Schedule<K> {
                 }
                 _ => None,
             };
+            let has_kernel = launched.is_some();
             match launched {
                 Some(outputs) => frame.write(step.outputs(block), outputs),
                 None => self.evaluate_step(processor, step, &mut frame, run)?,
@@ -196,7 +197,8 @@ impl<K> Schedule<K> {
             step.freed.iter().for_each(|id| frame.values[id.index()] = None);
             if let (Some(start), Some(timings)) = (start.transpose()?, &mut run.timings) {
                 let duration = processor.kernel_time()?.unwrap_or_else(|| start.elapsed());
-                timings.push(Timing { block: position, nodes: step.nodes.clone(), duration });
+                let nodes = step.nodes.clone();
+                timings.push(Timing { block: position, nodes, duration, has_kernel });
             }
         }
         frame.buffers(processor, &block.outputs)

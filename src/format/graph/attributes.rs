@@ -34,7 +34,7 @@ pub(super) fn decode(
     op: Op,
     operator: &mut TosaOperator,
     input: Option<DType>,
-) -> Result<Attributes, Fault> {
+) -> Result<Attributes, Box<Fault>> {
     let mut attributes = Attributes::default();
     let slots = operator.attribute_type.as_ref().map(Choice::slots).unwrap_or_default();
     let Some(mut table) = take_table(op, operator)? else { return Ok(attributes) };
@@ -72,7 +72,7 @@ pub(super) fn decode(
 }
 
 /// The operator's table, unless it needs none.
-fn take_table(op: Op, operator: &mut TosaOperator) -> Result<Option<Box<Attribute>>, Fault> {
+fn take_table(op: Op, operator: &mut TosaOperator) -> Result<Option<Box<Attribute>>, Box<Fault>> {
     let needed = Choice::<AttributeType>::from_code(operator.op.as_ref().map_or(0, |op| op.code));
     // MLIR gives IDENTITY the table of a variable access, so an empty table may be any other.
     if needed.slots().is_empty() {
@@ -86,7 +86,7 @@ fn take_table(op: Op, operator: &mut TosaOperator) -> Result<Option<Box<Attribut
         _ if op.kind() == Kind::Elementwise(Elementwise::Cast) => return Ok(None),
         _ => "but has none".to_owned(),
     };
-    Err(Fault::of_graph("attribute_table", format!("it needs a {needed} table, {problem}")))
+    Err(Fault::of_graph("attribute_table", format!("it needs a {needed} table, {problem}")).into())
 }
 
 /// The meaning of an enum's value, unless that is absent or UNKNOWN.
@@ -94,9 +94,10 @@ fn chosen<E: Choices, T>(
     slot: &str,
     choice: &Option<Choice<E>>,
     meaning: impl Fn(&Choice<E>) -> Option<T>,
-) -> Result<Option<T>, Fault> {
+) -> Result<Option<T>, Box<Fault>> {
     let Some(choice) = choice.as_ref().filter(|choice| choice.code != 0) else { return Ok(None) };
-    let unknown = || Fault::of_graph("attribute_valid", format!("{slot} {choice} is unknown"));
+    let unknown =
+        || Box::new(Fault::of_graph("attribute_valid", format!("{slot} {choice} is unknown")));
     meaning(choice).map(Some).ok_or_else(unknown)
 }
 
@@ -104,7 +105,7 @@ fn mode<E: Choices, T: Copy>(
     slot: &str,
     choice: &Option<Choice<E>>,
     modes: &[(&str, T)],
-) -> Result<Option<T>, Fault> {
+) -> Result<Option<T>, Box<Fault>> {
     chosen(slot, choice, |choice| Some(modes.iter().find(|m| Some(m.0) == choice.name())?.1))
 }
 
@@ -117,11 +118,13 @@ fn bound_type(input: Option<DType>) -> DType {
     input.map_or(DType::Int8, |dtype| dtype.block_values().unwrap_or(dtype))
 }
 
-fn decode_bound(slot: &str, bytes: Option<Bytes>, input: Option<DType>) -> Result<f64, Fault> {
+fn decode_bound(slot: &str, bytes: Option<Bytes>, input: Option<DType>) -> Result<f64, Box<Fault>> {
     let bytes = bytes.map(|bytes| bytes.0).unwrap_or_default();
     match unpack(bound_type(input), &[1], &bytes) {
         Ok(bound) => Ok(bound.at(0)),
-        Err(cause) => Err(Fault::of_graph("attribute_valid", format!("{slot} is short: {cause}"))),
+        Err(cause) => {
+            Err(Fault::of_graph("attribute_valid", format!("{slot} is short: {cause}")).into())
+        }
     }
 }
 

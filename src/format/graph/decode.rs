@@ -33,12 +33,13 @@ fn decode_block(source: TosaBasicBlock, outer: &Scopes) -> Result<Scope> {
         scope.declare(value);
         stored.push(bytes);
     }
-    scope.block.inputs = find(&mut scope, None, "input", &source.inputs)?;
+    scope.block.inputs = find(&mut scope, None, "input", &source.inputs).map_err(Error::Fault)?;
     for operator in source.operators.into_iter().flatten() {
         let node = decode_node(operator, &mut scope, outer)?;
         scope.block.nodes.push(node);
     }
-    scope.block.outputs = find(&mut scope, Some(outer), "output", &source.outputs)?;
+    scope.block.outputs =
+        find(&mut scope, Some(outer), "output", &source.outputs).map_err(Error::Fault)?;
     decode_data(&mut scope.block, stored)?;
     Ok(scope)
 }
@@ -49,17 +50,12 @@ fn find(
     outer: Option<&Scopes>,
     role: &str,
     names: &Option<Vec<String>>,
-) -> Result<Vec<ValueId>, Fault> {
+) -> Result<Vec<ValueId>, Box<Fault>> {
     let find = |name: &String| {
         let id = scope.find(name);
-        id.or_else(|| Some(scope.capture(outer?.outer(&scope.block.name, name)?))).ok_or_else(
-            || {
-                Fault::of_graph(
-                    "tensor_defined",
-                    format!("{role} {} is not declared", Quoted(name)),
-                )
-            },
-        )
+        let id = id.or_else(|| Some(scope.capture(outer?.outer(&scope.block.name, name)?)));
+        let message = || format!("{role} {} is not declared", Quoted(name));
+        id.ok_or_else(|| Fault::of_graph("tensor_defined", message()).into())
     };
     names.iter().flatten().map(find).collect()
 }
@@ -174,7 +170,7 @@ fn decode_node(mut operator: TosaOperator, scope: &mut Scope, outer: &Scopes) ->
     let mut decode = || {
         let Some(op) = op else {
             let message = format!("operator {} is unknown", operator.op.take().unwrap_or_default());
-            return Err(Fault::of_graph("operator_known", message));
+            return Err(Box::new(Fault::of_graph("operator_known", message)));
         };
         let inputs = find(scope, Some(outer), "input", &operator.inputs)?;
         let outputs = find(scope, None, "output", &operator.outputs)?;
@@ -190,7 +186,7 @@ fn decode_node(mut operator: TosaOperator, scope: &mut Scope, outer: &Scopes) ->
         }),
         Err(fault) => {
             let output = operator.outputs.into_iter().flatten().next();
-            Err(Fault { op: op.map(Op::name), output, location, ..fault }.into())
+            Err(Fault { op: op.map(Op::name), output, location, ..*fault }.into())
         }
     }
 }

@@ -3,8 +3,9 @@
 
 use crate::tensor::{DType, Shape};
 
-/// `code` is the array's type as a `.npy` header has it, such as `f8`.
-pub(crate) fn for_type(code: &str, needed: DType) -> String {
+/// What ends the message on an array whose type is not the one needed. `code` is that type as a
+/// `.npy` header has it, such as `f8`.
+pub fn for_type(code: &str, needed: DType) -> String {
     let (is_float, is_integer) = (code.starts_with('f'), code.starts_with(['i', 'u', 'b']));
     let numpy_type = match needed {
         DType::Int4 | DType::Int8 | DType::Int16 if is_float => {
@@ -26,7 +27,8 @@ pub(crate) fn for_type(code: &str, needed: DType) -> String {
     format!(": convert it with x.astype({numpy_type})")
 }
 
-pub(crate) fn for_shape(given: &[usize], needed: &Shape) -> String {
+/// What ends the message on an array whose shape is not the one needed.
+pub fn for_shape(given: &[usize], needed: &Shape) -> String {
     let remedy = match *given {
         _ if needed.admits(&[&[1], given].concat()) => "add the batch dimension with x[np.newaxis]",
         [1, ref rest @ ..] if needed.admits(rest) => "drop the first dimension with x[0]",

@@ -56,7 +56,7 @@ impl RunPlan {
 
         let (level, strict) = (harness.options.level.to_string(), harness.options.strict);
         let settings = Settings { judge: harness.judge, level, strict };
-        let mut report = Report::new(harness.implementation.name(), settings);
+        let mut report = Report::new(harness.implementation.label(), settings);
         report.parts.insert(part);
         let failed = rerun.iter().flat_map(|report| &report.tests);
         let failed = failed.filter(|test| test.outcome.status == Status::Failed);

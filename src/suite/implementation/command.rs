@@ -10,7 +10,7 @@ use crate::suite::TestCase;
 use crate::suite::scratch::{Scratch, is_our_trouble};
 
 impl Implementation for BackendCommand {
-    fn name(&self) -> String {
+    fn label(&self) -> String {
         self.command.clone()
     }
 

@@ -10,12 +10,12 @@ use crate::generate::TestGraph;
 use crate::suite::TestCase;
 
 impl Implementation for Arc<dyn Executor> {
-    fn name(&self) -> String {
-        format!("{} executor", (**self).name())
+    fn label(&self) -> String {
+        format!("{} executor", self.name())
     }
 
     fn flags(&self) -> Option<Vec<&str>> {
-        Some(vec!["--executor", (**self).name()])
+        Some(vec!["--executor", self.name()])
     }
 
     fn as_executor(&self) -> Option<&dyn Executor> {

@@ -18,7 +18,7 @@ pub(crate) struct Function {
 }
 
 impl Implementation for Function {
-    fn name(&self) -> String {
+    fn label(&self) -> String {
         self.name.clone()
     }
 

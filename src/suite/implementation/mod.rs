@@ -17,7 +17,7 @@ use crate::generate::TestGraph;
 /// that kept it from being tried at all.
 pub(crate) trait Implementation: Send + Sync {
     /// What reports call it.
-    fn name(&self) -> String;
+    fn label(&self) -> String;
 
     /// The flags that choose it on the command line, if any can.
     fn flags(&self) -> Option<Vec<&str>>;

@@ -37,9 +37,21 @@ fn agree(graph: &Graph, inputs: &[Tensor], mode: Mode, context: &str) -> bool {
     expected.is_ok()
 }
 
-/// Checks `cases` graphs from `make`, most of which must be valid.
+/// How many of a valid graph's nodes `cpu` computes in kernels, and how many it has.
+fn nodes_in_kernels(graph: &Graph, inputs: &[Tensor]) -> [usize; 2] {
+    let session = Session::new(graph.clone(), Options::default().with_executor(Cpu::new(1)));
+    let (_, steps) = session.unwrap().run_timed(inputs).unwrap();
+    let count = |all: bool| {
+        steps.iter().filter(|step| all || step.has_kernel).map(|step| step.nodes.len()).sum()
+    };
+    [count(false), count(true)]
+}
+
+/// Checks `cases` graphs from `make`. Most must be valid, and nearly all their nodes must run
+/// in kernels: for a node that is left to `eval`, the reference is only compared with itself.
 fn check(cases: u64, make: fn(&mut Dice)) {
     let cases = std::env::var("TOSA_ORACLE_TEST_CASES").map_or(cases, |n| n.parse().unwrap());
+    let [mut in_kernels, mut nodes] = [0, 0];
     let valid = (0..cases).filter(|&seed| {
         let mut dice = Dice::new(seed);
         make(&mut dice);
@@ -49,10 +61,17 @@ fn check(cases: u64, make: fn(&mut Dice)) {
         if graph.main().computed_nodes().count() == 1 || other != Mode::Bounds {
             agree(&graph, &inputs, other, &context);
         }
-        agree(&graph, &inputs, Mode::Native, &context)
+        let is_valid = agree(&graph, &inputs, Mode::Native, &context);
+        if is_valid {
+            let counts = nodes_in_kernels(&graph, &inputs);
+            in_kernels += counts[0];
+            nodes += counts[1];
+        }
+        is_valid
     });
     let valid = valid.count() as u64;
     assert!(2 * valid > cases, "only {valid} of {cases} cases have a result to compare");
+    assert!(100 * in_kernels > 85 * nodes, "only {in_kernels} of {nodes} nodes ran in a kernel");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Custom kernels whose arguments are not those of their source.
+//! Custom kernels that do not build, or whose arguments are not those of their source.
 
 use tosa_oracle::DType::Int32;
 use tosa_oracle::{
@@ -69,4 +69,13 @@ fn arguments_are_checked_against_the_signature() {
     }
     let fallbacks = run(&opencl, Copying(|k| k.input(1).output(0).words([1, 2]))).unwrap();
     assert!(fallbacks[0].contains("a buffer that the node does not have"), "{fallbacks:?}");
+}
+
+#[test]
+fn a_failed_build_comes_with_its_log() {
+    let Some(opencl) = opencl() else { return };
+    let broken =
+        Copying(|_| OpenClKernel::new("broken", "kernel void broken() { not_declared = 1; }", 1));
+    let error = run(&opencl, broken).unwrap_err().to_string();
+    assert!(error.contains("could not build") && error.contains("not_declared"), "{error}");
 }

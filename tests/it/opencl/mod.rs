@@ -18,8 +18,9 @@ use tosa_oracle::{
 
 use crate::common::{floats, ints};
 
-/// Says, past the test harness's capture, that the current test is not run.
+/// Says, past the test harness's capture, that the current test is not run. In CI it fails instead.
 fn skip(reason: &str) {
+    assert!(std::env::var_os("TOSA_ORACLE_TEST_NO_SKIPS").is_none(), "cannot be run: {reason}");
     let thread = std::thread::current();
     let notice = format!("SKIPPED {}: {reason}\n", thread.name().unwrap_or("a test"));
     std::io::stderr().write_all(notice.as_bytes()).unwrap();

@@ -32,7 +32,7 @@ impl Chain {
                     return register;
                 }
                 let input = inputs.iter().position(|&input| input == id).expect("it is an input");
-                let lane = context.lane(id).expect("recipes read only what has lanes");
+                let lane = context.lane(id).expect("a chain reads only types that have lanes");
                 // A reshape's operand has other dimensions than its result, but the same rows.
                 let is_whole = element_count(context.shape(id)) == element_count(shape);
                 let operand = if is_whole { shape } else { context.shape(id) };

@@ -233,12 +233,13 @@ trait Arithmetic {
     const DEPTHWISE_INPUT: usize = Self::UNIT;
     /// Whether networks spend their time here, so that every shape of block is worth compiling.
     const IS_TUNED: bool = false;
+    const HAS_INT32_SUMS: bool = false;
 
     fn step<S: Simd>(s: S, sum: S::Vector, input: S::Vector, weight: S::Vector) -> S::Vector;
 
     #[inline(always)]
     fn add<S: Simd>(s: S, a: S::Vector, b: S::Vector) -> S::Vector {
-        s.add_f32(a, b)
+        if Self::HAS_INT32_SUMS { s.add(a, b) } else { s.add_f32(a, b) }
     }
 
     /// The unit at `input`, in every lane.
@@ -277,16 +278,12 @@ trait Arithmetic {
 struct Int8;
 
 impl Arithmetic for Int8 {
+    const HAS_INT32_SUMS: bool = true;
     const IS_TUNED: bool = true;
 
     #[inline(always)]
     fn step<S: Simd>(s: S, sum: S::Vector, input: S::Vector, weight: S::Vector) -> S::Vector {
         s.dot_i8(sum, input, weight)
-    }
-
-    #[inline(always)]
-    fn add<S: Simd>(s: S, a: S::Vector, b: S::Vector) -> S::Vector {
-        s.add(a, b)
     }
 }
 
@@ -294,17 +291,13 @@ impl Arithmetic for Int8 {
 struct Int16;
 
 impl Arithmetic for Int16 {
+    const HAS_INT32_SUMS: bool = true;
     const DEPTHWISE_INPUT: usize = 1;
     const IS_TUNED: bool = true;
 
     #[inline(always)]
     fn step<S: Simd>(s: S, sum: S::Vector, input: S::Vector, weight: S::Vector) -> S::Vector {
         s.dot_i16(sum, input, weight)
-    }
-
-    #[inline(always)]
-    fn add<S: Simd>(s: S, a: S::Vector, b: S::Vector) -> S::Vector {
-        s.add(a, b)
     }
 }
 

@@ -64,18 +64,3 @@ impl Device {
         Ok(program)
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_failed_build_comes_with_its_log() {
-        let Ok(device) = Device::open(None) else {
-            let notice = b"SKIPPED a_failed_build_comes_with_its_log: no OpenCL device\n";
-            return std::io::Write::write_all(&mut std::io::stderr(), notice).unwrap();
-        };
-        let error = device.program("kernel void broken() { not_declared = 1; }").unwrap_err();
-        assert!(matches!(&error, Error::Executor(log) if log.contains("not_declared")), "{error}");
-    }
-}

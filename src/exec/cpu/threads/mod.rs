@@ -4,15 +4,15 @@
 //! gains. Workers spin for a moment before they sleep, and the caller works too and never waits
 //! for one that has not started, so that a busy machine is no worse than a single thread.
 
-use std::any::Any;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::ptr::null_mut;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+mod mailbox;
+
+use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, TryLockError};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use self::mailbox::{Job, Mailbox, Share};
 use super::memory::Disjoint;
 use crate::exec::host::{affordable_threads, cores};
 use crate::exec::interrupt::Interrupt;
@@ -33,72 +33,11 @@ pub(super) struct Threads {
     workers: Mutex<Vec<Thread>>,
 }
 
-/// Where workers find the job.
-#[derive(Default)]
-struct Mailbox {
-    job: AtomicPtr<Job<'static>>,
-    /// Counts the jobs posted.
-    epoch: AtomicUsize,
-    /// The workers that may be looking at the job.
-    busy: AtomicUsize,
-    is_closed: AtomicBool,
-}
-
-struct Job<'a> {
-    shares: Vec<Share>,
-    task: &'a (dyn Fn(usize) + Sync),
-    /// What a worker panicked with. It is the job's own, so that no other caller can take it.
-    panic: Mutex<Option<Box<dyn Any + Send>>>,
-}
-
-/// The tasks that one thread starts with. They are neighbours, so their data stays in its cache
-/// from step to step.
-#[repr(align(128))]
-struct Share {
-    next: AtomicUsize,
-    end: usize,
-}
-
-impl Job<'_> {
-    /// Does the share of `thread`, then what is left of the others.
-    fn work(&self, thread: usize) {
-        let (before, after) = self.shares.split_at(thread);
-        for share in after.iter().chain(before) {
-            while share.next.load(Relaxed) < share.end {
-                let task = share.next.fetch_add(1, Relaxed);
-                if task < share.end {
-                    (self.task)(task);
-                }
-            }
-        }
-    }
-}
-
 /// Spins until `is_done`, calling `rest` between tries once that has taken too long.
 fn wait(is_done: impl Fn() -> bool, rest: fn()) {
     let start = Instant::now();
     while !is_done() {
         if start.elapsed() < SPIN { std::hint::spin_loop() } else { rest() }
-    }
-}
-
-impl Mailbox {
-    fn serve(&self, thread: usize) {
-        let mut seen = 0;
-        while !self.is_closed.load(SeqCst) {
-            seen = self.epoch.load(SeqCst).max(seen);
-            self.busy.fetch_add(1, SeqCst);
-            // SAFETY: a job outlives its `Posted`, which clears the pointer and then waits until
-            // no worker is busy. A worker that became busy later reads null, or the next job.
-            let job = unsafe { self.job.load(SeqCst).as_ref() };
-            if let Some(job) = job.filter(|job| thread < job.shares.len())
-                && let Err(panic) = catch_unwind(AssertUnwindSafe(|| job.work(thread)))
-            {
-                *lock(&job.panic) = Some(panic);
-            }
-            self.busy.fetch_sub(1, SeqCst);
-            wait(|| self.epoch.load(SeqCst) != seen || self.is_closed.load(SeqCst), thread::park);
-        }
     }
 }
 
@@ -124,16 +63,6 @@ fn move_to_another_core(worker: &thread::JoinHandle<()>) {
     }
 }
 
-/// Takes the job out of the mailbox when dropped, even by a panic.
-struct Posted<'a>(&'a Mailbox);
-
-impl Drop for Posted<'_> {
-    fn drop(&mut self) {
-        self.0.job.store(null_mut(), SeqCst);
-        wait(|| self.0.busy.load(SeqCst) == 0, thread::yield_now);
-    }
-}
-
 impl Threads {
     /// A pool of `count` threads, the caller's included, or with 0 one for each core.
     pub fn new(count: usize) -> Self {
@@ -155,9 +84,15 @@ impl Threads {
         let share =
             |i: usize| Share { next: (tasks * i / threads).into(), end: tasks * (i + 1) / threads };
         let job = Job { shares: (0..threads).map(share).collect(), task, panic: Mutex::default() };
-        let posted = Posted(&self.mailbox);
-        self.mailbox.job.store((&raw const job).cast_mut().cast(), SeqCst);
-        self.mailbox.epoch.fetch_add(1, SeqCst);
+        self.mailbox.run(&job, || self.wake(&mut workers, threads));
+        drop(workers);
+        if let Some(panic) = lock(&job.panic).take() {
+            resume_unwind(panic);
+        }
+    }
+
+    /// Wakes or starts workers, until there are `threads` with the caller.
+    fn wake(&self, workers: &mut Vec<Thread>, threads: usize) {
         workers.iter().take(threads - 1).for_each(Thread::unpark);
         for thread in workers.len() + 1..threads {
             let mailbox = Arc::clone(&self.mailbox);
@@ -168,11 +103,6 @@ impl Threads {
             #[cfg(target_os = "linux")]
             move_to_another_core(&worker);
             workers.push(worker.thread().clone());
-        }
-        job.work(0);
-        drop((posted, workers));
-        if let Some(panic) = lock(&job.panic).take() {
-            resume_unwind(panic);
         }
     }
 
@@ -222,13 +152,15 @@ impl Threads {
 
 impl Drop for Threads {
     fn drop(&mut self) {
-        self.mailbox.is_closed.store(true, SeqCst);
+        self.mailbox.close();
         lock(&self.workers).iter().for_each(Thread::unpark);
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
     use super::*;
 
     #[test]
