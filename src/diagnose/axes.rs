@@ -1,7 +1,9 @@
 //! Changing a test's inputs and constants while its graph stays valid.
 //!
-//! No operator tells which of its operands' axes must shrink together. Validation is asked instead,
-//! which costs no run: an axis is tied to the fewest others that must be cut with it.
+//! Some axes can only shrink together, such as the channels of a convolution's input and of its
+//! weights. We call them *tied*. Operators do not declare their ties, so we crop a set of axes and
+//! see whether the graph still validates, which needs no run of the implementation. Each axis is
+//! tied to the smallest set of others that keeps the graph valid.
 
 use ndarray::Slice;
 
@@ -10,9 +12,11 @@ use crate::exec::Options;
 use crate::graph::{Block, Graph, ValueId};
 use crate::tensor::{DType, Shape, Tensor, by_width};
 
-/// With more axes of one size than this, only cutting each alone, or all, is tried.
+/// If more than this many other axes have an axis's size, there are too many subsets to try. The
+/// axis is then cropped only by itself, or together with all of them.
 const MOST_COMBINED: usize = 10;
-/// A window's stride decides by how much an axis can shrink. Few are larger than this.
+/// Under a window of stride `s`, an axis can only shrink by a multiple of `s`. Strides up to this
+/// one are tried, since few are larger.
 const MOST_STRIDE: usize = 8;
 
 /// An axis of an input or constant or, for a `shape_t`, one of its entries.
@@ -41,15 +45,16 @@ impl TestGraph {
         main.inputs.iter().copied().zip(&self.inputs).chain(constants)
     }
 
-    /// The test after `change` to its main block and its leaves, with every shape derived
-    /// anew, if it is still valid.
+    /// The test after `change_block` is applied to its main block and `change_leaf` to each input
+    /// and constant, with every shape inferred again. `None` if the result is not valid.
     pub(super) fn changed(
         &self,
         options: &Options,
         change_block: impl FnOnce(&mut Block),
         change_leaf: impl Fn(ValueId, &Tensor) -> Option<Tensor>,
     ) -> Option<Self> {
-        let (mut blocks, mut inputs) = (self.graph.clone().into_blocks(), self.inputs.clone());
+        let mut blocks = self.graph.clone().into_blocks();
+        let mut inputs = self.inputs.clone();
         let main = &mut blocks[0];
         for id in self.graph.main().computed_nodes().flat_map(|(_, node)| &node.outputs) {
             let value = &mut main.values[id.index()];
@@ -58,7 +63,8 @@ impl TestGraph {
             }
         }
         for (id, old) in self.leaves() {
-            let (new, value) = (change_leaf(id, old)?, &mut main.values[id.index()]);
+            let new = change_leaf(id, old)?;
+            let value = &mut main.values[id.index()];
             value.shape = new.shape().into();
             match main.inputs.iter().position(|&input| input == id) {
                 Some(position) => inputs[position] = new,
@@ -134,7 +140,8 @@ impl TestGraph {
             vec![Vec::new(), others.to_vec()]
         };
         subsets.sort_by_key(Vec::len);
-        // Size 1 would be valid by broadcasting, with no tie at all, so it comes last.
+        // Try sizes just below the current one. Size 1 comes last: broadcasting often makes it
+        // valid for one axis alone, which would hide the tie.
         let mut sizes = (1..=MOST_STRIDE)
             .chain([crate::tensor::BLOCK_SIZE])
             .filter_map(|less| size.checked_sub(less))

@@ -17,17 +17,18 @@ use crate::suite::is_our_trouble;
 use crate::tensor::{Tensor, memory};
 use crate::verify::{Verdict, judge};
 
-/// An error this many times the usual one, in the few nodes that a search ends with, is a fault.
+/// Where no rule applies, an error this many times the usual one still counts as a fault, once the
+/// search has narrowed it to a few nodes.
 const FAULTY_ERROR_RATIO: f64 = 100.0;
-/// How many nodes that pass only for more precise operands are run alone.
+/// The most nodes that `has_node_that_fails_alone` runs.
 const MOST_NODES_RUN_ALONE: usize = 8;
 
-/// What the implementation in `runner` does wrong on `original`, as far as its budget lets us find out.
-/// `on_progress` is given the findings so far, without a reproducer, after each stage.
+/// Finds what the implementation in `runner` does wrong on `original`, within the runner's budget.
+/// After each stage, `on_progress` is given the findings so far, without a reproducer.
 ///
 /// # Errors
-/// [`Error::Fault`] if the graph is illegal or unpredictable, or a failure of our own that comes
-/// before the implementation has been shown to be wrong.
+/// [`Error::Fault`] if the graph is illegal or unpredictable. A failure on our side, such as a lack
+/// of memory, is an error too, unless the implementation has already been shown to be wrong.
 pub(crate) fn diagnose_with(
     original: &TestGraph,
     mut runner: Runner,
@@ -51,7 +52,8 @@ pub(crate) fn diagnose_with(
     Ok(Diagnosis { backend_runs: runner.runs, ..diagnoser.final_findings(&runner.options) })
 }
 
-/// The diagnosis from the `outputs` of `exposed`, a form of `original` that was run elsewhere.
+/// Diagnoses a run that was made elsewhere. `exposed` is `original` with intermediate tensors as
+/// extra outputs, and `outputs` is what the implementation gave for it.
 ///
 /// # Errors
 /// As for [`diagnose_with`].
@@ -84,7 +86,7 @@ struct Diagnoser<'a> {
     diagnosis: Diagnosis,
     /// The smallest test so far that shows the fault.
     best: Option<FailingCase>,
-    /// Whether the fault is more likely in the first of those nodes than in the last.
+    /// Whether to blame the first node of `best`, instead of the one whose output is wrong.
     blames_first: bool,
     on_progress: &'a dyn Fn(Diagnosis),
 }
@@ -133,7 +135,8 @@ impl<'a> Diagnoser<'a> {
         if self.has_node_that_fails_alone(runner)? {
             return Ok(());
         }
-        // An error that is large beside the reference's may be usual for this implementation.
+        // The error was large compared with the reference's alone. Measure it again against the
+        // implementation's own exposed run, for which it may be normal.
         if is_suspicious && self.best.is_none() {
             self.best = self.failing_case_in(&untouched.outputs, &runner.options)?;
         }
@@ -147,10 +150,12 @@ impl<'a> Diagnoser<'a> {
         Ok(())
     }
 
-    /// The exposed graph has passed, but users run the untouched one. If an output of that has other
-    /// bits and no rule decides it, the pass is an estimate at best.
+    /// The graph passed with its tensors exposed, but users run the untouched graph, which may be
+    /// compiled differently. If that gives other bits and no rule decides them, the pass is only an
+    /// estimate, and an unusually large error makes it inconclusive.
     fn estimate_untouched(&mut self, outputs: &[Tensor], options: &Options) -> Result<()> {
-        let (original, exposed) = (self.original, &self.node_checks.known);
+        let original = self.original;
+        let exposed = &self.node_checks.known;
         if original.named(outputs).all(|(name, output)| exposed.get(&name) == Some(&output)) {
             return Ok(());
         }
@@ -222,7 +227,8 @@ impl<'a> Diagnoser<'a> {
         if self.node_checks.failed_run.is_some() {
             self.fail("A node breaks the specification's rule, on the inputs that the implementation itself produced.");
         } else if let Some(first) = unjudged.first() {
-            let (count, why) = (unjudged.len(), first.reason.as_deref().unwrap_or_default());
+            let count = unjudged.len();
+            let why = first.reason.as_deref().unwrap_or_default();
             let summary = format!(
                 "No node is wrong, but no rule decides {count} of the tensors. For the first: {why}."
             );
@@ -241,7 +247,8 @@ impl<'a> Diagnoser<'a> {
         }
     }
 
-    /// The nodes between the first wrong tensor and the right ones before it, with their real inputs.
+    /// The subgraph that computes the first wrong tensor from the nearest tensors that were seen,
+    /// with the inputs that it had in the implementation's run.
     fn suspect(&mut self) -> Result<Option<FailingCase>> {
         let Some(wrong) = self.node_checks.first_failure() else { return Ok(None) };
         // An output that is an input or a constant has no nodes to cut out.
@@ -284,7 +291,8 @@ impl<'a> Diagnoser<'a> {
         Ok(false)
     }
 
-    /// Runs the suspect alone. If the fault needs more than that, searches the graph that showed it.
+    /// Runs the suspect subgraph alone. If it is right by itself, the fault needs other nodes too,
+    /// so this searches the whole exposed graph in which it failed.
     fn confirm_suspect(
         &mut self,
         runner: &mut Runner,
@@ -311,11 +319,13 @@ impl<'a> Diagnoser<'a> {
         search::narrow(runner, best, &self.node_checks.known)
     }
 
-    /// Every node is right when it is exposed, and yet the untouched graph is not.
+    /// Searches for a fault that only the untouched graph shows, such as a wrong fusion. Every node
+    /// was right when its output was exposed.
     fn trace_hidden_fault(&mut self, runner: &mut Runner) -> Result<()> {
         let Some(best) = &mut self.best else { return Ok(()) };
         let searched = search::narrow(runner, best, &self.node_checks.known);
-        let (ratio, is_proven) = (best.ratio, best.symptom == Symptom::Wrong);
+        let ratio = best.ratio;
+        let is_proven = best.symptom == Symptom::Wrong;
         let hidden = "Each node is right when its output is exposed, but";
         if is_proven {
             self.fail(format!("{hidden} together they break the specification's rule, as in a wrong fusion or a reused buffer."));
@@ -332,7 +342,8 @@ impl<'a> Diagnoser<'a> {
         searched
     }
 
-    /// One crash may be an accident of the machine, so only a second is a verdict.
+    /// Handles a crash or a refusal on the untouched graph. One crash may be an accident of the
+    /// machine, so the verdict is a failure only if a second run fails too.
     fn trace_refusal(&mut self, runner: &mut Runner, first: &Response) -> Result<()> {
         let what = match &first.answer {
             Answer::Unsupported => "The implementation does not support the graph.".to_owned(),
@@ -404,7 +415,8 @@ impl<'a> Diagnoser<'a> {
         Ok(())
     }
 
-    /// Notes why the work stops here, or gives `error` back if it leaves us with nothing to report.
+    /// Ends the diagnosis with a note if the budget ran out or the user interrupted, or if we ran
+    /// out of memory or disk after proving a fault. Any other `error` is returned.
     fn end_early(&mut self, error: Error, runner: &Runner) -> Result<()> {
         let is_proven = self.diagnosis.verdict == Conclusion::Fail;
         let was_asked_for = runner.is_out_of_budget || matches!(error, Error::Interrupted);
@@ -427,7 +439,8 @@ impl<'a> Diagnoser<'a> {
     }
 
     fn findings(&self) -> Diagnosis {
-        let (node_checks, mut diagnosis) = (&self.node_checks, self.diagnosis.clone());
+        let node_checks = &self.node_checks;
+        let mut diagnosis = self.diagnosis.clone();
         if let Some(FailingCase { test, output, actual, .. }) = self.best.clone() {
             let place = || Place::of(self.original, &test, self.blames_first, output);
             diagnosis.fault = diagnosis.fault.or_else(place);
@@ -443,7 +456,8 @@ impl<'a> Diagnoser<'a> {
         Diagnosis { tensors: node_checks.judged.clone(), ..diagnosis }
     }
 
-    /// The findings, with the reproducer's right outputs unless those cannot be had any more.
+    /// The findings, with the reference's outputs for the reproducer. Those are left empty if the
+    /// reference's run fails, as after an interrupt.
     fn final_findings(&self, options: &Options) -> Diagnosis {
         let run =
             |best: &FailingCase| memory::catch(|| best.test.run_in(options, Mode::Native)).ok();

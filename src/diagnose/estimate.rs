@@ -1,4 +1,5 @@
-//! Estimates for an output that no rule covers: is its error like that of results known to be right?
+//! Estimates for an output that no rule covers, by comparing its error with that of results that
+//! are known to be right.
 
 use crate::tensor::Tensor;
 
@@ -31,14 +32,15 @@ impl Baseline<'_> {
         error / usual
     }
 
-    /// Whether no element's error is suspicious. This is stricter than the ratio, in which one large
-    /// element can hide the errors of all the small ones. An integer or a Boolean may be an index or
-    /// a decision, so it has no small errors.
+    /// Whether every element's error is about the usual size. This is stricter than `error_ratio`,
+    /// where one large element can hide the errors of all the small ones. An integer or a Boolean
+    /// may be an index or a decision, so any error in one is unusual.
     pub fn is_usual(&self, actual: &Tensor) -> bool {
         if !actual.dtype().is_float() {
             return self.elements(actual).all(|element| element.error == 0.0);
         }
-        // A sum's error is about the same in each element, and a product's grows with the element.
+        // Allow for both kinds of error. That of a sum is about the same in every element
+        // (absolute), and that of a product grows with the element (relative).
         let sized = || self.elements(actual).filter(|element| element.magnitude.is_normal());
         let absolute = median(sized().map(|element| element.usual_error));
         let relative = median(sized().map(|element| element.usual_error / element.magnitude));
@@ -67,7 +69,7 @@ impl Baseline<'_> {
     }
 }
 
-/// It is infinite if only one of the two is finite.
+/// The distance between two values: 0 for two NaNs, and infinite if only one is finite.
 fn distance(a: f64, b: f64) -> f64 {
     match (a - b).abs() {
         _ if a == b || (a.is_nan() && b.is_nan()) => 0.0,

@@ -81,7 +81,7 @@ pub struct Place {
     pub nodes: Vec<NodeRef>,
     /// The verdict on the tensor in which it shows, at its size in the network.
     pub judgement: Option<OutputJudgement>,
-    /// The nodes that feed those, and that they feed.
+    /// The nodes just before `nodes` in the network, and those just after.
     #[serde(skip)]
     pub(crate) neighbours: [Vec<NodeRef>; 2],
     #[serde(skip)]
@@ -89,8 +89,9 @@ pub struct Place {
 }
 
 impl Place {
-    /// The place in `original` of the nodes of `part`, which was cut out of it, with the blame on
-    /// the first of them, or else on the one whose output is wrong, or else on the last.
+    /// Locates `part`, a subgraph that shows the fault, in `original`. With `blames_first` its
+    /// first node is blamed. Otherwise it is the node whose output is wrong or, if there is none,
+    /// the last.
     pub(super) fn of(
         original: &TestGraph,
         part: &TestGraph,
@@ -123,7 +124,8 @@ impl Place {
     }
 }
 
-/// Where a tensor is wrong, by position (its outer axes, in row-major order) and channel (its last).
+/// A map of a tensor's wrong elements. The tensor is seen as a matrix of positions (its outer axes,
+/// in row-major order) by channels (its last axis).
 #[derive(Clone, Debug)]
 pub(crate) struct WrongElements {
     pub positions: usize,
@@ -179,9 +181,10 @@ pub struct Diagnosis {
     /// The smallest graph that shows the fault.
     #[serde(skip)]
     pub(crate) smallest: Option<TestGraph>,
-    /// The reference's outputs for that graph, and by name those that the implementation gave.
+    /// The reference's outputs for that graph.
     #[serde(skip)]
     pub(crate) expected: Vec<Tensor>,
+    /// The implementation's outputs for that graph, by name.
     #[serde(skip)]
     pub(crate) actual: HashMap<String, Tensor>,
 }

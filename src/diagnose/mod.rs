@@ -1,9 +1,9 @@
 //! A verdict on a whole network, the operator at fault, and a small graph that shows the fault.
 //!
-//! The [`diagnoser`] leads. [`node_checks`] exposes every tensor, and judges each node on the
-//! implementation's own inputs. A fault that only the untouched graph shows is found by a binary
-//! [`search`] over its nodes. [`shrink`] then makes the failing part smaller. Every run of the
-//! implementation goes through the [`runner`].
+//! The [`diagnoser`] runs the steps in order. [`node_checks`] *exposes* every tensor, by making it
+//! an output of the graph, and judges each node on the implementation's own inputs. A fault that
+//! only the *untouched* graph shows is found by a binary [`search`] over its nodes. [`shrink`] then
+//! makes the failing part smaller. Every run of the implementation goes through the [`runner`].
 
 mod axes;
 mod diagnoser;
@@ -32,8 +32,9 @@ use crate::suite::{Implementation, Judge};
 use crate::tensor::Tensor;
 
 /// Judges `executor` on a whole graph and, if it is wrong, finds where and makes a reproducer, in
-/// at most `max_runs` runs. `options` are those of the judge. [`Reference`] confirms every failure,
-/// and judges in place of a `cpu` executor that would judge `cpu`.
+/// at most `max_runs` runs. The expected values are computed with `options`, and [`Reference`]
+/// confirms every failure. If `executor` and `options.executor` are both `cpu`, the reference
+/// computes them instead, so that `cpu` never judges itself.
 ///
 /// # Errors
 /// [`Error::Fault`](crate::Error::Fault) if the graph is illegal, or unpredictable on these inputs,

@@ -13,7 +13,7 @@ use crate::suite::confirmed;
 use crate::tensor::{DType, Tensor};
 use crate::verify::{Judgement, OutputJudgement, Verdict, judge};
 
-/// The types that an implementation may compute with, and yet be unable to write.
+/// Whether the value has a type that an implementation may use internally but be unable to output.
 fn is_unusual(value: &Value) -> bool {
     matches!(value.dtype, DType::Int48 | DType::Int4) || value.dtype.block_values().is_some()
 }
@@ -22,14 +22,15 @@ fn is_unusual(value: &Value) -> bool {
 pub(super) struct NodeChecks {
     /// The verdict on each tensor that was seen, in the order in which they are computed.
     pub judged: Vec<OutputJudgement>,
-    /// What the implementation had in each of those, and the reference's elements for the rest.
+    /// The implementation's values for those tensors, and the reference's for the ones not seen.
     pub known: Tensors,
     /// The run in which the first wrong tensor was seen.
     pub failed_run: Option<TestGraph>,
     /// How many nodes the implementation would not run with their outputs exposed.
     pub unseen_nodes: usize,
+    /// Whether tensors of unusual types had to stay unexposed.
     pub hides_unusual_types: bool,
-    /// The fewest nodes that it would not expose in one graph, if it has refused any.
+    /// The size of the smallest part that the implementation refused to run exposed, if any.
     pub too_many_nodes: Option<usize>,
 }
 
@@ -42,8 +43,8 @@ impl NodeChecks {
         self.judged.iter().find(|output| output.verdict == Verdict::Fail)
     }
 
-    /// The nodes of `original` between the tensor of `output` and the ones before it that were
-    /// seen, with their real inputs.
+    /// The subgraph of `original` that computes `output` from the nearest tensors that were seen,
+    /// with the inputs that it had in the implementation's run.
     pub fn suspect(
         &self,
         original: &TestGraph,
@@ -54,7 +55,8 @@ impl NodeChecks {
         if nodes.is_empty() {
             return Ok(None);
         }
-        let (test, output) = (original.part(&nodes, &self.known)?, Some(output.clone()));
+        let test = original.part(&nodes, &self.known)?;
+        let output = Some(output.clone());
         let given = |name: &String| Some((name.clone(), self.known.get(name)?.clone()));
         let actual = test.graph.outputs().filter_map(|value| given(&value.name)).collect();
         Ok(Some(FailingCase {
@@ -66,10 +68,12 @@ impl NodeChecks {
         }))
     }
 
-    /// The positions in `judged` of the tensors that pass only for more precise operands: the
-    /// first of each operator and type, then the first of each other shape.
+    /// Chooses among the tensors that pass only if their operands were more precise than written,
+    /// and gives their positions in `judged`. One of each operator and type comes first, and then
+    /// one of each further shape.
     pub fn nodes_that_need_precise_operands(&self) -> Vec<usize> {
-        let (mut kinds, mut positions) = (HashSet::new(), Vec::new());
+        let mut kinds = HashSet::new();
+        let mut positions = Vec::new();
         for with_shape in [false, true] {
             for (position, output) in self.judged.iter().enumerate() {
                 let Some(tensor) = self.known.get(&output.name) else { continue };
@@ -82,9 +86,9 @@ impl NodeChecks {
         positions
     }
 
-    /// Runs the original graph with every tensor exposed. If the implementation cannot do that, unusual
-    /// types stay inside; and if that is not enough, the graph is run in ever shorter parts, each on
-    /// the outputs of those before it, until one has a fault.
+    /// Runs the original graph with every tensor exposed. If the implementation refuses, tensors of
+    /// unusual types are left unexposed. If it still refuses, the graph is halved until the parts
+    /// run, each on the outputs of the parts before it. The first part with a fault ends the work.
     pub fn run(&mut self, runner: &mut Runner, original: &TestGraph) -> Result<()> {
         let nodes = original.nodes();
         let mut pending = vec![&nodes[..]];
@@ -158,7 +162,7 @@ impl NodeChecks {
     }
 }
 
-/// Where to cut `part` in two: as near its middle as can be without cutting at an unusual type.
+/// Where to split `part`: as near its middle as possible, but not after a node of an unusual type.
 fn split(original: &TestGraph, part: &[usize]) -> Option<usize> {
     let main = original.graph.main();
     let ends_unusually = |middle: usize| {

@@ -1,4 +1,5 @@
-//! Cutting parts out of a test, and exposing its tensors. Its graph is valid, and every shape is known.
+//! Cutting subgraphs out of a test, and exposing its tensors. The test's graph must be valid, with
+//! every shape known.
 
 use std::collections::{HashMap, HashSet};
 
@@ -79,8 +80,8 @@ impl TestGraph {
         Ok(changed)
     }
 
-    /// These nodes as a graph of their own, with inputs from `known`. A tensor that only they read
-    /// stays inside, as it was, so that a compiler may fuse and reuse as before.
+    /// These nodes as a graph of their own, with inputs from `known`. A tensor that only these
+    /// nodes read is not made an output, so a compiler can still fuse it away or reuse its buffer.
     pub(super) fn part(&self, nodes: &[usize], known: &Tensors) -> Result<Self> {
         let main = self.graph.main();
         let (mut read_inside, mut read_outside) = (HashSet::new(), HashSet::new());
@@ -109,11 +110,13 @@ impl TestGraph {
         Ok(Self { inputs: graph.inputs().map(input).collect::<Result<_>>()?, graph })
     }
 
-    /// The nodes that compute the tensor `name` from those that were `observed`, ascending.
+    /// The positions, in ascending order, of the nodes that compute the tensor `name` from the
+    /// nearest tensors that were `observed`.
     pub(super) fn segment(&self, name: &str, observed: impl Fn(&str) -> bool) -> Vec<usize> {
-        let (main, producers) = (self.graph.main(), self.graph.main().producers());
-        let (mut nodes, mut pending) =
-            (std::collections::BTreeSet::new(), Vec::from_iter(main.find(name)));
+        let main = self.graph.main();
+        let producers = main.producers();
+        let mut nodes = std::collections::BTreeSet::new();
+        let mut pending = Vec::from_iter(main.find(name));
         while let Some(id) = pending.pop() {
             let producer =
                 producers[id.index()].filter(|&node| main.is_computed(&main.nodes[node]));

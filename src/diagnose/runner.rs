@@ -10,21 +10,21 @@ use crate::error::{Error, Result};
 use crate::exec::Options;
 use crate::suite::Implementation;
 
-/// Outputs larger than this are not kept, and need not be: only small graphs are tried twice.
-const MOST_REMEMBERED_BYTES: usize = 64 << 20;
+/// A response with more output bytes than this is not cached. Only small graphs are tried twice.
+const MOST_CACHED_BYTES: usize = 64 << 20;
 
 pub(crate) struct Runner<'a> {
     implementation: &'a dyn Implementation,
-    /// For the judge. Its `interrupt` stops the implementation too.
+    /// The options for computing expected values. Their `interrupt` stops the implementation too.
     pub(super) options: Options,
     max_runs: usize,
     deadline: Option<Instant>,
     pub(super) runs: usize,
-    /// How many of the runs are being kept for later.
+    /// How many of `max_runs` are held back for a later step.
     pub(super) reserved: usize,
     /// Whether a run was refused for lack of runs or time.
     pub(super) is_out_of_budget: bool,
-    remembered: HashMap<u64, Response>,
+    cache: HashMap<u64, Response>,
     on_run: &'a dyn Fn(usize, &str),
 }
 
@@ -45,12 +45,12 @@ impl<'a> Runner<'a> {
             runs: 0,
             reserved: 0,
             is_out_of_budget: false,
-            remembered: HashMap::new(),
+            cache: HashMap::new(),
             on_run,
         }
     }
 
-    /// What the implementation makes of a test, now or when it last had the same one.
+    /// The implementation's response to a test, from the cache if it has run the same one before.
     ///
     /// # Errors
     /// [`Error::Limit`] once the budget is spent, [`Error::Interrupted`], or a failure of our own.
@@ -59,14 +59,14 @@ impl<'a> Runner<'a> {
         test.graph.to_bytes()?.hash(&mut hasher);
         test.inputs.iter().for_each(|input| input.bytes().hash(&mut hasher));
         let key = hasher.finish();
-        if let Some(response) = self.remembered.get(&key) {
+        if let Some(response) = self.cache.get(&key) {
             return Ok(response.clone());
         }
         let response = self.run_afresh(test, purpose)?;
         if response.outputs.iter().map(|output| output.bytes().len()).sum::<usize>()
-            <= MOST_REMEMBERED_BYTES
+            <= MOST_CACHED_BYTES
         {
-            self.remembered.insert(key, response.clone());
+            self.cache.insert(key, response.clone());
         }
         Ok(response)
     }

@@ -5,8 +5,9 @@ use super::parts::Tensors;
 use super::symptom::FailingCase;
 use crate::error::Result;
 
-/// Narrows `best` to the shortest run of neighbouring nodes that still shows its fault, in about
-/// twice the logarithm of their number of runs. The parts' inputs come from `known`.
+/// Narrows `best` to the shortest sequence of consecutive nodes that still shows its fault. One
+/// binary search finds the end and another the start, so `n` nodes take about `2 * log2(n)` runs.
+/// The parts' inputs come from `known`.
 ///
 /// If the budget runs out, `best` is the shortest so far.
 pub(super) fn narrow(runner: &mut Runner, best: &mut FailingCase, known: &Tensors) -> Result<()> {
@@ -22,8 +23,8 @@ pub(super) fn narrow(runner: &mut Runner, best: &mut FailingCase, known: &Tensor
     Ok(())
 }
 
-/// The least count from 1 to `all` for which `shows` holds, given that it does for `all`. The last
-/// call that holds is for that count.
+/// Finds by bisection the least count from 1 to `all` for which `shows` holds, assuming that it
+/// holds for `all`. The last call that returns true is for that count, which `narrow` relies on.
 fn fewest(all: usize, mut shows: impl FnMut(usize) -> Result<bool>) -> Result<usize> {
     let (mut too_few, mut enough) = (0, all);
     while enough - too_few > 1 {

@@ -13,12 +13,13 @@ use crate::tensor::{DType, Tensor};
 
 /// Drops the nodes that the fault does not need.
 pub(super) fn drop_nodes(runner: &mut Runner, best: &mut FailingCase) -> Result<()> {
-    // Runs of nodes first, and then ever shorter ones.
+    // Drop long sequences of nodes first, and then halve their length.
     let mut run = best.test.nodes().len() / 2;
     while run > 0 {
         let mut end = best.test.nodes().len();
         while end > 0 {
-            let (mut nodes, start) = (best.test.nodes(), end.saturating_sub(run));
+            let mut nodes = best.test.nodes();
+            let start = end.saturating_sub(run);
             nodes.drain(start..end);
             if !nodes.is_empty() {
                 let candidate =
@@ -34,7 +35,8 @@ pub(super) fn drop_nodes(runner: &mut Runner, best: &mut FailingCase) -> Result<
 
 /// Shrinks the shapes, and simplifies the attributes and the values.
 pub(super) fn simplify(runner: &mut Runner, best: &mut FailingCase) -> Result<()> {
-    // In a few elements, an error can be far larger than the usual one by chance alone.
+    // This symptom is only an estimate. In a tensor of a few elements, the error can be far larger
+    // than the usual one by chance, so a smaller test would prove nothing.
     if best.symptom == Symptom::Far {
         return Ok(());
     }
@@ -72,7 +74,8 @@ fn crop_axes(runner: &mut Runner, best: &mut FailingCase) -> Result<()> {
     Ok(())
 }
 
-/// Tries the smallest valid size, then half, then a little less than now. Tells if any worked.
+/// Crops the tied axes to the smallest valid size or, failing that, to about a half or three
+/// quarters. Returns whether one of those still shows the fault.
 fn crop(runner: &mut Runner, best: &mut FailingCase, tie: &TiedAxes) -> Result<bool> {
     let valid_from = |least: usize| {
         let near = (least..tie.valid_size).take(2 * crate::tensor::BLOCK_SIZE);
@@ -95,8 +98,9 @@ fn crop(runner: &mut Runner, best: &mut FailingCase, tie: &TiedAxes) -> Result<b
     Ok(false)
 }
 
-/// Where `len` elements might be kept: around the worst element if the axes reach the wrong output,
-/// and otherwise at either end.
+/// The offsets at which to try keeping `len` elements of the tied axes. If cropping them also
+/// shrinks the wrong output, keep the part around its worst element. Otherwise try both ends, or
+/// only the start for a crash.
 fn starts(runner: &Runner, best: &FailingCase, tie: &TiedAxes, len: usize) -> Vec<usize> {
     let last = tie.size - len;
     let around_worst = || {

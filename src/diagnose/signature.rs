@@ -1,7 +1,8 @@
 //! Recognising the same crash or refusal in another graph.
 //!
-//! An exit code is not enough: two assertions abort alike. The whole message is too much: it has the
-//! graph's sizes and names, and the scratch folder. So messages are compared without those.
+//! Comparing exit codes is too coarse: two different assertions both abort. Comparing whole
+//! messages is too strict: they contain the graph's sizes and names, and the scratch folder's path.
+//! So messages are compared with those parts removed.
 
 use std::collections::HashSet;
 
@@ -31,7 +32,7 @@ pub(super) struct CrashSignature {
     /// The names of the graph's tensors.
     names: HashSet<String>,
     answer: String,
-    /// `None` if what it prints tells nothing.
+    /// The normalised lines that it printed, or `None` if they are not to be compared.
     lines: Option<Vec<String>>,
 }
 
@@ -43,7 +44,7 @@ impl CrashSignature {
             values.map(|value| value.name.clone()).filter(|name| !is_number(name)).collect();
         let mut signature = Self { names, answer: String::new(), lines: None };
         signature.answer = signature.normalised(&response.answer.to_string());
-        // A back end that we stopped has printed only how far it came.
+        // If we killed the back end, its output shows only how far it got, and not why it failed.
         let was_stopped = matches!(&response.answer, Answer::Misbehaved(how) if how.contains("timed out after") || how.contains("flooded its output"));
         signature.lines = (!was_stopped).then(|| signature.lines_of(&response.message));
         signature
@@ -76,8 +77,8 @@ impl CrashSignature {
         lines.filter(|line| !line.is_empty()).collect()
     }
 
-    /// The words of a line, without those that change with the graph or the run. A number stays if
-    /// it is an error's code or a line of source code.
+    /// The words of a line, without the tensor names, paths and numbers that change with the graph
+    /// or the run. An error code or a source line number stays, as in `error 22` or `conv.cc:118`.
     fn normalised(&self, line: &str) -> String {
         let is_name = |word: &str| self.names.contains(word.trim_matches(|c| !is_in_word(c)));
         let mut kept: Vec<&str> = Vec::new();
@@ -100,7 +101,7 @@ impl CrashSignature {
     }
 }
 
-/// Addresses and shapes count too: `0x7f00`, `1x8x8xi8`.
+/// Whether a word starts with a digit, so also an address or a shape: `0x7f00`, `1x8x8xi8`.
 fn is_number(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_digit())
 }

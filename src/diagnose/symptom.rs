@@ -39,8 +39,8 @@ pub(super) struct FailingCase {
 }
 
 impl FailingCase {
-    /// The fault in these outputs, if they show one. `usual` are the outputs of a run that is known
-    /// to be right node by node, where there has been one.
+    /// The fault that these outputs show, if any. `usual` gives an output by name from a run that
+    /// was right node by node, if there has been one.
     pub fn in_outputs(
         test: &TestGraph,
         outputs: &[Tensor],
@@ -100,8 +100,9 @@ impl FailingCase {
         }
     }
 
-    /// The same fault in `candidate`, if it shows there. An output that breaks a rule also counts as
-    /// the fault of one that was only far from the fp64 result.
+    /// Runs `candidate`, and returns it as a failing case if it shows the same fault. If this case
+    /// is only [`Symptom::Far`], a candidate that is [`Symptom::Wrong`] counts too, but not the
+    /// reverse.
     pub fn again(
         &self,
         runner: &mut Runner,
@@ -118,7 +119,7 @@ impl FailingCase {
         self.shown_by(candidate, &response, &runner.options)
     }
 
-    /// The same fault in what the implementation made of `candidate`, if it shows there.
+    /// The same, for a `response` to `candidate` that the caller already has.
     pub fn shown_by(
         &self,
         candidate: &TestGraph,
@@ -126,8 +127,8 @@ impl FailingCase {
         options: &Options,
     ) -> Result<Option<Self>> {
         Ok(match (&self.symptom, &response.answer) {
-            // Always compare with the first crash. Comparing with the latest could lead, in small steps,
-            // to a different one.
+            // Always compare with the first crash. Comparing with the latest could lead, in small
+            // steps, to a different one.
             (Symptom::Refused(signature), _) => {
                 signature.matches(response).then(|| Self::refusal(candidate, Rc::clone(signature)))
             }
