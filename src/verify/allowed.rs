@@ -8,11 +8,11 @@ pub(super) struct Allowed {
     pub reference: f64,
     pub low: f64,
     pub high: f64,
-    /// Zero, since the result may be subnormal and flushed.
+    /// Whether zero is allowed, because the result may be subnormal and flushed.
     pub zero: bool,
-    /// Any NaN.
+    /// Whether a NaN is allowed.
     pub nan: bool,
-    /// The infinity with the reference's sign.
+    /// Whether the infinity with the reference's sign is allowed.
     pub infinity: bool,
 }
 
@@ -45,7 +45,7 @@ impl Allowed {
         if reference.is_nan() || !outward.is_finite() {
             return Self::anything(reference);
         }
-        // The rest works on the side of zero on which the reference is positive.
+        // Work on the reference's magnitude, and mirror the interval at the end if it is negative.
         let (top, bottom) = if reference < 0.0 {
             (-format.normal_lowest(), -format.normal_max)
         } else {
@@ -70,11 +70,13 @@ impl Allowed {
         Self::around(format, reference, inward * ulp, outward * ulp)
     }
 
-    /// A CAST between floats: rounded to the nearest or towards zero, with the sign kept. It
-    /// overflows if the rounded value is out of range, so either way of rounding decides.
+    /// A CAST between floats, which may round to the nearest or towards zero, and keeps the sign.
+    /// It overflows if the rounded value is out of range. So as fp16, 65520 may become 65504 or
+    /// infinity, depending on the rounding, but 65536 must become infinity.
     #[inline]
     pub fn narrowed(format: &FloatFormat, reference: f64) -> Self {
-        let (magnitude, max) = (reference.abs(), format.normal_max);
+        let magnitude = reference.abs();
+        let max = format.normal_max;
         if magnitude.is_nan() || magnitude >= max + format.ulp(max) {
             return Self::within(format, reference, 0.0);
         }
@@ -94,8 +96,9 @@ impl Allowed {
         Self::within(format, reference, bound)
     }
 
-    /// The same class of value as the reference: zero, NaN, or finite or infinite with its sign.
-    /// A NaN in the bound comes from a multiplication by padding, which is optional.
+    /// Any value of the reference's class: a NaN, the same infinity, or a finite value of the same
+    /// sign. If `bound` is a NaN, a NaN is allowed too. It comes from multiplying padding by an
+    /// infinity or a NaN, which an implementation may do or skip.
     pub fn same_class(reference: f64, bound: f64) -> Self {
         let class = match reference {
             _ if !reference.is_finite() => Self::only(reference),
@@ -113,8 +116,9 @@ impl Allowed {
             || self.infinity && value == f64::INFINITY.copysign(self.reference)
     }
 
-    /// The distance of `value` from the reference, and that as a share of the distance that is
-    /// allowed on its side. The exceptions use no share.
+    /// The distance of `value` from the reference, and its *share*: that distance divided by the
+    /// largest that is allowed in the same direction. A value that is allowed only as an exception,
+    /// such as a flushed zero, has a share of 0.
     #[inline]
     pub fn error_and_share(&self, value: f64) -> (f64, f64) {
         let Self { reference, low, high, .. } = *self;
@@ -147,7 +151,7 @@ pub(super) fn unit_roundoff(format: &FloatFormat) -> f64 {
     exp2(-1 - format.frac_bits as i32)
 }
 
-/// `tosa_reference_ulp`: none for zero and the infinities, except in fixed point.
+/// `tosa_reference_ulp`. It is 0 for zero and the infinities, except in fixed-point mxint8.
 #[inline]
 pub(super) fn reference_ulp(format: &FloatFormat, reference: f64) -> f64 {
     let has_ulp = reference.is_finite() && reference != 0.0 || *format == FloatFormat::MXINT8;

@@ -1,4 +1,4 @@
-//! The sets of a node that chooses scales for blocks of values.
+//! Judging a cast to blocks, which chooses a scale for each block, when its operand is uncertain.
 
 use super::claim::Claim;
 use super::criterion::Criterion;
@@ -11,8 +11,8 @@ use crate::numeric::FloatFormat;
 use crate::numeric::scale::block_scale;
 use crate::tensor::{BLOCK_SIZE, Tensor};
 
-/// Excuses the values at `offsets` that are right for another operand, with the scales that the
-/// implementation chose.
+/// Takes the values at `offsets`, which are wrong for the plain operand, and excuses those that are
+/// right for another value in the operand's set. The scales are the implementation's own.
 pub(super) fn excuse_values(
     reach: &Reach,
     claim: &Claim,
@@ -29,8 +29,8 @@ pub(super) fn excuse_values(
     })
 }
 
-/// Whether the scale of each of these blocks may be right. The rule limits a scale only from
-/// above, so the largest magnitude that the block may have decides.
+/// Whether the scale of each of these blocks is right for some values in the operand's sets. The
+/// rule only limits a scale from above, so it is enough to try the block's largest magnitude.
 pub(super) fn may_have_scales(
     node: &Node,
     reach: &Reach,
@@ -51,13 +51,14 @@ pub(super) fn may_have_scales(
         .float_format()
         .expect("the values of blocks are floats");
     Ok(blocks.iter().all(|&block| {
-        let (rule, precise) =
-            (Criterion::BlockScales { ulps: 1.0 }, block_scale(largest[block], format));
+        let rule = Criterion::BlockScales { ulps: 1.0 };
+        let precise = block_scale(largest[block], format);
         rule.allowed(&FloatFormat::FP8UE8M0, precise, 0.0).contains(scales.at(block))
     }))
 }
 
-/// The two parts of a block-scaled output, or else the output and the node's output of scales.
+/// The output's values and its scales. A block-scaled type holds both; otherwise the scales are the
+/// node's second output.
 fn values_and_scales(claim: &Claim) -> (Tensor, Tensor) {
     let apart = || Some((claim.actual.clone(), claim.scales?.1.clone()));
     claim.actual.values_and_scales().or_else(apart).expect("values are judged with their scales")

@@ -68,8 +68,8 @@ impl<'a> Tally<'a> {
     }
 }
 
-/// Judges a tensor, but for the elements that are `excused`. For a block-scaled one, that is all
-/// its scales, and then its values.
+/// Judges every element of a tensor that is not `excused`. For a block-scaled tensor, all the
+/// scales are judged first, and then the values.
 pub(super) fn check(criterion: &Criterion, evidence: Evidence, excused: &Marks) -> OutputJudgement {
     let Evidence { actual, reference, .. } = evidence;
     if let Some(parts) = actual.values_and_scales().zip(reference.values_and_scales()) {
@@ -144,7 +144,8 @@ fn check_integers(criterion: &Criterion, evidence: Evidence, tally: &mut Tally) 
         let [actual, low, bound] =
             values.map(|x| if is_unsigned { dtype.zero_extend(x) } else { x });
         let high = if is_range { bound } else { low };
-        // The precise value is not at hand, but the middle of the range is within one of it.
+        // The precise value is not known here. Report the middle of the range, which is within 1 of
+        // it.
         let twice_error =
             (2 * i128::from(actual) - i128::from(low) - i128::from(high)).abs() as f64;
         let share = match high.saturating_sub(low) {
@@ -157,7 +158,8 @@ fn check_integers(criterion: &Criterion, evidence: Evidence, tally: &mut Tally) 
     });
 }
 
-/// Also tells which statistical test fails, if every element passes by itself.
+/// Adds every element to `tally`. If each passes by itself but a dot product's bias or variance
+/// test fails, returns the reason.
 fn check_floats(
     criterion: &Criterion,
     format: &FloatFormat,

@@ -12,7 +12,7 @@ use crate::ops::spec::AbsError;
 pub(super) enum Criterion {
     /// The same values, except that a subnormal result may be flushed.
     Exact,
-    /// The same values, with no exception: what is left where no rule applies.
+    /// The same values, with no exception. This is the fallback where no rule applies.
     Equal,
     /// So many units in the last place towards zero, and so many away from it.
     Ulp {
@@ -21,8 +21,9 @@ pub(super) enum Criterion {
     },
     /// [`Allowed::narrowed`].
     Narrowing,
-    /// `calcAbsErrorBound`, or no error where the bound is a NaN. The specification
-    /// `truncates` the quotient of the fraction's bits and `normal_divisor`; Arm's tools do not.
+    /// `calcAbsErrorBound`. Where the bound is a NaN, no error is allowed. With `truncates`,
+    /// `frac_bits / normal_divisor` is rounded down, as in the specification. Arm's tools keep the
+    /// fraction: for SIN in fp32 they use 11.5 where the specification has 11.
     AbsError {
         rule: AbsError,
         truncates: bool,
@@ -36,37 +37,38 @@ pub(super) enum Criterion {
     ReduceProduct {
         n: f64,
     },
-    /// [`in_any_order`]. It `widens` if it also allows all that `ReduceProduct` does.
+    /// [`in_any_order`]. With `widens`, it also allows the error that `ReduceProduct` does.
     PartialProducts {
         n: f64,
         widens: bool,
     },
-    /// `scale` times `max`, or `ulp_bound` units relative to `max` if that is more. Arm's
-    /// tools bound an fp8 result as an fp32 that is then rounded, which is `fp8_from_fp32`.
+    /// An error of `scale` times `max`, or of `ulp_bound` ulps of `max` if that is more. With
+    /// `fp8_from_fp32`, an fp8 result is bounded as Arm's tools do: as an fp32 that is then
+    /// rounded.
     MaxRelative {
         max: f64,
         scale: f64,
         ulp_bound: f64,
         fp8_from_fp32: bool,
     },
-    /// `scale` times `max`, or `ulp_bound` units of the result if that is more.
+    /// An error of `scale` times `max`, or of `ulp_bound` ulps of the result if that is more.
     Relative {
         max: f64,
         scale: f64,
         ulp_bound: f64,
     },
-    /// Any integer from the reference up to the bounds.
+    /// Any integer from the reference tensor's element up to the bounds tensor's.
     RescaleInexact {
         is_unsigned: bool,
     },
     /// The bounds are the scales of the input's blocks.
     FromBlock,
-    /// The values of blocks, relative to the scales that the implementation chose. The bounds are
-    /// the ratios of the precise scales to those.
+    /// The values of blocks, relative to the scales that the implementation chose. Each bound is
+    /// the block's precise scale divided by the chosen one.
     BlockValues {
         ulps: f64,
     },
-    /// The scales of blocks. Where the precise one is a NaN, any will do.
+    /// The scales of blocks. Where the precise scale is a NaN, any scale is allowed.
     BlockScales {
         ulps: f64,
     },
@@ -123,7 +125,7 @@ impl Criterion {
         matches!(self, Self::BlockValues { .. })
     }
 
-    /// The rule that a descriptor's mode stands for in the draft.
+    /// The rule that a descriptor's mode means in a test of the 1.1 draft.
     pub fn in_draft(self) -> Self {
         match self {
             Self::ReduceProduct { n } => Self::PartialProducts { n, widens: false },

@@ -20,7 +20,8 @@ pub(crate) fn compliance_of(
     set: Option<usize>,
 ) -> Result<Map<String, Value>> {
     let graph = graph.clone().resolved_for(inputs, Mode::Native, Level::None)?;
-    let (main, producers) = (graph.main(), graph.main().producers());
+    let main = graph.main();
+    let producers = main.producers();
     let options = Options::default().with_executor(Reference).with_level(Level::None);
     let mut tensors = Map::new();
     for &id in &main.outputs {
@@ -38,18 +39,19 @@ pub(crate) fn compliance_of(
             node.inputs.iter().filter_map(operand).cloned().map(Held::exact).collect();
         let subject = Node::new(&graph, main, node, &operands, &options);
         let position = node.outputs.iter().position(|&output| output == id).unwrap_or(0);
-        let (name, dtype, shape) =
-            (&main[id].name, main[id].dtype, main[id].shape.as_static().unwrap_or(&[]));
+        let name = &main[id].name;
+        let dtype = main[id].dtype;
+        let shape = main[id].shape.as_static().unwrap_or(&[]);
 
         let mut entry = describe(&subject, subject.criterion(position), set);
-        place(&mut entry, dtype.block_values().unwrap_or(dtype), shape);
+        set_type_and_shape(&mut entry, dtype.block_values().unwrap_or(dtype), shape);
         if dtype.block_values().is_some() {
             let is_cast = subject.accuracy == Accuracy::ToBlock;
             let criterion =
                 if is_cast { Criterion::BlockScales { ulps: 1.0 } } else { Criterion::Exact };
-            let (mut scales, scale_name) =
-                (describe(&subject, criterion, None), format!("{name}_scale"));
-            place(&mut scales, DType::Fp8UE8M0, &scale_shape(shape)?);
+            let mut scales = describe(&subject, criterion, None);
+            let scale_name = format!("{name}_scale");
+            set_type_and_shape(&mut scales, DType::Fp8UE8M0, &scale_shape(shape)?);
             entry["scale_tensor_name"] = json!(scale_name);
             [&mut entry, &mut scales]
                 .into_iter()
@@ -66,7 +68,7 @@ pub(crate) fn compliance_of(
     Ok(tensors)
 }
 
-fn place(entry: &mut Value, dtype: DType, shape: &[usize]) {
+fn set_type_and_shape(entry: &mut Value, dtype: DType, shape: &[usize]) {
     entry["data_type"] = json!(dtype.name().to_ascii_uppercase());
     entry["shape"] = json!(shape);
 }

@@ -57,7 +57,7 @@ fn compare(
     let bounds = files.bounds.map(|path| read_like(&tensors[0].0, path)).transpose()?;
     let judge = |(&name, (actual, reference)): (&&str, &(Tensor, Tensor))| {
         let mut criterion = compliance.criterion(name)?;
-        // Only the draft's tests come with bounds for a product.
+        // No graph gives the version here, but REDUCE_PRODUCT has bounds only in the draft.
         if bounds.is_some() {
             criterion = criterion.in_draft();
         }

@@ -9,16 +9,17 @@ use crate::tensor::{DType, Tensor, scale_shape};
 
 /// A span of integers is listed value by value if it has at most this many.
 const MOST_INTEGERS: f64 = 16.0;
-/// An element that may have more spans than this may have any value, as far as we know.
+/// An element with more spans than this is treated as unknown: it may have any value.
 const MOST_SPANS: usize = 32;
 
-/// The set of each element is its value in `plain`, what `origin` adds to that, and its `others`.
+/// The values that each element of a tensor may have in the implementation: its value in `plain`,
+/// the nearby values that `origin` implies, and its spans in `others`.
 #[derive(Clone)]
 pub(super) struct Held {
     /// What the implementation wrote or, if it wrote nothing, what the reference computes.
     pub plain: Tensor,
     origin: Origin,
-    /// Offsets in ascending order, each with one more span.
+    /// Further spans, each with its element's offset, in ascending order of offset.
     others: Rc<[(usize, Span)]>,
 }
 
@@ -26,12 +27,13 @@ pub(super) struct Held {
 enum Origin {
     /// These are the implementation's own bits.
     Exact,
-    /// An exact node that was not written. No rule fixes the sign of its zeros, and its subnormals
-    /// may have been flushed.
+    /// The result of an exact node, which the implementation did not write out. No rule fixes the
+    /// sign of its zeros, and its subnormals may have been flushed.
     Hidden,
-    /// An inexact node, which may have handed on any value that rounds to what it wrote.
+    /// The written result of an inexact node. The next node may have been given any more precise
+    /// value that rounds to what was written.
     Rounded,
-    /// The same, for a reader that flushes subnormals.
+    /// `Rounded`, as seen by a node that flushes its subnormal operands.
     RoundedAndFlushed,
 }
 
@@ -40,8 +42,9 @@ impl Held {
         Self { plain, origin: Origin::Exact, others: Rc::default() }
     }
 
-    /// A tensor that was written, perhaps from more precise values. `precise` is its node's result
-    /// in fp64, which shows the subnormals that were flushed only as they were written.
+    /// A tensor that was written, perhaps by rounding more precise values. `precise` is its node's
+    /// result in fp64. Where that is subnormal and a zero was written, the flush may have happened
+    /// only on writing, so the subnormal joins the element's set.
     pub fn rounded(plain: Tensor, precise: Option<&Tensor>) -> Self {
         if !plain.dtype().is_float() || plain.dtype() == DType::Fp8UE8M0 {
             return Self::exact(plain);
@@ -55,23 +58,25 @@ impl Held {
         Self { others: others.collect(), origin: Origin::Rounded, plain }
     }
 
-    /// The result of an exact node that was not written, and the spans that its elements can
-    /// reach besides, in any order.
+    /// The result of an exact node, which the implementation did not write out. `reached` has the
+    /// other values that its elements may have, as offsets and spans in any order.
     pub fn hidden(plain: Tensor, mut reached: Vec<(usize, Span)>) -> Self {
         reached.sort_by_key(|&(offset, _)| offset);
-        let (dtype, mut others) = (plain.dtype(), Vec::new());
+        let dtype = plain.dtype();
+        let mut others = Vec::new();
         for element in reached.chunk_by(|a, b| a.0 == b.0) {
             let offset = element[0].0;
-            let spans = tidied(dtype, element.iter().map(|&(_, span)| span), plain.at(offset));
+            let spans = normalised(dtype, element.iter().map(|&(_, span)| span), plain.at(offset));
             others.extend(spans.into_iter().map(|span| (offset, span)));
         }
         let origin = if dtype.is_float() { Origin::Hidden } else { Origin::Exact };
         Self { plain, origin, others: others.into() }
     }
 
-    /// The tensor as a reader sees it that flushes subnormals.
+    /// The tensor as seen by a node that flushes its subnormal operands.
     pub fn flushed(&self) -> Self {
-        let (dtype, mut values) = (self.plain.dtype(), self.plain.to_vec::<f64>());
+        let dtype = self.plain.dtype();
+        let mut values = self.plain.to_vec::<f64>();
         values.iter_mut().filter(|x| x.abs() < least_normal(dtype)).for_each(|x| *x *= 0.0);
         let plain = Tensor::narrowed(dtype, self.plain.shape(), &values);
         match self.origin {
@@ -80,8 +85,11 @@ impl Held {
         }
     }
 
-    /// The tensor as a reader sees it if its elements have other uses too. A hidden element has one
-    /// value for them all, and the sets cannot show that: `c AND NOT c` would be surely true.
+    /// The tensor as an operand whose elements are used more than once.
+    ///
+    /// Say a hidden Boolean `c` may be true or false. The sets treat each use separately, so they
+    /// would find that `c AND NOT c` can be true, although `c` has one value for both uses. So in
+    /// an exact or hidden tensor, no value but the plain one counts as sure.
     pub fn shared(self) -> Self {
         if !matches!(self.origin, Origin::Exact | Origin::Hidden) {
             return self;
@@ -101,10 +109,11 @@ impl Held {
         self.is_uncertain() || self.origin == Origin::Hidden && has_subnormals(&self.plain)
     }
 
-    /// Replaces `spans` by the set of one element. Each is a point, a span of integers, or finite
-    /// and on one side of zero.
+    /// Fills `spans` with the set of one element. Each span is a single value, a range of integers,
+    /// or a finite range on one side of zero.
     pub fn spans(&self, offset: usize, spans: &mut Vec<Span>) {
-        let (dtype, plain) = (self.plain.dtype(), self.plain.at::<f64>(offset));
+        let dtype = self.plain.dtype();
+        let plain = self.plain.at::<f64>(offset);
         let least = least_normal(dtype);
         spans.clear();
         match self.origin {
@@ -122,7 +131,8 @@ impl Held {
             Origin::Hidden if spans.iter().any(may_be_zero) => {
                 spans.extend([0.0, -0.0].map(doubtful));
             }
-            // A subnormal may have been rounded up as it was written.
+            // The least normal may be a subnormal that was rounded up on writing. The next node may
+            // have been given that subnormal, and flushed it.
             Origin::Rounded | Origin::RoundedAndFlushed if plain.abs() == least => {
                 spans.push(doubtful(plain * 0.0));
             }
@@ -142,7 +152,7 @@ impl Held {
         let scale = FloatFormat::FP8UE8M0.decode(codes[1].into());
         let value = format.decode(codes[0].into());
         rounding_to(format, value, spans);
-        // An integer has one zero for both signs.
+        // mxint8 has only one zero, so small negative values round to it too.
         if value == 0.0 && *format == FloatFormat::MXINT8 {
             rounding_to(format, -0.0, spans);
         }
@@ -151,7 +161,7 @@ impl Held {
         }
     }
 
-    /// A tensor that can take this one's place in a precise mode.
+    /// A tensor of these `values`, with this one's shape, to use as an operand in a precise mode.
     pub fn with_values(&self, values: &[f64]) -> Tensor {
         let (dtype, shape) = (self.plain.dtype(), self.plain.shape());
         if dtype.block_values().is_none() {
@@ -166,7 +176,7 @@ impl Held {
 
 /// The spans of one element in the form that [`Held::spans`] promises, with overlaps joined and
 /// without the `plain` value.
-fn tidied(dtype: DType, reached: impl Iterator<Item = Span>, plain: f64) -> Vec<Span> {
+fn normalised(dtype: DType, reached: impl Iterator<Item = Span>, plain: f64) -> Vec<Span> {
     let mut pieces = Vec::new();
     for span in reached {
         if dtype.is_float() {
@@ -185,7 +195,7 @@ fn tidied(dtype: DType, reached: impl Iterator<Item = Span>, plain: f64) -> Vec<
     });
     pieces.retain(|span| !span.is_only(plain));
     if pieces.len() > MOST_SPANS {
-        tidied(dtype, Span::ANYTHING.into_iter(), plain)
+        normalised(dtype, Span::ANYTHING.into_iter(), plain)
     } else {
         pieces
     }

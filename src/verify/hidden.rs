@@ -10,8 +10,9 @@ use crate::ops::spec::{Elementwise, Kind};
 use crate::tensor::Tensor;
 
 impl Node<'_> {
-    /// Whether the node has one result for the plain operands. Besides those with an exact rule,
-    /// that is a CAST of integers that the float can hold, such as a mask or the ids of tokens.
+    /// Whether the node has only one right result for the plain operands. That holds for operators
+    /// with an exact rule, and for a CAST to float of integers that the float holds exactly, such
+    /// as a mask or token ids.
     pub fn is_exact(&self) -> Result<bool> {
         if self.op.kind() != Kind::Elementwise(Elementwise::Cast)
             || self.operands.dtype(0).is_float()
@@ -38,7 +39,8 @@ impl Node<'_> {
             self.check_room_for_sets(plain.iter().map(Tensor::len).sum())?;
             let results = self.run(&reading.tensors(), reading.mode)?;
             for (output, (results, reached)) in results.iter().zip(&mut reached).enumerate() {
-                // Only the first reading is sure, since the sets lose which elements go together.
+                // Only the first reading counts as sure. A flush affects a whole operand, but each
+                // element has its own set, so the sets could mix flushed and unflushed results.
                 let mut sink =
                     |offset, span: Span, _| reached.push((offset, span.sure_if(number == 0)));
                 for (offset, result) in results.to_vec().into_iter().enumerate() {
@@ -51,8 +53,8 @@ impl Node<'_> {
         Ok(Some(pairs.map(|(plain, reached)| Held::hidden(plain, reached)).collect()))
     }
 
-    /// Whether an exact node may give more than every hidden tensor is taken to: the plain
-    /// results, with their subnormals flushed and their zeros of either sign.
+    /// Whether an exact node can give results beyond those that every hidden tensor's sets already
+    /// have: the plain results, with subnormals flushed or not and zeros of either sign.
     fn has_other_results(&self) -> bool {
         let any_operand = |has: fn(&Tensor) -> bool| self.held.iter().any(|held| has(&held.plain));
         self.modes().len() > 1

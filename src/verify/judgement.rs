@@ -47,8 +47,9 @@ pub struct OutputJudgement {
     pub outside: usize,
     /// The element that uses the largest share of its bound, if any differs from the reference.
     pub worst: Option<Deviation>,
-    /// What the elements do not tell: why there is no verdict, which statistical test failed, that
-    /// the shape is wrong, or that the output is right only for flushed or more precise inputs.
+    /// Anything that the counts do not explain: why there is no verdict, which statistical test
+    /// failed, that the shape is wrong, or that the output is right only for flushed or more
+    /// precise inputs.
     pub reason: Option<String>,
     /// Whether it passes only for inputs that were more precise than the implementation wrote them.
     #[serde(skip)]
@@ -58,7 +59,8 @@ pub struct OutputJudgement {
     pub(crate) marks: Marks,
 }
 
-/// A set of elements, as a bit for each row-major offset. It is not stored, nor compared.
+/// A set of elements, as a bit for each row-major offset. It is left out of reports, and any two
+/// compare as equal.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Marks(Vec<u64>);
 

@@ -2,20 +2,30 @@
 //!
 //! # The model
 //!
-//! For each element of each tensor, there is a set of values that a conforming implementation may
-//! hold there, given what it wrote. A set is made of [spans](span). A span is *sure* if some
-//! conforming implementation has its values, and otherwise it merely cannot be ruled out.
+//! An implementation's outputs do not show exactly what each node was given. If an fp16 ADD writes
+//! 2.0, a fused FLOOR after it may have seen 1.9999, so both 1 and 2 are right. So we track, for
+//! each element of each tensor, the set of values that a conforming implementation may hold there,
+//! given what it wrote. These terms are used throughout:
 //!
-//! 1. [`held`] gives a tensor's sets. An input has one value. An inexact node that was written
-//!    may have handed on any value that rounds to that. An exact node that was not written has
-//!    whatever it can reach. Of an inexact node that was not written, nothing is known.
+//! - A tensor is *written* if it is among the implementation's outputs, and *hidden* if not.
+//! - An element's *plain* value is the one that was written or, if it is hidden, the reference's.
+//! - A set is made of ranges called [spans](span). A span is *sure* if some conforming
+//!   implementation has its values. Otherwise it merely cannot be ruled out.
+//! - An element is *excused* if it is wrong for the plain operands, but not for others in the sets.
+//!
+//! A node is judged in four steps:
+//!
+//! 1. [`held`] gives a tensor's sets. An input has one value. A written result of an inexact node
+//!    may have been any value that rounds to what was written. A hidden result of an exact node has
+//!    whatever the node gives for its operands' sets. A hidden result of an inexact node is
+//!    unknown.
 //! 2. A [`reading`] is what an implementation chooses once for a node: which operands it flushes.
 //! 3. [`reach`] gives the precise results that a node has for the values in its operands' sets.
 //! 4. The node's [`criterion`], or its table of special values, says what each of those allows.
 //!
-//! A node's [`outputs`] pass if, in one reading, a sure span allows each element. They fail if, in
-//! every reading, no span allows some element. Anything else is inconclusive. [`walk`] takes a
-//! graph's nodes through these steps in order.
+//! A node's [`outputs`] pass if there is a reading in which every element is allowed by a sure
+//! span. They fail if every reading has an element that no span allows. Anything else is
+//! inconclusive. [`walk`] takes a graph's nodes through these steps in order.
 
 mod allowed;
 mod blocks;
@@ -114,7 +124,8 @@ pub fn judge(
             judged
         }
     };
-    let (main, producers) = (graph.main(), graph.main().producers());
+    let main = graph.main();
+    let producers = main.producers();
     for (output, id) in judged.iter_mut().zip(&main.outputs) {
         output.name.clone_from(&main[*id].name);
         output.op = producers[id.index()].map(|node| main.nodes[node].op.to_string());

@@ -13,7 +13,7 @@ use crate::ops::spec::{Accuracy, Call, Kind, Operands};
 use crate::ops::{Mode, Op};
 use crate::tensor::{DType, Shape, Tensor};
 
-/// About the most that one element takes while its set of values is worked out.
+/// Roughly the most memory that one element needs while its set of values is computed.
 const BYTES_PER_SET: u64 = 400;
 
 /// A node that calls no block, with what the implementation may hold in each operand.
@@ -62,8 +62,8 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// Whether the operator's rule allows one result for given operands, but for a zero's sign
-    /// and a flushed subnormal.
+    /// Whether the operator's rule allows only one result for given operands, apart from the sign
+    /// of a zero and the flushing of a subnormal.
     pub fn has_exact_rule(&self) -> bool {
         matches!(self.accuracy, Accuracy::Exact | Accuracy::ExactUnlessFlushed | Accuracy::Extremum)
     }
@@ -85,7 +85,7 @@ impl<'a> Node<'a> {
         self.outputs.first().map_or("", |&id| &self.block[id].name)
     }
 
-    /// Refuses to keep the sets of so many elements, if they would pass the memory limit.
+    /// Returns an error if the sets of this many elements would exceed the memory limit.
     pub fn check_room_for_sets(&self, elements: usize) -> Result<()> {
         let (needed, limit) = (elements as u64 * BYTES_PER_SET, self.options.limits.memory);
         if needed <= limit {
@@ -101,9 +101,10 @@ impl<'a> Node<'a> {
         Reading::all(self.held, self.inputs, self.modes())
     }
 
-    /// Whether the reading flushes one operand, and keeps the subnormals of another of its type. The
-    /// specification has "all values" flushed or none, and may mean those of a tensor or of a node. A
-    /// constant does not count, since its own CONST may have flushed it.
+    /// Whether the reading flushes one operand but keeps the subnormals of another of the same
+    /// type. The specification says that "all values" are flushed or none, which may mean those of
+    /// a tensor or those of a node, so such a reading cannot give a pass. Flushing a constant is
+    /// always allowed, since its own CONST may have done that.
     pub fn flushes_unevenly(&self, reading: &Reading) -> bool {
         let keeps = |dtype| {
             let mut tensors = reading.operands.iter().map(|held| &held.plain);
@@ -131,8 +132,8 @@ impl<'a> Node<'a> {
 
     /// The outputs for these operands, which in a precise mode may be fp64.
     pub fn run(&self, operands: &[Tensor], mode: Mode) -> Result<Vec<Tensor>> {
-        let (mut block, mut inputs) =
-            (Block { name: "main".into(), ..Block::default() }, Vec::new());
+        let mut block = Block { name: "main".into(), ..Block::default() };
+        let mut inputs = Vec::new();
         let mut node = GraphNode::new(self.op, self.operands.attributes.clone(), &[], &[]);
         for (position, (&id, tensor)) in self.inputs.iter().zip(operands).enumerate() {
             let source = &self.block[id];
@@ -159,8 +160,9 @@ impl<'a> Node<'a> {
         Session::new(graph, self.options.clone().with_mode(mode))?.run(&inputs)
     }
 
-    /// The operator's own `eval`, on operands whose shapes and types need not be the node's. The
-    /// output has `shape`, if that is given. It is `None` if the operands break a rule.
+    /// Calls the operator's `eval` without validation, so the operands' shapes and types need not
+    /// be the node's. The output has `shape`, if that is given. `None` if the operands break a
+    /// rule.
     pub fn eval_unchecked(
         &self,
         tensors: &[Tensor],
@@ -180,13 +182,14 @@ impl<'a> Node<'a> {
             None => outputs.iter_mut().for_each(|output| output.dtype = tensors[0].dtype()),
         }
         let operands = Operands { inputs, outputs, blocks: Vec::new(), ..self.operands };
-        let (operator, mut call) = (self.op.operator(), Call::new(operands, mode));
+        let operator = self.op.operator();
+        let mut call = Call::new(operands, mode);
         operator.bounds.filter(|_| mode == Mode::Bounds).unwrap_or(operator.eval)(&mut call).ok()
     }
 }
 
-/// Whether the table of EXP, LOG, SIN, COS, SIGMOID or TANH fixes the result for this argument.
-/// Its bound is then a NaN, which allows no error.
+/// Whether the table of special values of EXP, LOG, SIN, COS, SIGMOID or TANH fixes the result for
+/// this argument. Callers then set the bound to NaN, which means that no error is allowed.
 pub(super) fn is_in_table(x: f64) -> bool {
     x == 0.0 || x.is_infinite()
 }

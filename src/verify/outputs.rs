@@ -1,7 +1,7 @@
 //! The verdict on the outputs of one node.
 //!
-//! An element is allowed if the rule allows it for some precise result that the node can reach.
-//! The outputs have the best verdict that any one reading of the operands gives them all.
+//! An element is allowed if the rule allows it for some precise result that the node can reach. All
+//! the outputs are judged under one reading of the operands at a time, and the best reading counts.
 
 use super::claim::{Claim, Expected, FLUSHED, UNDEFINED_IF_FLUSHED};
 use super::criterion::Criterion;
@@ -32,7 +32,7 @@ pub(super) struct Judged {
     pub expected: Expected,
 }
 
-/// The elements that the rule does not allow for the plain operands, and yet are not wrong.
+/// The elements that break the rule for the plain operands, but are or may be right for others.
 #[derive(Default)]
 pub(super) struct Excused {
     /// Those that some conforming implementation gives.
@@ -53,7 +53,8 @@ impl Excused {
 impl Node<'_> {
     /// A verdict on each claim.
     pub fn judge(&self, claims: &[Claim]) -> Result<Judged> {
-        // The plain operands cost one run of the node, and nearly always settle it.
+        // Try the plain operands first. That costs one run of the node, and nearly always gives a
+        // pass.
         let mut failed: Vec<(Reading, Option<Judged>)> = Vec::new();
         for reading in self.readings() {
             let judged = match self.judge_plain(&reading, claims) {
@@ -72,7 +73,8 @@ impl Node<'_> {
         }
         let mut best: Option<Judged> = None;
         for (reading, plain) in &failed {
-            // Where flushing leaves an element undefined, the others are as without it.
+            // Flushing can make the node undefined, as when it leads to POW(0, 0). Then there is no
+            // flushed result, so the comparison with the unflushed one is used.
             let is_defined = plain.is_some();
             let plain = plain.as_ref().or(failed[0].1.as_ref()).expect("the first is not flushed");
             let pairs = claims.iter().zip(&plain.outputs);
@@ -109,7 +111,8 @@ impl Node<'_> {
         Ok(Judged { outputs, expected })
     }
 
-    /// The verdict for all the values that the operands may have, given that for the `plain` ones.
+    /// Judges again the elements that failed for the `plain` operands, now for every value in the
+    /// operands' sets.
     fn judge_sets(
         &self,
         reading: &Reading,
@@ -134,7 +137,8 @@ impl Node<'_> {
                     return Ok(plain.clone().with_doubt(doubt));
                 }
             }
-            // Rounding a block and moving it give the same in either order.
+            // The node only moves block-scaled values. Rounding before or after the move gives the
+            // same result, so more precise operands excuse nothing.
             Some(_) if claim.actual.dtype().block_values().is_some() => {}
             Some(reach) => {
                 let criterion = self.criterion_for_sets(claim, reading);
@@ -174,9 +178,12 @@ impl Node<'_> {
         })
     }
 
-    /// A bound that is relative to the largest input grows with what that input may be.
+    /// The claim's criterion, adjusted for the operands' sets. RESIZE's bound is relative to its
+    /// largest input, so it grows if that input may have been larger than it was written.
     fn criterion_for_sets(&self, claim: &Claim, reading: &Reading) -> Criterion {
-        let (mut criterion, held, mut spans) = (claim.criterion, &reading.operands[0], Vec::new());
+        let mut criterion = claim.criterion;
+        let held = &reading.operands[0];
+        let mut spans = Vec::new();
         if let Criterion::MaxRelative { max, .. } = &mut criterion {
             for offset in 0..held.plain.len() {
                 held.spans(offset, &mut spans);
@@ -187,9 +194,10 @@ impl Node<'_> {
         criterion
     }
 
-    /// The bounds of sums and products assume that no step leaves the accumulator's range. Where
-    /// the pseudocode's own result breaks them, that result is right and no other can be condemned.
-    /// Tells whether there is such an element.
+    /// The bounds of sums and products assume that no partial result overflows the accumulator.
+    /// When one does, even the pseudocode's own result can break the bound. In such an element that
+    /// result passes, and any other value is inconclusive. Returns whether there is such an
+    /// element.
     fn excuse_overflows(
         &self,
         reading: &Reading,
@@ -229,9 +237,10 @@ pub(super) fn allows(
     let value: f64 = actual.at(offset);
     let nearest = span.nearest(value);
     let Some(format) = actual.dtype().float_format() else { return nearest == value };
-    // The ulp doubles at the next power of two, so from there the rule may reach further back.
+    // The nearest result is not always the most lenient. The ulp doubles at the next power of two,
+    // so the bound around that result may reach `value` too.
     let power = span.nearest((2.0 * exp2(ilog2(nearest).clamp(-1022, 1023))).copysign(nearest));
-    // Only the greatest result can overflow to the NaN of fp8e4m3.
+    // fp8e4m3 writes an overflow as a NaN. For a NaN, try the result of the greatest magnitude.
     let furthest = if span.high > 0.0 { span.high } else { span.low };
     let results = if value.is_nan() { [furthest; 2] } else { [nearest, power] };
     results.into_iter().any(|result| {
@@ -240,7 +249,7 @@ pub(super) fn allows(
     })
 }
 
-/// Orders verdicts from the best, and those that are alike by how many elements they reject.
+/// A sort key, with the best first: the worst verdict, and then the number of rejected elements.
 fn badness(outputs: &[OutputJudgement]) -> (Verdict, usize) {
     (worst_verdict(outputs), outputs.iter().map(|output| output.outside).sum())
 }

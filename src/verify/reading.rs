@@ -7,7 +7,8 @@ use crate::graph::ValueId;
 use crate::ops::Mode;
 use crate::tensor::Tensor;
 
-/// With more tensors that hold subnormals than any operator has, they are flushed all or none.
+/// If more operands than this have subnormals, they are only flushed all together, not in every
+/// combination. That takes a list of tensors, as in CONCAT, or a whole graph.
 const MOST_FLUSHED_APART: usize = 3;
 
 /// One way to read a node's operands. In each operand, the subnormals are all flushed or all kept.

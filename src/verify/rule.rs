@@ -1,4 +1,4 @@
-//! The rule that an operator's precision requirement makes for one node.
+//! Turning an operator's precision requirement into the criterion for one node.
 
 use super::criterion::{Criterion, DotProduct};
 use super::node::Node;

@@ -5,12 +5,16 @@ use std::cmp::{max_by, min_by};
 use super::allowed::may_flush;
 use crate::numeric::{FloatFormat, exp2};
 
-/// The largest value that an overflow is certain to stand for: one of fp32, which is the widest
-/// type that operators have, or a product that a fused addition can bring back into its range.
+/// Say an fp16 ADD of 60000 and 60000 overflows and writes infinity. The next node may still see
+/// 120000, if the implementation works in fp32. This is the largest value that surely can be behind
+/// a written infinity. It is twice the largest fp32, because a fused multiply-add can bring a
+/// product of that size back into range. Larger values need fp64, and are not sure.
 const LARGEST_OVERFLOW: f64 = 2.0 * f32::MAX as f64;
-/// The same for a zero: the least product of two values of fp32.
+/// Likewise, the smallest magnitude that surely can be behind a written zero: the smallest product
+/// of two fp32 values.
 const LEAST_UNDERFLOW: f64 = exp2(-2 * 149);
-/// The least magnitude in fp64. Whether an implementation may work in that type is left open.
+/// The smallest magnitude in fp64. The specification does not say whether an implementation may
+/// work in fp64, so the values from here to `LEAST_UNDERFLOW` are not sure.
 const LEAST_MAGNITUDE: f64 = 0.0_f64.next_up();
 
 /// Every value from `low` to `high`. If those are NaN, it is any NaN.
@@ -24,7 +28,7 @@ pub(super) struct Span {
 }
 
 impl Span {
-    /// What is left where nothing can be ruled out.
+    /// The set of an element about which nothing is known: any number, or a NaN.
     pub const ANYTHING: [Self; 2] = [
         Self { low: f64::NEG_INFINITY, high: f64::INFINITY, is_sure: false },
         Self { low: f64::NAN, high: f64::NAN, is_sure: false },
@@ -94,7 +98,7 @@ impl Span {
     }
 }
 
-/// `x` for a comparison that takes -0 to be less than +0.
+/// Replaces -0 by the negative number nearest to zero, so that it compares as less than +0.
 pub(super) fn with_ordered_zeros(x: f64) -> f64 {
     if x == 0.0 && x.is_sign_negative() { -LEAST_MAGNITUDE } else { x }
 }
@@ -134,7 +138,7 @@ fn overflowing(format: &FloatFormat, infinity: f64, spans: &mut Vec<Span>) {
     spans.extend([up_to(LARGEST_OVERFLOW), up_to(f64::MAX).sure_if(false), Span::point(infinity)]);
 }
 
-/// The least and the greatest. A tie goes to the even neighbour.
+/// The least and the greatest magnitude that round to `magnitude`, with ties to even.
 fn magnitudes_rounding_to(format: &FloatFormat, magnitude: f64) -> [f64; 2] {
     // Below a power of two, the values lie twice as close.
     let below = magnitude - format.ulp(magnitude.next_down()) / 2.0;

@@ -29,7 +29,8 @@ pub(super) fn judge(
 
     let mut failed: Option<Vec<OutputJudgement>> = None;
     for reading in Reading::all(&operands, &ids, &[Mode::Compliance]) {
-        let (mut inputs, mut blocks) = (reading.tensors(), graph.clone().into_blocks());
+        let mut inputs = reading.tensors();
+        let mut blocks = graph.clone().into_blocks();
         let stored = inputs.split_off(main.inputs.len());
         for (id, tensor) in ids[inputs.len()..].iter().zip(stored) {
             blocks[0].values[id.index()].data = Some(tensor);
@@ -64,7 +65,8 @@ fn compare(
     let references = session.run(inputs)?;
     let needs_bounds = claims.iter().any(|claim| claim.criterion.needs_bounds());
     let bounds = if needs_bounds { bounds(graph, inputs, options)? } else { Vec::new() };
-    let (expected, values) = (Expected { references, bounds }, graph.outputs().collect::<Vec<_>>());
+    let expected = Expected { references, bounds };
+    let values = graph.outputs().collect::<Vec<_>>();
     let compare = |claim: &Claim| {
         let mut tensors = [(claim.output, claim.actual)].into_iter().chain(claim.scales);
         let misfit = tensors.find_map(|(output, actual)| misfit(values[output], actual));

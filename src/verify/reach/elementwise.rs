@@ -1,7 +1,8 @@
 //! What an elementwise operator can reach.
 //!
-//! One span from each operand makes a box. Inside a box the operator is monotonic in each operand,
-//! so its results lie between those at the corners. EQUAL, SIN and COS need a few more points.
+//! Taking one span from each operand's set makes a *box*, such as 1..2 by 3..4 for an ADD. Inside a
+//! box the operator is monotonic in each operand, so its results lie between those at the corners:
+//! here 4 and 6. EQUAL, SIN and COS are not monotonic, and need a few more points.
 
 use std::f64::consts::{FRAC_PI_2, TAU};
 use std::ops::Range;
@@ -17,7 +18,7 @@ use crate::verify::span::{Span, with_ordered_zeros};
 /// The operator is evaluated on the points of this many elements at a time.
 const ELEMENTS_AT_ONCE: usize = 1024;
 
-/// A value for each operand. SELECT has the most.
+/// A value for each operand. No operator has more than SELECT's three.
 type Point = [f64; 3];
 
 /// A box of operands for one element.
@@ -31,7 +32,8 @@ struct OperandBox {
 }
 
 impl Reach<'_> {
-    /// Whether only the whole numbers in the spans that it visits are results.
+    /// Whether the node's results are whole numbers, so that a span from 1 to 2 does not include
+    /// 1.5.
     pub fn gives_whole_numbers(&self) -> bool {
         matches!(self.node.op, Op::Floor | Op::Ceil)
     }
@@ -40,7 +42,8 @@ impl Reach<'_> {
         let mut sets = vec![Vec::new(); self.data.len()];
         for offsets in offsets.chunks(ELEMENTS_AT_ONCE) {
             self.node.options.check_interrupt()?;
-            let (mut boxes, mut points) = (Vec::new(), Vec::new());
+            let mut boxes = Vec::new();
+            let mut points = Vec::new();
             for &offset in offsets {
                 if !self.read_sets(offset, &mut sets) {
                     anything(offset, sink);
@@ -63,8 +66,8 @@ impl Reach<'_> {
         Ok(())
     }
 
-    /// Fills `sets` with those that one element of the output is computed from. It is `false` if
-    /// one has a span of integers, whose ends say nothing of the results between them.
+    /// Fills `sets` with the operands' sets for one element of the output. A range of integers is
+    /// left out, since the results at its ends say nothing of those between. Returns `false` if so.
     fn read_sets(&self, offset: usize, sets: &mut [Vec<Span>]) -> bool {
         let shape = self.node.output_shape(0);
         let mut is_complete = true;
@@ -79,8 +82,9 @@ impl Reach<'_> {
         is_complete
     }
 
-    /// The earlier operand that this one always equals. Of a product that is both terms of a sum,
-    /// only one can be fused with it, so those two may differ.
+    /// The earlier operand that is the same tensor, as in `x * x`, and so has the same value. ADD
+    /// and SUB are exceptions: in `p - p`, where `p` is a product, a fused multiply-add sees one
+    /// term unrounded and the other rounded.
     fn twin(&self, operand: usize) -> Option<usize> {
         let id = |operand: usize| self.node.inputs[self.data[operand]];
         (0..operand).find(|&i| id(i) == id(operand) && !matches!(self.node.op, Op::Add | Op::Sub))
@@ -129,8 +133,8 @@ impl Reach<'_> {
         }
     }
 
-    /// Where an edge of what SIN or COS allows has its last peaks and troughs in `span`. The bound
-    /// grows with the angle, so those are the furthest out.
+    /// The angles in `span` at which the interval that SIN or COS allows is highest and lowest. The
+    /// bound grows with the angle, so only the peak and the trough furthest from zero matter.
     fn turning_points(&self, span: &Span) -> impl Iterator<Item = f64> {
         let slope = match self.node.accuracy {
             Accuracy::AbsError(rule) => Mode::Native
@@ -138,13 +142,14 @@ impl Reach<'_> {
                 .abs_error_bound(1.0, rule.base_bound, 0.0, rule.normal_divisor),
             _ => 0.0,
         };
-        // The function's own slope cancels the bound's this far from each peak and trough.
+        // Since the bound grows, the interval's edge turns this far after the function itself does.
         let shift = pxfm::f_asin(slope);
         let peak = if self.node.op == Op::Sin { FRAC_PI_2 } else { 0.0 };
         let (least, greatest) = (span.nearest(0.0).abs(), span.low.abs().max(span.high.abs()));
         let angle = pxfm::f_atan2(pxfm::f_sin(greatest), pxfm::f_cos(greatest));
         let last = move |phase: f64| greatest - (angle - phase).rem_euclid(TAU);
-        let (magnitudes, sign) = ([peak + shift, peak + shift + TAU / 2.0].map(last), span.low);
+        let magnitudes = [peak + shift, peak + shift + TAU / 2.0].map(last);
+        let sign = span.low;
         magnitudes.into_iter().filter(move |&x| x > least).map(move |x| x.copysign(sign))
     }
 
@@ -156,8 +161,9 @@ impl Reach<'_> {
     fn report(&self, boxes: &[OperandBox], points: &[Point], sink: &mut Sink) {
         let (results, bounds) = (self.evaluate(points, Mode::Compliance), self.bounds(points));
         let has_table = matches!(self.node.accuracy, Accuracy::AbsError(_));
-        // Bounds that grow with the operand would allow anything for an overflow, though the table
-        // allows one value for the infinity that was written. So an overflow has the least bound.
+        // Say an fp16 operand overflowed, and was written as infinity. A bound that grows with the
+        // operand would allow almost anything for the huge values behind it, though the table
+        // allows only one result for infinity. So such an operand gets the bound of a zero.
         let overflow_bound = self.bounds(&[[0.0; 3]])[0].filter(|_| has_table);
         let mut corners = Vec::new();
         for &OperandBox { offset, points: ref range, is_sure, is_overflow } in boxes {
@@ -190,7 +196,8 @@ impl Reach<'_> {
 
     /// The operator at each point, or `None` where it is undefined.
     fn evaluate(&self, points: &[Point], mode: Mode) -> Vec<Option<f64>> {
-        let (mut operands, shape) = (self.reading.tensors(), [points.len()]);
+        let mut operands = self.reading.tensors();
+        let shape = [points.len()];
         for (i, &position) in self.data.iter().enumerate() {
             let values: Vec<f64> = points.iter().map(|point| point[i]).collect();
             operands[position] =

@@ -1,5 +1,6 @@
-//! The precise results that a node can reach, when each element of its operands is any value of
-//! its set. The operator's own `eval` computes them, at the few operands that decide the rest.
+//! The precise results that a node can *reach* when each element of its operands may be any value
+//! in its set. They are found by running the operator's own `eval` at a few chosen points, such as
+//! the ends of each span.
 
 mod elementwise;
 mod selection;
@@ -13,24 +14,24 @@ use crate::ops::ResizeMode;
 use crate::ops::spec::{Accuracy, Argument, Combiner, Elementwise, Kind};
 use crate::tensor::DType;
 
-/// Takes an element's offset, a span of precise results that it can reach, and the value of the
-/// operator's `bounds` there.
+/// A callback for each span of precise results that an element can reach. It takes the element's
+/// offset, the span, and the value of the operator's `bounds` for those results.
 pub(super) type Sink<'a> = dyn FnMut(usize, Span, f64) + 'a;
 
 /// How a node's results depend on its data.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Dependence {
-    /// Each is a function of the elements at its own place.
+    /// Each result depends on the operands' elements at the same position.
     Elementwise,
-    /// Each is a copy of one element. So is a cast to blocks, before it is scaled.
+    /// Each result is a copy of one element. A cast to blocks counts too, before it is scaled.
     Copy,
-    /// Each is the position of an extreme element.
+    /// Each result is the position of an extreme element, as in ARGMAX.
     Search,
-    /// None falls when an element rises.
+    /// Increasing an element never decreases a result.
     Monotonic,
-    /// No result's magnitude falls when an element's rises.
+    /// Increasing an element's magnitude never decreases a result's magnitude.
     Product,
-    /// Each is a sum of products.
+    /// Each result is a sum of products.
     Sum,
 }
 
@@ -65,7 +66,8 @@ impl Dependence {
 
     /// The positions of the operands that are data, and not indices, shapes or parameters.
     fn data(self, node: &Node) -> Vec<usize> {
-        let (arguments, inputs) = (node.op.operator().inputs, &node.operands.inputs);
+        let arguments = node.op.operator().inputs;
+        let inputs = &node.operands.inputs;
         let assigned = Argument::assign(arguments, inputs.len()).into_iter().flatten();
         let is_data = |position: usize, argument: &Argument| match self {
             Self::Elementwise => !argument.is_constant,
@@ -109,12 +111,13 @@ impl<'a> Reach<'a> {
     }
 }
 
+/// Reports that the element may have any value, as far as we can tell.
 fn anything(offset: usize, sink: &mut Sink) {
     Span::ANYTHING.into_iter().for_each(|span| sink(offset, span, f64::NAN));
 }
 
-/// Gives `sink` the results at some corners of a box of operands, each with its bound, and the
-/// finite numbers between them, with the least of the bounds.
+/// Reports each of `corners`, a result with its bound, to `sink`. Then reports the finite values
+/// between the least and the greatest result, with the smallest of the bounds.
 fn corners_and_between(
     offset: usize,
     corners: &[(f64, f64)],
@@ -128,7 +131,8 @@ fn corners_and_between(
         least_bound = least_bound.min(bound.abs());
     }
     if low < high {
-        // `min` and `max` do not tell the zeros apart, and a span must not cross zero needlessly.
+        // `min` and `max` may return either zero. Take the one that keeps the span on one side of
+        // zero.
         let low = if low == 0.0 { 0.0 } else { low.max(f64::MIN) };
         let high = if high == 0.0 { -0.0 } else { high.min(f64::MAX) };
         sink(offset, Span::between(low, high).sure_if(is_between_sure), least_bound);

@@ -1,4 +1,4 @@
-//! What the operators can reach that pick one element: by its place, or by its value.
+//! What can be reached by operators that pick an element: by position (SLICE) or by value (ARGMAX).
 
 use super::{Reach, Sink};
 use crate::error::Result;
@@ -11,9 +11,12 @@ use crate::verify::span::{Span, with_ordered_zeros};
 type Rank = (i8, f64);
 
 impl Reach<'_> {
-    /// Numbers the elements of the data, and lets the operator move the numbers.
+    /// Finds the source of each result by running the operator on tensors of element numbers. A
+    /// result's set is then that of its source.
     pub(super) fn copies(&self, output: usize, offsets: &[usize], sink: &mut Sink) -> Result<()> {
-        let (mut operands, mut starts, mut count) = (self.reading.tensors(), Vec::new(), 0);
+        let mut operands = self.reading.tensors();
+        let mut starts = Vec::new();
+        let mut count = 0;
         for &position in &self.data {
             let tensor = &mut operands[position];
             let numbers = (count..count + tensor.len()).map(|number| number as f64).collect();
@@ -36,9 +39,11 @@ impl Reach<'_> {
         Ok(())
     }
 
-    /// An element can win a search if, at its best, it beats all the others at their worst.
+    /// For ARGMAX and ARGMIN. An index is reachable if the best value in that element's set beats
+    /// the worst value in every other element's set.
     pub(super) fn positions(&self, offsets: &[usize], sink: &mut Sink) -> Result<()> {
-        let (held, axis) = (&self.reading.operands[0], self.node.operands.attributes.axis as usize);
+        let held = &self.reading.operands[0];
+        let axis = self.node.operands.attributes.axis as usize;
         let shape = held.plain.shape();
         let (length, stride) = (shape[axis], element_count(&shape[axis + 1..]));
         let orders = [false, self.node.may_order_zeros()];

@@ -1,7 +1,8 @@
-//! What the operators can reach whose results each depend on many elements.
+//! What can be reached by operators whose results each depend on many elements, such as CONV2D.
 //!
-//! Each element's set is replaced by one span, and the node is run on the ends of those. That is
-//! done twice: for spans of values that are sure, and for spans that hold the whole sets.
+//! Each element's set is replaced by a single span, and the node is run on the ends of those spans.
+//! That is done twice: with each set's widest sure span, which can prove a pass, and with a span
+//! that covers the whole set, which can prove a failure.
 
 use super::{Dependence, Reach, Sink, anything, corners_and_between};
 use crate::error::{Error, Result};
@@ -46,12 +47,12 @@ impl Reach<'_> {
         Ok(())
     }
 
-    /// A factor that may have either sign leaves the sign of a product open.
+    /// A factor whose span crosses zero leaves a product's sign unknown, so its ends bound nothing.
     fn can_follow(&self, span: &Span) -> bool {
         self.dependence != Dependence::Product || !(span.low < 0.0 && span.high > 0.0)
     }
 
-    /// The node's outputs, with `choose` of its span for each element of the data.
+    /// Runs the node with each data element set to the value that `choose` takes from its span.
     fn run_at(
         &self,
         spans: &Spans,
@@ -97,7 +98,8 @@ impl Reach<'_> {
         Ok(())
     }
 
-    /// Each term can go its own way, so a sum moves as far as the sum of its terms' magnitudes does.
+    /// For sums of products. Each term can vary independently, so a sum can move from its value at
+    /// the spans' midpoints by as much as the sum of its terms' magnitudes can grow.
     fn sums(
         &self,
         spans: &Spans,
@@ -113,7 +115,8 @@ impl Reach<'_> {
         };
         let (sums, bounds) = (run(Mode::Compliance, &middle)?, run(Mode::Bounds, &largest)?);
         let (far, near) = if self.node.op.kind() == Kind::Fft {
-            // Only the bounds take the magnitudes of a transform's coefficients.
+            // An FFT's coefficients have both signs, and only its bounds function takes their
+            // magnitudes.
             (run(Mode::Bounds, &|span| largest(span) - middle(span).abs())?, None)
         } else {
             let near = run(Mode::Compliance, &|span| middle(span).abs())?;
@@ -123,13 +126,14 @@ impl Reach<'_> {
             let (sum, bound): (f64, f64) = (sums.at(offset), bounds.at(offset));
             let reach = far.at::<f64>(offset) - near.as_ref().map_or(0.0, |near| near.at(offset));
             if reach.is_finite() {
-                // The bound is that of the largest operands, so it holds only near to them.
+                // The bound was computed for the largest operands, and is too wide for much smaller
+                // ones. So the span is sure only if it is narrow.
                 let is_sure = is_sure && reach <= bound / 4.0;
                 sink(offset, Span::between(sum - reach, sum + reach).sure_if(is_sure), bound);
             } else {
                 sink(offset, Span::point(sum).sure_if(is_sure), bound);
             }
-            // Where fp64 itself overflows, its NaN says nothing of the operands nearer to zero.
+            // The largest operands overflow even fp64, so this says nothing about the smaller ones.
             if bound.is_infinite() {
                 anything(offset, sink);
             }
@@ -138,7 +142,7 @@ impl Reach<'_> {
     }
 }
 
-/// `choose` of each element's set and plain value, if it gives a span for them all.
+/// The span that `choose` makes of each element's set and plain value. `None` if it fails for any.
 fn one_span_each(held: &Held, choose: &dyn Fn(&[Span], f64) -> Option<Span>) -> Option<Vec<Span>> {
     let mut set = Vec::new();
     let span = |(offset, plain)| {
@@ -154,9 +158,9 @@ fn widest_sure(set: &[Span]) -> Option<Span> {
     set.iter().filter(|span| span.is_sure).min_by(|a, b| width(b).total_cmp(&width(a))).copied()
 }
 
-/// A span that holds the whole set, with the largest finite values for the infinities. It is sure
-/// if it is the set's only span. There is none for a set of both NaNs and numbers, or with an
-/// infinity that the plain operands do not try: that can make a NaN.
+/// One span that covers the whole set, with an infinity replaced by the largest finite value. It is
+/// sure only if the set is a single sure span. `None` if the set mixes NaNs and numbers, or has an
+/// infinity other than the plain value: that could give a NaN, which the span's ends would miss.
 fn hull(set: &[Span], plain: f64) -> Option<Span> {
     if set.len() == 1 || set.iter().all(Span::is_nan) {
         return Some(set[0]);

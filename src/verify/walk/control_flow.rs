@@ -26,8 +26,10 @@ impl Walk<'_> {
             .collect())
     }
 
-    /// Judges the `given` outputs of a node that calls blocks, and tells what each output holds.
-    /// Only blocks of exact nodes, on operands that are certain, have one result.
+    /// Judges the `given` outputs of a COND_IF or WHILE_LOOP, and returns what each output holds.
+    /// The results are known only if every node in the blocks is exact, and the operands are
+    /// certain and have no subnormals. Otherwise a COND_IF may still be judged by its chosen
+    /// branch.
     pub(super) fn follow_blocks(
         &mut self,
         position: usize,
@@ -35,8 +37,10 @@ impl Walk<'_> {
         given: &[Given],
         variables: &mut Variables,
     ) -> Result<Result<Vec<Held>, Unknown>> {
-        let (main, node) = (self.graph.main(), &self.graph.main().nodes[position]);
-        let (part, shared) = (self.graph.cut(0, &[position])?, self.shared_variables(position)?);
+        let main = self.graph.main();
+        let node = &main.nodes[position];
+        let part = self.graph.cut(0, &[position])?;
+        let shared = self.shared_variables(position)?;
         let state = shared.iter().filter_map(|name| variables.get(name).cloned());
         let state = match state.collect::<Result<Vec<Held>, Unknown>>() {
             Ok(state) => state,

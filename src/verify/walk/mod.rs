@@ -1,8 +1,8 @@
 //! Judging a graph node by node.
 //!
-//! The walk follows what the implementation may hold in each tensor. That is known for the graph's
-//! inputs and constants, for the outputs that it gave, and for what exact nodes make of those. An
-//! error bound belongs to one operator, and is never carried to the next.
+//! The walk tracks what the implementation may hold in each tensor. That is known for the graph's
+//! inputs and constants, for the outputs that it wrote, and for the results of exact nodes on
+//! those. An error bound belongs to one operator, and is never carried to the next.
 
 mod control_flow;
 mod undecided;
@@ -55,7 +55,7 @@ struct Walk<'a> {
     read: HashMap<ValueId, usize>,
     /// For each output that has been reached, its verdict or why no rule applies.
     judged: Vec<Option<Result<OutputJudgement, Unknown>>>,
-    /// Whether a node was not run, so that it may hide a broken `REQUIRE`.
+    /// Whether some node was not run, so that a broken `REQUIRE` in it may have gone unnoticed.
     has_skipped: bool,
 }
 
@@ -75,10 +75,12 @@ pub(super) fn judge_nodes(
     walk.conclude(judged, &inputs)
 }
 
-/// Whether a descriptor's rules, which are for the whole graph's result, are also rules for single
-/// nodes. They are if a node writes each such output, and only hidden exact nodes come before it.
+/// Whether a descriptor's rules, which are for the whole graph's result, can be applied node by
+/// node. They can if a node computes each output that they name, and the only nodes before it are
+/// hidden ones that change no bytes, such as RESHAPE.
 pub(super) fn can_apply(graph: &Graph, described: &[Claim]) -> bool {
-    let (main, read) = (graph.main(), read_values(graph));
+    let main = graph.main();
+    let read = read_values(graph);
     let is_computed =
         |id: ValueId| main.computed_nodes().any(|(_, node)| node.outputs.contains(&id));
     let mut claimed = described.iter().map(|claim| main.outputs[claim.output]);
@@ -101,7 +103,8 @@ fn read_values(graph: &Graph) -> HashMap<ValueId, usize> {
     counts
 }
 
-/// The scheduler takes the walk through the main block. Its buffers are what is known of a tensor.
+/// The walk runs on the executors' scheduler. In place of a buffer, a tensor has what is known of
+/// it.
 impl Processor<()> for Walk<'_> {
     type Buffer = Known;
 
@@ -149,7 +152,8 @@ impl<'a> Walk<'a> {
         Self { graph, options, outputs, described, positions, read, judged, has_skipped: false }
     }
 
-    /// Whether an element of the operand `id` has several uses, by `node` or by others too.
+    /// Whether an element of the operand `id` is used more than once: because the tensor has
+    /// several readers, or because `node` repeats it, as a broadcast does.
     fn is_shared(&self, node: &GraphNode, id: ValueId) -> bool {
         let main = self.graph.main();
         let size = |id: &ValueId| main[*id].shape.as_static().map(element_count);
@@ -197,7 +201,8 @@ impl<'a> Walk<'a> {
             None => self.follow_blocks(position, &operands, &given, variables),
         };
         let results = match results {
-            // Whether the graph is to blame, or a wrong tensor, is for the reference's run to say.
+            // Either the graph is at fault or the implementation wrote a wrong operand. The
+            // reference's run in `conclude` tells which.
             Err(Error::Fault(fault)) => {
                 let what = format!("which breaks {} on the implementation's tensors", fault.rule);
                 Err(self.unknown(position, &what))
@@ -210,16 +215,18 @@ impl<'a> Walk<'a> {
                 for name in self.shared_variables(position)? {
                     variables.insert(name, Err(unknown.clone()));
                 }
-                Ok(self.lose(position, &given, unknown))
+                Ok(self.mark_unknown(position, &given, unknown))
             }
         }
     }
 
-    /// Records that nothing is known of a node's outputs, but what the implementation gave.
-    fn lose(&mut self, position: usize, given: &[Given], unknown: Unknown) -> Vec<Known> {
-        let (main, node) = (self.graph.main(), &self.graph.main().nodes[position]);
+    /// Handles a node that cannot be followed: its outputs become unknown, except for those that
+    /// the implementation wrote.
+    fn mark_unknown(&mut self, position: usize, given: &[Given], unknown: Unknown) -> Vec<Known> {
+        let main = self.graph.main();
+        let node = &main.nodes[position];
         self.has_skipped |= given.iter().all(|given| self.judged[given.position].is_none());
-        // The nearest inexact node is a surer cause than a far one, whose error may have vanished.
+        // If this node is inexact, name it as the cause. An earlier node's error may have vanished.
         let alone = Node::new(self.graph, main, node, &[], self.options);
         let is_inexact = !alone.has_exact_rule()
             && alone.accuracy != Accuracy::Unspecified
@@ -240,7 +247,8 @@ impl<'a> Walk<'a> {
         operands: &[Held],
         given: &[Given],
     ) -> Result<Result<Vec<Held>, Unknown>> {
-        let (main, node) = (self.graph.main(), &self.graph.main().nodes[position]);
+        let main = self.graph.main();
+        let node = &main.nodes[position];
         let mut subject = Node::new(self.graph, main, node, operands, self.options);
         subject.is_described = given.iter().any(|given| self.described_rule(given).is_some());
         let mut results = vec![None; node.outputs.len()];
@@ -311,8 +319,8 @@ impl<'a> Walk<'a> {
         given.iter().map(claim).collect()
     }
 
-    /// The verdict on an output. One that no node computes, such as a variable, is judged now as a
-    /// copy of what it holds.
+    /// The verdict on an output. If the walk has not judged it, as for a variable or an input, it
+    /// is judged now as an IDENTITY of what the tensor holds.
     fn finish(
         &mut self,
         position: usize,
@@ -321,7 +329,8 @@ impl<'a> Walk<'a> {
         if let Some(judged) = self.judged[position].take() {
             return Ok(judged);
         }
-        let (main, actual) = (self.graph.main(), &self.outputs[position]);
+        let main = self.graph.main();
+        let actual = &self.outputs[position];
         let id = main.outputs[position];
         let held = match known {
             Ok(held) if held.is_uncertain() => [held],

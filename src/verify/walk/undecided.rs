@@ -1,5 +1,5 @@
-//! The outputs to which no rule applies. The reference is a conforming implementation, so those
-//! pass that it gives too. The others are inconclusive.
+//! The outputs to which no rule applies. The reference is a conforming implementation, so an output
+//! passes if it equals the reference's. Otherwise it is inconclusive.
 
 use std::collections::HashMap;
 
@@ -20,18 +20,19 @@ impl Walk<'_> {
         judged: Vec<Result<OutputJudgement, Unknown>>,
         inputs: &[Tensor],
     ) -> Result<Vec<OutputJudgement>> {
-        // A wrong tensor can steer the walk past a REQUIRE that the right one breaks.
-        let may_have_strayed = self.graph.main().computed_nodes().count() > 1
+        // The walk used the implementation's tensors. If one was wrong, the walk may have missed a
+        // REQUIRE that the right values break, so the reference must run the graph.
+        let may_have_missed_fault = self.graph.main().computed_nodes().count() > 1
             && judged.iter().flatten().any(|output| output.verdict != Verdict::Pass);
         let has_undecided = judged.iter().any(Result::is_err);
         let mut references = Vec::new();
-        if self.has_skipped || may_have_strayed || has_undecided {
+        if self.has_skipped || may_have_missed_fault || has_undecided {
             references = self.run(self.graph.clone(), inputs)?;
         }
-        let mut is_witness = true;
+        let mut runs_on_given = true;
         if has_undecided {
             match self.run_on_given(inputs, &references) {
-                Err(Error::Fault(_)) => is_witness = false,
+                Err(Error::Fault(_)) => runs_on_given = false,
                 results => references = results?,
             }
         }
@@ -39,7 +40,7 @@ impl Walk<'_> {
             judged.unwrap_or_else(|unknown| {
                 let mut judged =
                     compare(Criterion::Equal, &self.outputs[position], &references[position]);
-                if !is_witness {
+                if !runs_on_given {
                     judged.verdict = Verdict::Fail;
                 }
                 judged.with_doubt(&unknown.reason)
@@ -52,8 +53,8 @@ impl Walk<'_> {
         Session::new(graph, self.options.clone().with_mode(Mode::Native))?.run(inputs)
     }
 
-    /// The reference's outputs if each node reads what the implementation gave, wherever it gave
-    /// something. `references` are those for the graph as it is.
+    /// The reference's outputs when each node reads the implementation's tensors, where those were
+    /// written. `references` are its outputs for the unchanged graph.
     fn run_on_given(&self, inputs: &[Tensor], references: &[Tensor]) -> Result<Vec<Tensor>> {
         let main = self.graph.main();
         let is_computed =
@@ -65,9 +66,11 @@ impl Walk<'_> {
         if given.iter().all(|&(_, position)| self.outputs[position] == references[position]) {
             return Ok(references.to_vec());
         }
-        let (mut blocks, mut inputs) = (self.graph.clone().into_blocks(), inputs.to_vec());
-        let (block, mut replacements) = (&mut blocks[0], HashMap::new());
-        // No name in the graph is as long as these.
+        let mut blocks = self.graph.clone().into_blocks();
+        let mut inputs = inputs.to_vec();
+        let block = &mut blocks[0];
+        let mut replacements = HashMap::new();
+        // Make the new names longer than any in the graph, so that they cannot clash.
         let longest = main.values.iter().map(|value| value.name.len()).max().unwrap_or(0);
         for (id, position) in given {
             let name = format!("{}{position}", "'".repeat(longest));
