@@ -23,7 +23,8 @@ impl Budget {
 
     /// Waits until there is room to test `graph`. One that needs more than there is runs alone.
     pub fn reserve(&self, graph: &Graph) -> Share<'_> {
-        // Its own tensors, the precise ones, their bounds, and an operator's working copies.
+        // Four times the size in fp64 covers the test's own tensors, the precise ones, their
+        // bounds, and an operator's working copies.
         let constants = graph
             .blocks()
             .iter()

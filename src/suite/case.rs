@@ -31,9 +31,9 @@ pub struct TestCase {
     /// `None` for a bare graph, whose descriptor names nothing else.
     pub(crate) descriptor_path: Option<PathBuf>,
     pub(crate) descriptor: Descriptor,
-    /// Takes the place of the descriptor's `tosa_file`, which can only be UTF-8.
+    /// The graph's path, if the user gave one. It overrides `tosa_file`, which can only hold UTF-8.
     pub(crate) given_graph: Option<PathBuf>,
-    /// Files that take the place of the descriptor's.
+    /// Input files that the user gave, by input name. They override the descriptor's.
     given: HashMap<String, PathBuf>,
     /// The seed of the inputs that have no file.
     pub(crate) random_seed: Option<u64>,
@@ -130,7 +130,8 @@ impl TestCase {
     }
 
     pub(crate) fn bind_constants(&self, mut graph: Graph, options: &Options) -> Result<Graph> {
-        let (files, options) = (self.input_files(), options.clone().with_mode(Mode::Native));
+        let files = self.input_files();
+        let options = options.clone().with_mode(Mode::Native);
         graph.bind_custom_operators(&options.custom_operators);
         let mut failure = None;
         for value in graph.lazy_constants().cloned().collect::<Vec<_>>() {
@@ -140,7 +141,7 @@ impl TestCase {
             }
         }
         match failure {
-            // The data of an illegal graph need not fit it.
+            // An illegal graph's data need not fit it, so report the broken rule if there is one.
             Some(error) => graph.validate(options.level).and(Err(error)),
             None => Ok(graph),
         }
@@ -232,7 +233,7 @@ impl TestCase {
         }
     }
 
-    /// Every file that the test reads, and so that nothing may overwrite.
+    /// Every file that the test reads.
     pub(crate) fn source_files(&self) -> impl Iterator<Item = PathBuf> {
         let listed = self.descriptor.ifm_file.iter().map(|file| self.folder.join(file));
         let inputs = listed.chain(self.given.values().cloned());
@@ -240,8 +241,9 @@ impl TestCase {
         inputs.chain([self.graph_path()]).chain(self.descriptor_path.clone())
     }
 
-    /// The source files, but for those that the descriptor also names as the output file of the very
-    /// tensor that they hold, as Arm's tests of CONST do. Writing those loses no value.
+    /// The source files that no output may overwrite. Arm's tests of CONST name one file as both
+    /// the input and the output of the same tensor. Such a file is left out: rewriting it loses
+    /// nothing.
     pub(crate) fn files_to_keep(&self) -> impl Iterator<Item = PathBuf> {
         let Descriptor { ofm_name, ofm_file, .. } = &self.descriptor;
         let inputs = self.input_files();
@@ -270,8 +272,8 @@ impl TestCase {
         outputs
     }
 
-    /// The outputs that another implementation wrote into `folder`, for a graph whose outputs are
-    /// the tensors of `files`, which is what [`output_files`](Self::output_files) gave.
+    /// Reads the outputs that another implementation wrote into `folder`. `files` comes from
+    /// [`output_files`](Self::output_files), and must match the graph's outputs in order.
     pub(crate) fn read_outputs(
         graph: &Graph,
         files: &[(String, String)],

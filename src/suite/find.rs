@@ -16,10 +16,10 @@ use crate::ops::{Feature, Selection};
 /// A test that has been found, but not opened.
 #[derive(Clone, Debug)]
 pub(crate) struct FoundTest {
-    /// Its folder's path below the one that was searched, which is the same wherever the suite lies.
+    /// The path of its folder relative to the one that was searched, so moving the suite keeps it.
     pub name: String,
     pub descriptor: PathBuf,
-    /// That of its files, once they have been read.
+    /// The digest of its files, once they have been read.
     pub digest: Option<String>,
 }
 
@@ -44,7 +44,9 @@ impl FoundTest {
 
 /// Every `desc.json` at or below `roots`, in order of name. A root without one is an error.
 pub(crate) fn find(roots: &[PathBuf]) -> Result<Vec<FoundTest>> {
-    let (mut tests, mut visited, mut labels) = (Vec::new(), HashSet::new(), HashSet::new());
+    let mut tests = Vec::new();
+    let mut visited = HashSet::new();
+    let mut labels = HashSet::new();
     for root in roots {
         let resolved = root.canonicalize().map_err(Error::io(root))?;
         let folder =
@@ -60,7 +62,7 @@ pub(crate) fn find(roots: &[PathBuf]) -> Result<Vec<FoundTest>> {
             continue;
         }
         let found = descriptors(root, &mut visited)?;
-        // A folder may also add nothing because an earlier one holds it.
+        // `found` is also empty if an earlier root already covered this one, which is no error.
         if found.is_empty() && descriptors(root, &mut HashSet::new())?.is_empty() {
             let root = root.display();
             return Err(Error::Input(format!(
@@ -86,7 +88,8 @@ pub(crate) fn find(roots: &[PathBuf]) -> Result<Vec<FoundTest>> {
 
 /// Follows links, and enters no folder twice.
 fn descriptors(root: &Path, visited: &mut HashSet<PathBuf>) -> Result<Vec<PathBuf>> {
-    let (mut found, mut pending) = (Vec::new(), vec![root.to_owned()]);
+    let mut found = Vec::new();
+    let mut pending = vec![root.to_owned()];
     while let Some(folder) = pending.pop() {
         if !visited.insert(folder.canonicalize().map_err(Error::io(&folder))?) {
             continue;
@@ -103,7 +106,7 @@ fn descriptors(root: &Path, visited: &mut HashSet<PathBuf>) -> Result<Vec<PathBu
                 below.push(entry.path());
             }
         }
-        // Of two links to one folder, the same one names its tests on every machine.
+        // Sort, so that if two links lead to one folder, the same one is followed on every machine.
         below.sort_by(|a, b| b.cmp(a));
         pending.extend(below);
     }
@@ -124,7 +127,7 @@ impl Shard {
         (1..=count).contains(&index).then_some(Self { index, count }).ok_or(Self::EXPECTED)
     }
 
-    /// A test's shard follows from its name alone, so other tests never move it.
+    /// A test's shard depends only on its name, so adding or removing other tests never moves it.
     pub fn contains(self, name: &str) -> bool {
         // FNV-1a, whose high bits mix best.
         let hash = name.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
@@ -163,7 +166,7 @@ impl TestFilter {
             && self.admits_contents(&test.descriptor)
     }
 
-    /// Refuses a name or an operator that no test has, though others on its list choose some.
+    /// Returns an error if a requested name or operator matches no test, even if the others do.
     pub fn check_all_match(&self, found: &[FoundTest]) -> Result<()> {
         let is_unmatched = |filter: Self| !found.iter().any(|test| filter.admits(test));
         for name in &self.names {

@@ -1,4 +1,4 @@
-//! An implementation together with its judge.
+//! The implementation under test, with the settings for running and judging it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,9 +11,9 @@ use crate::ops::Level;
 pub(crate) struct Harness {
     pub implementation: Arc<dyn Implementation>,
     pub judge: Judge,
-    /// For the judge. Its `interrupt` ends the whole job.
+    /// The options for computing expected values. Their `interrupt` ends the whole job.
     pub options: Options,
-    /// For one run of the implementation.
+    /// The time limit for one run of the implementation.
     pub timeout: Duration,
 }
 

@@ -9,7 +9,8 @@ use sha2::{Digest, Sha256};
 use super::TestCase;
 use crate::format::npy::scale_path;
 
-/// A test, as a report refers to it. A name alone will not do: every seed has a `graph_000000`.
+/// A test, as a report refers to it. The name alone is not unique: the suite of every seed has a
+/// `graph_000000`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct TestId {
     pub name: String,
@@ -21,7 +22,8 @@ pub(crate) struct TestId {
 }
 
 impl TestId {
-    /// Without digests to compare, the paths must agree as far as both go.
+    /// Compares names and digests. If a digest is missing, one path must end with the other
+    /// instead.
     pub fn is_same(&self, other: &Self) -> bool {
         let parts = |path| Path::components(path).rev().filter(|&part| part != Component::CurDir);
         self.name == other.name
@@ -47,7 +49,8 @@ pub(crate) fn digest(descriptor: &Path) -> String {
 }
 
 fn hash_file(path: &Path) -> Option<[u8; 32]> {
-    let (mut file, mut hasher) = (crate::format::open(path).ok()?, Sha256::new());
+    let mut file = crate::format::open(path).ok()?;
+    let mut hasher = Sha256::new();
     let mut chunk = [0; 1 << 16];
     loop {
         match file.read(&mut chunk).ok()? {

@@ -1,7 +1,7 @@
 //! Whether an illegal graph is unpredictable too.
 //!
-//! Validation stops at the first `ERROR_IF`. But in the specification a failed `REQUIRE` outranks
-//! it, so an implementation may do anything with a graph that has both, and even run it.
+//! Validation stops at the first `ERROR_IF`. But in the specification a failed `REQUIRE` takes
+//! precedence: if a graph breaks both, an implementation may do anything with it, and even run it.
 
 use std::collections::HashSet;
 
@@ -32,7 +32,8 @@ pub(super) fn unpredictable_fault(case: &TestCase, options: &Options) -> Result<
     }
 }
 
-/// What one node breaks by itself, whatever shapes its outputs are declared with.
+/// The `REQUIRE` or `LEVEL_CHECK` that one node breaks by itself, ignoring its declared output
+/// shapes.
 fn of_node(graph: &Graph, block: usize, node: usize, level: Level) -> Option<Fault> {
     let mut blocks = graph.cut(block, &[node]).ok()?.into_blocks();
     let Block { outputs, values, .. } = &mut blocks[0];
@@ -56,7 +57,8 @@ fn legal_part(graph: &Graph, level: Level) -> Option<Graph> {
             _ => return Some(part),
         };
         let blamed = blamed.and_then(|name| main.find(&name));
-        let (count, mut undefined) = (kept.len(), HashSet::new());
+        let count = kept.len();
+        let mut undefined = HashSet::new();
         kept.retain(|&position| {
             let node = &main.nodes[position];
             let is_illegal = match blamed {

@@ -8,7 +8,7 @@ use crate::graph::Graph;
 use crate::ops::{Feature, Features, Op};
 use crate::tensor::DType;
 
-/// The operator of a test that has several.
+/// What stands for the operator in a test that has several.
 const SEVERAL: &str = "GRAPH";
 
 /// What the descriptor says a test is about, or else what its graph shows.
@@ -18,9 +18,9 @@ pub(crate) struct TestInfo {
     pub operator: String,
     /// The type of its data; empty if that cannot be told.
     pub dtype: String,
-    /// The test is for each of these.
+    /// The profiles that the test applies to.
     pub profiles: Vec<String>,
-    /// It needs all of these.
+    /// The extensions that it needs, all of them.
     pub extensions: Vec<String>,
 }
 
@@ -67,7 +67,7 @@ impl TestInfo {
                 (only, _) => only.map_or("CONST", Op::name).to_owned(),
             };
         }
-        // An operator's data comes first among its operands, but for a condition.
+        // Take the type of the first operand, skipping a condition such as SELECT's.
         let node = main.nodes.iter().rfind(|node| node.op.name() == self.operator);
         let data = node.and_then(|node| {
             node.inputs.iter().skip(node.op.kind().first_data()).chain(&node.outputs).next()

@@ -1,4 +1,4 @@
-//! Which executor computes the expected values, and the reference's last word on a failure.
+//! Which executor computes the expected values, and how the reference confirms a failure.
 
 use std::str::FromStr;
 use std::sync::Arc;
@@ -14,9 +14,9 @@ use crate::tensor::memory;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Judge {
-    /// The fast one. What it fails is judged again by the reference.
+    /// The fast executor. The reference confirms every failure that it finds.
     Cpu,
-    /// The definition of right, for passes too.
+    /// The reference executor, which then decides the passes too.
     Reference,
 }
 
@@ -49,8 +49,8 @@ impl FromStr for Judge {
     }
 }
 
-/// What `assess` finds with `options`. If that is a failure of the implementation or a fault of the
-/// graph, it is instead what `assess` finds with the reference executor.
+/// Runs `assess` with `options`. If it finds that the implementation fails or that the graph breaks
+/// a rule, it is run again with the reference executor, and that result counts.
 pub(crate) fn confirmed<T>(
     options: &Options,
     is_failure: impl FnOnce(&T) -> bool,
@@ -58,11 +58,11 @@ pub(crate) fn confirmed<T>(
 ) -> Result<T> {
     let assess = |options: &Options| memory::catch(|| assess(options));
     let found = assess(options);
-    let is_accusation = match &found {
+    let needs_confirming = match &found {
         Ok(found) => is_failure(found),
         Err(error) => matches!(error, Error::Fault(_)),
     };
-    if !is_accusation || options.executor.name() == Judge::Reference.name() {
+    if !needs_confirming || options.executor.name() == Judge::Reference.name() {
         return found;
     }
     drop(found);

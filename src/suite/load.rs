@@ -1,4 +1,4 @@
-//! The one way from a stored test to a graph that can be judged.
+//! Loading a stored test: its graph is validated, and its constants and inputs are read.
 
 use super::TestCase;
 use crate::error::Result;
@@ -9,7 +9,7 @@ use crate::ops::Level;
 
 impl TestCase {
     /// Validates the test's [`graph`](Self::graph), and makes its outputs the tensors that the test
-    /// writes, followed by the `extra` ones. Also gives what is odd about the graph.
+    /// writes, followed by the `extra` ones. Also returns warnings about the graph's version.
     pub(crate) fn validate(
         &self,
         graph: Graph,
@@ -36,8 +36,9 @@ impl TestCase {
 }
 
 impl Graph {
-    /// [`set_outputs`](Self::set_outputs), before a session validates the graph. An illegal graph
-    /// need not have the outputs that its descriptor lists, so its fault is the error then.
+    /// [`set_outputs`](Self::set_outputs), for a graph that is not yet validated. An illegal graph
+    /// may lack the outputs that its descriptor lists. Then the error is the broken rule, not the
+    /// name.
     pub(crate) fn with_listed_outputs<'a>(
         mut self,
         names: impl IntoIterator<Item = &'a String>,

@@ -4,7 +4,7 @@ use crate::graph::{Graph, GraphBuilder};
 use crate::ops::{Attributes, Op};
 use crate::tensor::{DType, Tensor};
 
-/// Each with its inputs: something for a back end of either profile, or of 8-bit data alone.
+/// The graphs with their inputs: one for each profile, and one for a back end that has only int8.
 pub(crate) fn probes() -> [(Graph, Vec<Tensor>); 3] {
     [(Op::Add, DType::Int32), (Op::Add, DType::Fp32), (Op::Reverse, DType::Int8)].map(
         |(op, dtype)| {

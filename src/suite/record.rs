@@ -60,7 +60,7 @@ pub(crate) struct NotRun {
 }
 
 impl NotRun {
-    /// The reason of a test whose turn did not come.
+    /// The reason given for a test that an interrupt kept from running.
     pub const INTERRUPTED: &str = "the run was interrupted";
 
     pub fn new(id: TestId, reason: impl ToString) -> Self {

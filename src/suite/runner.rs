@@ -21,16 +21,17 @@ const TICK: Duration = Duration::from_millis(20);
 pub(crate) struct SuiteRunner<'a> {
     pub harness: &'a Harness,
     pub jobs: usize,
-    /// The bytes that the tests that run at one time should keep within.
+    /// The memory budget, in bytes, that the tests running at one time share.
     pub memory: u64,
 }
 
-/// Is told how a run goes, on any of its threads.
+/// Receives the progress of a run, from any of its threads.
 pub(crate) trait Observer: Sync {
-    /// The test at this position has a result, or we lack the memory or the disk to get one.
+    /// Called with the result of the test at this position, or with an error if we lacked the
+    /// memory or the disk space to run it.
     fn on_result(&self, position: usize, result: Result<Record>);
 
-    /// A moment has passed.
+    /// Called about once each `TICK` while tests run.
     fn on_tick(&self);
 }
 
@@ -62,7 +63,8 @@ impl SuiteRunner<'_> {
     /// # Errors
     /// [`Error::Executor`] if the back end cannot be started, and [`Error::Limit`] if no thread can.
     pub fn run(&self, tests: &[FoundTest], observer: &dyn Observer) -> Result<()> {
-        let (budget, next) = (Budget::new(self.memory), AtomicUsize::new(0));
+        let budget = Budget::new(self.memory);
+        let next = AtomicUsize::new(0);
         let stopwatches: Vec<Stopwatch> =
             (0..self.jobs.min(tests.len())).map(|_| Stopwatch::default()).collect();
         let work = |stopwatch: &Stopwatch| loop {
@@ -84,7 +86,8 @@ impl SuiteRunner<'_> {
         std::thread::scope(|scope| {
             let (sender, receiver) = mpsc::channel();
             for (started, stopwatch) in stopwatches.iter().enumerate() {
-                let (sender, work) = (sender.clone(), &work);
+                let sender = sender.clone();
+                let work = &work;
                 let worker = move || drop(sender.send(work(stopwatch)));
                 match std::thread::Builder::new().spawn_scoped(scope, worker) {
                     Ok(_) => {}
@@ -107,7 +110,8 @@ impl SuiteRunner<'_> {
         })
     }
 
-    /// We time an executor. A command has its own timeout, and a function can have none.
+    /// Only an executor is timed here. A command has its own timeout, and a function cannot be
+    /// stopped.
     fn is_executor(&self) -> bool {
         self.harness.implementation.as_executor().is_some()
     }
@@ -117,7 +121,9 @@ impl SuiteRunner<'_> {
     }
 
     fn run_test(&self, test: &FoundTest, budget: &Budget, stopwatch: &Stopwatch) -> Result<Record> {
-        let (start, mut info, mut negative) = (Instant::now(), TestInfo::default(), false);
+        let start = Instant::now();
+        let mut info = TestInfo::default();
+        let mut negative = false;
         let result = TestCase::from_descriptor(&test.descriptor).and_then(|case| {
             let graph = case.read_graph();
             negative = case.descriptor.expected_fault().is_some();
@@ -156,7 +162,8 @@ impl SuiteRunner<'_> {
     }
 
     /// A broken adapter that always exits with 1 or 2 would pass the negative tests. So this runs a
-    /// few tiny valid graphs and, if none passes, gives the outcome that those tests get instead.
+    /// few tiny valid graphs. If none passes, it returns the failure that replaces those tests'
+    /// passes.
     pub fn probe_back_end(&self) -> Result<Option<Outcome>> {
         if self.is_executor() {
             return Ok(None);

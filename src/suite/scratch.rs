@@ -27,8 +27,8 @@ pub(super) struct Scratch {
 }
 
 impl Scratch {
-    /// `tensor_of` gives the inputs that have been read. An illegal graph has none, and its inputs
-    /// are passed on as the test has them, as far as they can be had.
+    /// `tensor_of` gives the inputs that have been read. For an illegal graph none have, so the
+    /// test's own input files are copied or generated, where that is possible.
     pub fn new<'a>(
         case: &TestCase,
         graph: &[u8],
@@ -71,15 +71,17 @@ impl Scratch {
         Self::filled(|files, folder| TestCase::stage(files, folder, graph, inputs))
     }
 
-    /// A new folder, into which `fill` writes the test of the descriptor that it gives.
+    /// Makes a new folder and lets `fill` write a test into it. `fill` returns the test's
+    /// descriptor.
     fn filled(fill: impl FnOnce(&mut Transaction, &Path) -> Result<Descriptor>) -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("tosa-oracle-").tempdir().map_err(trouble)?;
+        let folder =
+            tempfile::Builder::new().prefix("tosa-oracle-").tempdir().map_err(scratch_error)?;
         match fill(&mut Transaction::direct(), folder.path()) {
             Ok(Descriptor { ofm_name, ofm_file, .. }) => {
                 Ok(Self { folder, outputs: ofm_name.into_iter().zip(ofm_file).collect() })
             }
             Err(Error::Io { path, cause }) if path.starts_with(folder.path()) => {
-                Err(trouble(cause))
+                Err(scratch_error(cause))
             }
             Err(error) => Err(error),
         }
@@ -87,21 +89,24 @@ impl Scratch {
 
     /// Adds the graph as MLIR text.
     pub fn add_mlir(&self, text: &str) -> Result<()> {
-        std::fs::write(self.folder().join(MLIR_FILE), text).map_err(trouble)
+        std::fs::write(self.folder().join(MLIR_FILE), text).map_err(scratch_error)
     }
 
     pub fn folder(&self) -> &Path {
         self.folder.path()
     }
 
-    /// Checks that a back end that failed, and printed `message`, had room for the outputs of `graph`.
+    /// Checks whether a back end failed only because the disk is full, which is then an error of
+    /// ours. Looks for that in its `message`, and then tries to write files as large as `graph`'s
+    /// outputs.
     pub fn check_room(&self, graph: Option<&Graph>, message: &str) -> Result<()> {
-        // Other tests may have given the room back by now, or its own files may have needed more.
+        // Trust the message first. Other tests may have freed space since, or the back end may have
+        // needed more for its own files.
         for (words, code) in
             [("No space left on device", libc::ENOSPC), ("Disk quota exceeded", libc::EDQUOT)]
         {
             if message.contains(words) {
-                return Err(trouble(io::Error::from_raw_os_error(code)));
+                return Err(scratch_error(io::Error::from_raw_os_error(code)));
             }
         }
         const HEADER: usize = 128;
@@ -109,19 +114,19 @@ impl Scratch {
             HEADER + value.shape.as_static().map_or(0, element_count) * value.dtype.width()
         };
         // The files are kept until the last is written, since they need room together.
-        let folder = tempfile::tempdir().map_err(trouble)?;
+        let folder = tempfile::tempdir().map_err(scratch_error)?;
         let sizes = graph.into_iter().flat_map(Graph::outputs).map(size).chain([HEADER]);
         for (position, size) in sizes.enumerate() {
             let fill = |mut file| io::copy(&mut io::repeat(0).take(size as u64), &mut file);
             let path = folder.path().join(position.to_string());
-            std::fs::File::create(path).and_then(fill).map_err(trouble)?;
+            std::fs::File::create(path).and_then(fill).map_err(scratch_error)?;
         }
         Ok(())
     }
 }
 
 /// The error for anything that goes wrong with a scratch folder.
-fn trouble(cause: io::Error) -> Error {
+fn scratch_error(cause: io::Error) -> Error {
     let why = format!("the scratch folder cannot be used: {cause} (TMPDIR chooses another)");
     Error::Io { path: std::env::temp_dir(), cause: io::Error::new(cause.kind(), why) }
 }
@@ -187,7 +192,7 @@ impl TestCase {
     }
 }
 
-/// Writes an input whose type and shape the graph cannot tell.
+/// Copies or generates an input of an illegal graph, whose declared type and shape may be wrong.
 fn pass_on(
     case: &TestCase,
     name: &str,

@@ -16,15 +16,15 @@ use crate::verify::{Verdict, judge};
 pub(super) struct TestRun<'a> {
     pub case: &'a TestCase,
     pub implementation: &'a dyn Implementation,
-    /// For the judge, whose results the implementation's are compared with.
+    /// The options for computing expected values.
     pub options: &'a Options,
     /// Ends a run of the implementation, but not of the judge.
     pub stop: Arc<AtomicBool>,
 }
 
 impl TestRun<'_> {
-    /// `graph` is the test's file as it was read. `on_response` is called once the implementation
-    /// has had its turn.
+    /// `graph` is the test's file as it was read. `on_response` is called when the implementation
+    /// has finished, before its outputs are judged.
     ///
     /// # Errors
     /// [`Error::Interrupted`](crate::Error::Interrupted), or whatever keeps the test from being tried at all.
@@ -48,7 +48,8 @@ impl TestRun<'_> {
         Ok(outcome)
     }
 
-    /// The reference has the last word on whether the graph is valid for its inputs.
+    /// Judges the response. Whether the graph is valid for its inputs is confirmed by the
+    /// reference.
     fn assess(&self, loaded: Result<TestGraph>, response: &Response) -> Result<Outcome> {
         let expected = self.case.descriptor.expected_fault();
         if response.answer == Answer::Unsupported {
@@ -101,7 +102,8 @@ impl TestRun<'_> {
         })
     }
 
-    /// The outcome if the graph is valid for its inputs, and else the fault.
+    /// The outcome for a graph that passed validation. If it breaks a rule on these inputs, that
+    /// fault is the error.
     fn assess_valid(
         &self,
         TestGraph { graph, inputs }: &TestGraph,
@@ -127,7 +129,7 @@ impl TestRun<'_> {
         };
         // Records are kept until the run ends, and no report shows the marks.
         judgement.outputs.iter_mut().for_each(|output| output.marks = Default::default());
-        // A rule can be broken in the graph's own types and hold in the precise ones.
+        // The judge worked in the precise types, but a `REQUIRE` may break only in the graph's own.
         reference()?;
         Ok(Outcome {
             reason: judgement.to_string(),

@@ -30,7 +30,8 @@ impl Implementation for BackendCommand {
         loaded: Result<&TestGraph, &Error>,
         options: &Options,
     ) -> Result<Response> {
-        let (loaded, descriptor) = (loaded.ok(), &case.descriptor);
+        let loaded = loaded.ok();
+        let descriptor = &case.descriptor;
         let outputs = match loaded {
             Some(loaded) => case.output_files(&loaded.graph, &[]),
             None => descriptor

@@ -34,7 +34,8 @@ impl Implementation for Arc<dyn Executor> {
         }
     }
 
-    /// Validation is a part of every executor, so the fault that it found is the executor's answer.
+    /// All executors share our validation, so a fault found on loading is the executor's own
+    /// answer.
     fn run_test(
         &self,
         _: &TestCase,

@@ -30,8 +30,9 @@ impl Implementation for Function {
         self.run_file(&test.graph.to_bytes()?, &test.inputs, Some(&test.graph))
     }
 
-    /// A function has no descriptor to read, so the graph must say all: it is given the test's own
-    /// file, unless the descriptor supplies constants or chooses other outputs.
+    /// A function gets no descriptor, so its graph must be complete. If the descriptor supplies
+    /// constants or chooses other outputs, the graph is written anew. Otherwise the test's file is
+    /// used.
     fn run_test(
         &self,
         case: &TestCase,

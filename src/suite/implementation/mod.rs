@@ -11,10 +11,10 @@ use crate::error::{Error, Result};
 use crate::exec::{Executor, Options};
 use crate::generate::TestGraph;
 
-/// Something under test. In each run, `options.interrupt` stops it.
+/// An implementation under test. Setting `options.interrupt` stops a run.
 ///
-/// Whatever it does wrong is a [`Response`]. An error is [`Error::Interrupted`], or else something
-/// that kept it from being tried at all.
+/// Anything that it does wrong, even a crash, is returned as a [`Response`]. An error is
+/// [`Error::Interrupted`], or means that the implementation could not be tried at all.
 pub(crate) trait Implementation: Send + Sync {
     /// What reports call it.
     fn name(&self) -> String;
@@ -43,7 +43,8 @@ pub(crate) trait Implementation: Send + Sync {
     }
 }
 
-/// The test is skipped if the fault lies in its graph, since the back end cannot be given that.
+/// Handles a graph that cannot be written in the form that the back end takes. If the graph itself
+/// is the cause, the test is skipped. Any other error is passed on.
 fn graph_not_written(error: Error) -> Result<Response> {
     match error {
         Error::Fault(_) | Error::Input(_) => {
