@@ -1,4 +1,4 @@
-//! The tests that there are, and making one of them.
+//! The list of test cases, and how each one is made.
 
 use super::TestGraph;
 use super::breaking::{broken, custom, least};
@@ -30,7 +30,7 @@ pub(super) enum CaseKind {
     Valid(NodeRequest),
     /// A node that breaks the rule, with the first of these types that can.
     Broken(Rule, Vec<NodeRequest>),
-    /// A node of the draft, in a graph that is stamped 1.0.
+    /// A node that only the 1.1 draft allows, in a graph that is stamped 1.0.
     Relaxed(NodeRequest),
     /// The random graph of this number.
     Random(usize, Version),
@@ -56,7 +56,8 @@ impl Test {
 
 impl Case {
     fn new(op: Op, name: String, kind: CaseKind) -> Self {
-        let (chapter, op) = (op.chapter().replace([' ', '/'], "_"), op.name().to_ascii_lowercase());
+        let chapter = op.chapter().replace([' ', '/'], "_");
+        let op = op.name().to_ascii_lowercase();
         Self { name: format!("{chapter}/{op}/{name}"), kind }
     }
 
@@ -90,7 +91,8 @@ impl Case {
             return requests.flat_map(with_purposes).map(Self::of).collect();
         }
         let all = combinations(op, version);
-        // The first of each profile, so that either profile alone gets tests of every kind.
+        // Each profile has one leading type combination, fp32 if possible, which gets the full set
+        // of tests. So an implementation of either profile alone sees every kind of test.
         let leaders = [Feature::ProInt, Feature::ProFp].map(|profile| {
             let fits = |needs: &Features| needs.contains(profile);
             let fp32 = all
@@ -100,7 +102,8 @@ impl Case {
         });
         let mut cases = Vec::new();
         for (position, (types, _)) in all.iter().enumerate() {
-            // The draft's mixed precision has hundreds of combinations, which share their tests.
+            // The draft's dot products have hundreds of mixed-precision combinations. After the
+            // first 16, each gets only one plain variant and one data set, in rotation.
             let is_mixed = op.kind().is_dot_product() && position >= 16;
             for purpose in Purpose::VALID {
                 let count = purpose.variants(op, types, leaders.contains(&Some(position)));
@@ -148,8 +151,8 @@ impl Case {
         cases
     }
 
-    /// The draft's nodes of a 1.0 operator that have only 1.0's types. Those that 1.0 allows too
-    /// cannot be made.
+    /// Tests of a 1.0 operator, using only types that 1.0 has, in a way that only the draft allows.
+    /// For a node that 1.0 turns out to allow too, `make` returns `None`.
     pub fn relaxed(op: Op) -> Vec<Self> {
         let released = combinations(op, Version::V1_0);
         let all: Vec<_> =
@@ -159,7 +162,8 @@ impl Case {
             let purposes: &[Purpose] = match released.iter().position(|known| known.0 == types) {
                 _ if released.is_empty() || !types.iter().all(|dtype| all.contains(dtype)) => &[],
                 None => &[Purpose::Plain],
-                // These are where recipes use the draft's shapes and attributes.
+                // 1.0 has these types, but for these purposes the recipes use shapes or attributes
+                // of the draft.
                 Some(_) if matches!(op, Op::MatMul | Op::Cast) => &[Purpose::Tail, Purpose::Deep],
                 Some(_) => &[],
             };
@@ -234,7 +238,8 @@ fn no_recipe(request: &NodeRequest) -> Error {
     Error::Unsupported(format!("no test of {} can be made", request.op))
 }
 
-/// Draws again, a few times, while the outputs would not show the operator's work.
+/// Makes a valid test. If its output is nearly constant, and so would hide a wrong result, it draws
+/// new data, a few times at most.
 fn valid(request: &NodeRequest, rng: &mut Random, options: &Options) -> Result<Test> {
     const DRAWS: usize = 8;
     let mut draw = || {

@@ -30,7 +30,8 @@ pub(crate) struct Coverage {
 
 impl Coverage {
     pub(super) fn of<'a>(cases: impl Iterator<Item = (&'a Case, CaseStatus)>) -> Self {
-        let (mut coverage, mut best) = (Self::default(), BTreeMap::new());
+        let mut coverage = Self::default();
+        let mut best = BTreeMap::new();
         for (case, status) in cases {
             let count = match &case.kind {
                 CaseKind::Valid(request) => {

@@ -1,5 +1,5 @@
-//! What recipes share: the operands' types from the operator's tables, and shapes and data that
-//! suit the purpose.
+//! Helpers for the recipes: the operands' types from the operator's tables, and shapes and data
+//! that suit the test's purpose.
 
 use std::ops::RangeBounds;
 
@@ -22,7 +22,7 @@ pub(super) struct NodeMaker<'a> {
     pub node: TestNode,
     /// The position of the next operand's argument.
     argument: usize,
-    /// The number whose digits are the choices of [`cycle`](Self::cycle).
+    /// The number from which [`cycle`](Self::cycle) takes its choices, as mixed-radix digits.
     turn: usize,
 }
 
@@ -62,7 +62,8 @@ impl<'a> NodeMaker<'a> {
         self.node
     }
 
-    /// One of `choices`. Successive variants go through every combination of such choices.
+    /// One of `choices`. Successive variants go through every combination of a recipe's calls: two
+    /// calls with 2 and 3 choices are covered by 6 variants.
     pub fn cycle<T: Clone>(&mut self, choices: &[T]) -> T {
         let choice = choices[self.turn % choices.len()].clone();
         self.turn /= choices.len();
@@ -111,7 +112,8 @@ impl<'a> NodeMaker<'a> {
 
     /// The first operand's shape, for an operator that takes any rank from `least` up.
     pub fn any_shape(&mut self, least: usize) -> Option<Vec<usize>> {
-        let (is_special, unit) = (self.is_special(), self.unit());
+        let is_special = self.is_special();
+        let unit = self.unit();
         let rng = &mut *self.rng;
         let small = |rng: &mut Random, rank, most| {
             (0..rank).map(|_| rng.size(2..=most)).collect::<Vec<_>>()
@@ -152,9 +154,11 @@ impl<'a> NodeMaker<'a> {
         named.or(self.types.first().copied().flatten()).unwrap_or(DType::Int32)
     }
 
-    /// Adds the next operand, unless the request gives it. Values that have separate scales get them.
+    /// Adds the next operand. For the first, the request's own data replaces `data`, if it has any.
+    /// If the operator takes scales for this operand, they are added too.
     pub fn push(&mut self, data: Tensor) {
-        let (argument, is_first) = (self.next_argument(), self.node.inputs.is_empty());
+        let argument = self.next_argument();
+        let is_first = self.node.inputs.is_empty();
         let data = self.data.clone().filter(|_| is_first).unwrap_or(data);
         let binding = match self.request.purpose {
             _ if data.dtype() == DType::Shape => Binding::Constant,
@@ -206,7 +210,8 @@ impl<'a> NodeMaker<'a> {
         self.push(list(self.dtype(), entries));
     }
 
-    /// Gives a list that some operators have as an attribute, and others as their next operand.
+    /// Sets a list such as `stride`, which is an attribute of some operators and an operand of
+    /// others.
     pub fn geometry(&mut self, name: &str, entries: &[i64]) {
         if self.next_argument().is_some() {
             self.entries(entries);
@@ -215,7 +220,8 @@ impl<'a> NodeMaker<'a> {
         }
     }
 
-    /// Adds a zero point: 0 but for int8, where it is often at an end of the range.
+    /// Adds a zero point. It is 0 except for int8, where special tests put it at an end of the
+    /// range.
     pub fn zero_point(&mut self) {
         let value = match self.dtype() {
             DType::Int8 if self.is_special() => self.rng.pick(&[-128, 127]),

@@ -8,9 +8,10 @@ pub(super) struct Motif {
     pub ops: &'static [Op],
     /// The rank of the first input.
     pub rank: usize,
-    /// The profile that the motif needs, if either will not do.
+    /// The profile that the motif needs, or `None` if it works in both.
     pub profile: Option<Feature>,
-    /// Whether the rewrite goes wrong at the ends of a range, or with infinities and NaNs.
+    /// Whether to test it mostly with special values, because a compiler's rewrite of it tends to
+    /// go wrong at the ends of a range, or for infinities and NaNs.
     pub has_specials: bool,
 }
 
@@ -18,7 +19,7 @@ const fn motif(ops: &'static [Op], rank: usize, profile: Option<Feature>) -> Mot
     Motif { ops, rank, profile, has_specials: false }
 }
 
-const fn fragile(ops: &'static [Op], profile: Option<Feature>) -> Motif {
+const fn with_specials(ops: &'static [Op], profile: Option<Feature>) -> Motif {
     Motif { has_specials: true, ..motif(ops, 2, profile) }
 }
 
@@ -51,14 +52,14 @@ pub(super) const MOTIFS: &[Motif] = &[
     motif(&[Greater, LogicalNot, Select], 2, None),
     motif(&[ReduceMax, Sub, Exp, ReduceSum, Reciprocal], 3, Some(ProFp)),
     motif(&[Sigmoid, Mul], 3, Some(ProFp)),
-    fragile(&[Cast, Cast], None),
-    fragile(&[Clamp, Clamp], Some(ProFp)),
-    fragile(&[Maximum, Minimum], Some(ProFp)),
-    fragile(&[Negate, Negate], None),
-    fragile(&[Exp, Log], Some(ProFp)),
-    fragile(&[Log, Exp], Some(ProFp)),
-    fragile(&[Reciprocal, Reciprocal], Some(ProFp)),
-    fragile(&[Abs, Sub, Mul, Sub, Equal], Some(ProFp)),
-    fragile(&[Reverse, Mul, Sub, Add, GreaterEqual], Some(ProFp)),
-    fragile(&[Greater, LogicalNot, Select], Some(ProFp)),
+    with_specials(&[Cast, Cast], None),
+    with_specials(&[Clamp, Clamp], Some(ProFp)),
+    with_specials(&[Maximum, Minimum], Some(ProFp)),
+    with_specials(&[Negate, Negate], None),
+    with_specials(&[Exp, Log], Some(ProFp)),
+    with_specials(&[Log, Exp], Some(ProFp)),
+    with_specials(&[Reciprocal, Reciprocal], Some(ProFp)),
+    with_specials(&[Abs, Sub, Mul, Sub, Equal], Some(ProFp)),
+    with_specials(&[Reverse, Mul, Sub, Add, GreaterEqual], Some(ProFp)),
+    with_specials(&[Greater, LogicalNot, Select], Some(ProFp)),
 ];

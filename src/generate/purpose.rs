@@ -5,20 +5,21 @@ use crate::ops::spec::types::Combination;
 use crate::ops::spec::{Elementwise, Kind};
 use crate::tensor::DType;
 
-/// A place where back ends go wrong.
+/// The kind of back-end mistake that a test is meant to find.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Purpose {
     /// The lowest rank, sizes of 1, and a window that does nothing.
     Least,
     /// Small tensors. The variants go through the values of the attributes.
     Plain,
-    /// An innermost size beside the width of a vector, beside that of a tile, or a multiple of both.
+    /// An innermost size that leaves a remainder after whole vectors, or after whole tiles, or
+    /// none.
     Tail,
     /// More than 65,536 elements.
     Large,
-    /// One axis, and so an index, past 65,536.
+    /// One axis longer than 65,536, so that an index needs more than 16 bits.
     Long,
-    /// A sum that outgrows a narrower accumulator.
+    /// A sum so long that it goes wrong in a narrower accumulator than the specification's.
     Sum,
     /// The level's highest rank.
     Deep,
@@ -30,7 +31,8 @@ pub(super) enum Purpose {
     Special,
     /// Nothing but constants, for a compiler to fold: ordinary, special, or of one value each.
     Folded,
-    /// Special values with a constant of 0, 1 or -1, which a compiler may think it can drop.
+    /// Special values with a constant operand of 0, 1 or -1, which a compiler may wrongly fold
+    /// away.
     Neutral,
     /// Inputs in place of compile-time constants, as EXT-DYNAMIC allows.
     Dynamic,
@@ -63,13 +65,16 @@ impl Purpose {
         format!("{self:?}").to_ascii_lowercase()
     }
 
-    /// The number of tests with this purpose. What does not depend on the types is tried in full only
-    /// for the operator's `leading` combination.
+    /// The number of tests with this purpose. Purposes that do not depend on the types are tested
+    /// in full only for a `leading` type combination, of which each profile has one.
     pub fn variants(self, op: Op, types: &Combination, leading: bool) -> usize {
-        let (operator, kind) = (op.operator(), op.kind());
+        let operator = op.operator();
+        let kind = op.kind();
         let is_float = types.iter().flatten().any(|dtype| dtype.is_float());
-        let (is_fft, is_control) = (kind == Kind::Fft, kind.is_control_flow());
-        let (is_window, sums) = (kind.has_window(), kind.is_dot_product());
+        let is_fft = kind == Kind::Fft;
+        let is_control = kind.is_control_flow();
+        let is_window = kind.has_window();
+        let sums = kind.is_dot_product();
         let is_search = matches!(kind, Kind::Search(_));
         let has_axis = is_search
             || matches!(kind, Kind::Reduction(_))
@@ -123,7 +128,8 @@ impl Purpose {
     }
 }
 
-/// Four windows of any kind, and three common ones.
+/// The plain variants of a window operator: four random windows, and three that are common in
+/// networks.
 pub(super) const WINDOW_VARIANTS: usize = 7;
 /// The axes of all the ranks from 1 to 6.
 const BROADCAST_AXES: usize = 21;

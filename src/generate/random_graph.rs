@@ -19,14 +19,14 @@ use crate::ops::{Attributes, Feature, Features, Op, Version};
 use crate::tensor::{DType, Tensor};
 
 const MOST_ELEMENTS: usize = 6000;
-/// How often a node is drawn before the graph goes on without it.
+/// How many random nodes are tried before a step gives up.
 const DRAWS: usize = 12;
 
-/// How well a tensor's elements in a conforming implementation are known.
+/// How closely a conforming implementation's values for a tensor must match ours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Trust {
     Exact,
-    /// They follow an inexact operator, and are near ours.
+    /// They come after an inexact operator, so they are close to ours but may differ.
     Near,
     /// They may be huge, infinite or NaN.
     Wild,
@@ -50,13 +50,13 @@ struct Grower<'a> {
     /// The profiles and extensions that the graph may use.
     target: Features,
     test_builder: TestBuilder,
-    /// What later nodes may read.
+    /// The tensors that later nodes may read.
     held: Vec<Held>,
-    /// The outputs, other than the tensors that nothing reads.
+    /// The tensors chosen as outputs. Any tensor that no node reads becomes one too.
     exposed: Vec<ValueId>,
 }
 
-/// The graph of this number, which chooses its motif and what it may use.
+/// Makes a random graph. `number` chooses its first motif, and its profiles and extensions.
 pub(super) fn graph(
     number: usize,
     version: Version,
@@ -111,12 +111,14 @@ impl Grower<'_> {
 
     fn grow(&mut self) -> Option<()> {
         let newest = self.held.len().checked_sub(1);
-        let (motif, choice) = (&MOTIFS[self.rng.below(MOTIFS.len())], self.rng.below(16));
+        let motif = &MOTIFS[self.rng.below(MOTIFS.len())];
+        let choice = self.rng.below(16);
         match (choice, newest) {
             (0 | 1, _) | (_, None) => {
                 let purpose = if choice == 0 { Purpose::Folded } else { Purpose::Plain };
                 (0..DRAWS * 4).find_map(|_| {
-                    let (op, rank) = (self.any_op(), self.rng.size(1..=4));
+                    let op = self.any_op();
+                    let rank = self.rng.size(1..=4);
                     self.start(op, rank, purpose, &[])
                 })
             }
@@ -138,8 +140,9 @@ impl Grower<'_> {
     fn any_op(&mut self) -> Op {
         loop {
             let op = self.rng.pick(Op::ALL);
-            let is_apart = matches!(op.kind(), Kind::Constant | Kind::Custom | Kind::Variable(_));
-            if !is_apart && !op.is_shape_operator() {
+            let is_excluded =
+                matches!(op.kind(), Kind::Constant | Kind::Custom | Kind::Variable(_));
+            if !is_excluded && !op.is_shape_operator() {
                 return op;
             }
         }
@@ -155,7 +158,7 @@ impl Grower<'_> {
             .collect()
     }
 
-    /// Adds a node on new operands, whose output the first of `next` can read.
+    /// Adds a node on new operands, with an output type that the first operator of `next` can read.
     fn start(&mut self, op: Op, rank: usize, purpose: Purpose, next: &[Op]) -> Option<()> {
         let mut requests = self.requests(op, purpose);
         if let Some(&next) = next.first() {
@@ -186,14 +189,15 @@ impl Grower<'_> {
             self.requests(op, if is_constant { Purpose::Folded } else { Purpose::Plain });
         requests.retain(|request| request.read_type() == Some(data.dtype()));
         requests.first()?;
-        // A conversion there and back again is what compilers like to drop.
+        // Prefer a conversion back to the previous type, since compilers like to remove such pairs.
         let back = requests.iter().find(|request| request.types.iter().rev().eq(&origin));
         let request = back
             .filter(|_| !self.rng.one_in(3))
             .cloned()
             .unwrap_or_else(|| self.rng.pick(&requests));
         let position = usize::from(op == Op::CondIf);
-        let (shape, given) = (Some(data.shape().to_vec()), (position == 0).then(|| data.clone()));
+        let shape = Some(data.shape().to_vec());
+        let given = (position == 0).then(|| data.clone());
         let mut node = NodeRequest { shape, data: given, ..request.clone() }.make(self.rng)?;
         let mut sources = vec![None; node.inputs.len()];
         sources[position] = Some(source);
@@ -214,8 +218,9 @@ impl Grower<'_> {
         self.add(&node, &sources, &request.types)
     }
 
-    /// Perhaps a held tensor to take the place of an input. Or else, now and then, makes that
-    /// input a constant that a compiler may think it can leave out.
+    /// Chooses an earlier tensor to use as this input, or `None` to keep the node's own data.
+    /// Sometimes it replaces that data by a constant 0 or 1, which a compiler may wrongly fold
+    /// away.
     fn share(&mut self, node: &mut TestNode, input: usize) -> Option<usize> {
         let own = node.inputs[input].data.clone();
         if node.op.kind().is_pairwise() && self.rng.one_in(4) {
@@ -232,7 +237,8 @@ impl Grower<'_> {
         is_shared.then(|| self.rng.pick(&fitting))
     }
 
-    /// Adds the node if it is valid and can be judged. `sources` has the inputs that are held.
+    /// Adds the node if it is valid and can be judged. `sources` gives, for each input that is an
+    /// earlier tensor, its position in `held`.
     fn add(
         &mut self,
         node: &TestNode,
@@ -251,9 +257,10 @@ impl Grower<'_> {
         let test_graph = node.load().ok().filter(|_| can_take(node, trust))?;
         test_graph.graph.check_target(self.target).ok()?;
         let outputs = test_graph.run(self.options).ok()?;
-        let is_dull = !is_varied(&outputs[0], types);
-        // What a compiler can simplify, such as x - x, is worth having though it shows little.
-        if is_dull && (sources.is_empty() || !node.op.kind().is_pairwise()) {
+        let is_nearly_constant = !is_varied(&outputs[0], types);
+        // Drop a node whose output is nearly constant, unless a compiler may simplify it, as it may
+        // `x - x`.
+        if is_nearly_constant && (sources.is_empty() || !node.op.kind().is_pairwise()) {
             return None;
         }
 
@@ -261,11 +268,12 @@ impl Grower<'_> {
         let ids = self.test_builder.add(node, &known);
         sources.iter().flatten().for_each(|&source| self.held[source].is_read = true);
         let accuracy = node.accuracy();
-        // The verifier needs every inexact result, and the sign of a zero that is divided by.
-        // Some others are outputs too, so that a fusion cannot drop them.
+        // The verifier needs to see every inexact result, and the operand of RECIPROCAL, RSQRT and
+        // LOG, where the sign of a zero can matter. A few others become outputs too, to test that a
+        // fusion does not drop them.
         let is_exact =
             matches!(accuracy, Accuracy::Exact | Accuracy::Extremum | Accuracy::Unspecified);
-        if is_dull || !is_exact || self.rng.one_in(8) {
+        if is_nearly_constant || !is_exact || self.rng.one_in(8) {
             self.exposed.extend(&ids);
         }
         let has_pole = matches!(node.op, Op::Reciprocal | Op::Rsqrt | Op::Log);
@@ -280,8 +288,9 @@ impl Grower<'_> {
                 sources.get(i).copied().flatten().map(|source| self.held[source].is_constant);
             held.unwrap_or(input.binding == Binding::Constant)
         });
-        for (id, data) in ids.into_iter().zip(outputs).rev().filter(|_| !is_dull) {
-            let (trust, origin) = (trust.max(trust_in(&data)), types.clone());
+        for (id, data) in ids.into_iter().zip(outputs).rev().filter(|_| !is_nearly_constant) {
+            let trust = trust.max(trust_in(&data));
+            let origin = types.clone();
             self.held.push(Held { id, data, trust, is_constant, is_read: false, origin });
         }
         Some(())
@@ -308,7 +317,8 @@ impl Grower<'_> {
         node.derive_shapes();
 
         let variable = self.test_builder.bind(&Input::new(initial.clone(), Binding::Variable));
-        let (id, read) = (self.test_builder.readable(variable), self.held.len());
+        let id = self.test_builder.readable(variable);
+        let read = self.held.len();
         self.held.push(Held {
             id,
             data: initial,
@@ -329,7 +339,8 @@ fn trust_in(data: &Tensor) -> Trust {
     if is_tame { Trust::Exact } else { Trust::Wild }
 }
 
-/// Whether the node stays valid, and its rule applies, with any inputs that `trust` allows.
+/// Whether the node stays valid, and its accuracy rule still applies, when the implementation's
+/// inputs differ from ours as much as `trust` allows.
 fn can_take(node: &TestNode, trust: Trust) -> bool {
     let op = node.op;
     let own_rules = || op.operator().rules.iter().copied().flatten();

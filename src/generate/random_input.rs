@@ -14,17 +14,19 @@ use crate::tensor::{DType, Tensor, element_count, memory};
 
 /// Uniform elements for one of the graph's inputs, which depend on the seed and the input's name.
 /// Floats lie in [-1, 1). Integers of up to 16 bits cover their type; wider ones lie in [0, 128).
-/// Where a node has a rule for an operand that the input becomes, the elements keep to it.
+/// If a node restricts the values, as GATHER does its indices, the elements obey that too.
 pub(crate) fn random_input(
     graph: &Graph,
     value: &Value,
     seed: u64,
     max_bytes: u64,
 ) -> Result<Tensor> {
-    let (dtype, declared) = (value.dtype, &value.shape);
+    let dtype = value.dtype;
+    let declared = &value.shape;
     let unknown = || Error::Input(format!("its shape is {declared}, so it needs a file"));
     let shape = declared.as_static().ok_or_else(unknown)?;
-    // A lazy constant is made before the graph's memory is checked. Each draw is first held wide.
+    // Check the memory here, since a lazy constant is made before the graph's is checked. Each
+    // element also takes 8 bytes before it is narrowed.
     let bytes = element_count(shape).saturating_mul(8 + dtype.width());
     if bytes as u64 > max_bytes {
         let message = format!("making a random {dtype}{shape:?} takes more memory than the limit");
@@ -36,7 +38,8 @@ pub(crate) fn random_input(
         value.name.bytes().fold(0, |hash: u64, byte| hash.wrapping_mul(257) ^ u64::from(byte)),
     );
     let draws = (0..element_count(shape)).map(|_| rng.next_u32());
-    let (main, len) = (graph.main(), element_count(shape));
+    let main = graph.main();
+    let len = element_count(shape);
     let readers = main.find(&value.name).map(|id| main.readers(id, true)).unwrap_or_default();
     let allowed = readers.iter().filter_map(|reader| Allowed::by(main, reader, len));
     let allowed = allowed.reduce(Allowed::and);
@@ -69,7 +72,8 @@ impl Allowed {
         Self { least, most, distinct: 1 }
     }
 
-    /// What a reader of `len` elements allows, if it has a rule for them. The graph may be illegal.
+    /// The values that one node allows in this operand of `len` elements, or `None` if it has no
+    /// rule for them. The graph is not validated yet, so it may be illegal.
     fn by(
         block: &Block,
         &Reader { node, position, is_in_order }: &Reader,
@@ -120,13 +124,13 @@ impl Allowed {
         }
     }
 
-    /// A number for each draw. Rules that no numbers of this type can meet are passed over.
+    /// A number for each draw. If no number of this type meets the rules, they are ignored.
     fn draw(self, dtype: DType, draws: impl Iterator<Item = u32>) -> Vec<i64> {
         let (least, most) = match dtype {
             DType::Bool => (0, 1),
             DType::Int4 => (-7, 7),
             DType::Int8 | DType::Int16 => dtype.int_range().into_inner(),
-            // Floats have every whole number up to here.
+            // Small ranges, in which these floats hold every whole number exactly.
             _ if dtype.is_float() && dtype.bits() <= 8 => (0, 1),
             DType::Fp16 | DType::Bf16 => (0, 127),
             _ => (0, (self.distinct as i64 - 1).clamp(127, i32::MAX.into())),

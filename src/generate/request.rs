@@ -17,9 +17,9 @@ pub(super) struct NodeRequest {
     pub version: Version,
     pub purpose: Purpose,
     pub variant: usize,
-    /// The first operand's shape, if it is not for the recipe to choose.
+    /// The first operand's shape, or `None` to let the recipe choose it.
     pub shape: Option<Vec<usize>>,
-    /// Likewise its elements.
+    /// The first operand's elements, or `None` to let the recipe choose them.
     pub data: Option<Tensor>,
 }
 
@@ -77,7 +77,8 @@ impl NodeRequest {
         }
     }
 
-    /// The type of the tensor that the node works on: its first operand, but for a condition.
+    /// The type of the node's first operand, or int32 for control flow, whose blocks compute on
+    /// that.
     pub fn read_type(&self) -> Option<DType> {
         match self.op.kind() {
             Kind::Branch | Kind::Loop => Some(DType::Int32),
@@ -85,7 +86,7 @@ impl NodeRequest {
         }
     }
 
-    /// What the innermost size of the first operand is a multiple of.
+    /// The first operand's innermost size must be a multiple of this: the block size, or else 1.
     pub fn unit(&self) -> usize {
         let has_blocks = self.types.iter().flatten().any(|dtype| dtype.block_values().is_some());
         if has_blocks || self.named("scale_t").is_some() { BLOCK_SIZE } else { 1 }

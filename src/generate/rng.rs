@@ -7,8 +7,8 @@ use rand_chacha::rand_core::{Rng, SeedableRng};
 
 use crate::numeric::exp2;
 
-/// The choices of one test. They depend on the seed and the test's name alone, so neither a filter
-/// nor the order in which threads work can change a test.
+/// The random number generator of one test. It depends only on the seed and the test's name, so
+/// neither a filter nor the order in which threads work can change a test.
 pub(super) struct Random(ChaCha8Rng);
 
 impl Random {

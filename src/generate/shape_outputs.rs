@@ -1,7 +1,9 @@
-//! A graph's outputs must be tensors, so the test of a shape operator shows its result in some.
+//! A graph cannot output a `shape_t`, so the test of a shape operator turns its result into
+//! tensors.
 //!
-//! The shape is the `start` of a SLICE of a Boolean table that is true in one place. Where that
-//! place ends up in the output tells the entries. Booleans are in both profiles.
+//! The shape is used as the `start` of a SLICE of a Boolean table that is true only at its centre.
+//! The position of that element in the output then shows the shape's entries. Booleans are used
+//! because both profiles have them.
 
 use super::test_node::{Binding, Input, TestBuilder};
 use super::values::list;
@@ -9,9 +11,11 @@ use crate::graph::ValueId;
 use crate::ops::{Attributes, Op};
 use crate::tensor::{DType, Tensor, element_count};
 
-/// The entries of a tested CONST_SHAPE are less than this. TOSA 1.0 has no operator to take it apart.
+/// The entries of a tested CONST_SHAPE are less than this. TOSA 1.0 cannot slice a shape, so all
+/// the entries index one table, which must stay small.
 pub(super) const CONSTANT_ENTRIES: usize = 3;
-/// Other entries are shown modulo this prime, which also tells the powers of two apart.
+/// The other operators' entries are shown modulo this prime, which keeps EXP2_SHAPE's results
+/// distinct.
 const MODULUS: usize = 251;
 
 impl TestBuilder {
@@ -21,7 +25,8 @@ impl TestBuilder {
         if op == Op::ConstShape {
             return vec![self.window(shape, len, CONSTANT_ENTRIES)];
         }
-        let (one, modulus) = (self.constant(list(DType::Int32, &[1])), self.entries(&[MODULUS]));
+        let one = self.constant(list(DType::Int32, &[1]));
+        let modulus = self.entries(&[MODULUS]);
         let show_entry = |position| {
             let position = self.constant(list(DType::Int32, &[position as i64]));
             let entry = self.node(Op::SliceShape, &[shape, position, one], DType::Shape, &[1]);
@@ -31,7 +36,8 @@ impl TestBuilder {
         (0..len).map(show_entry).collect()
     }
 
-    /// The SLICE of `size` along each of `rank` axes, from a `start` whose entries are below that.
+    /// A SLICE of `size` elements along each of `rank` axes. The entries of `start` must be below
+    /// `size`.
     fn window(&mut self, start: ValueId, rank: usize, size: usize) -> ValueId {
         let centre_is_true = |flags: &mut [u8]| flags[flags.len() / 2] = 1;
         let table = Tensor::filled(DType::Bool, &vec![2 * size - 1; rank], centre_is_true);

@@ -22,7 +22,7 @@ const FORMAT_VERSION: u32 = 1;
 const MANIFEST: &str = "manifest.json";
 const COVERAGE: &str = "coverage.json";
 /// How many random graphs in a row the filters may refuse before the search ends.
-const PATIENCE: usize = 2000;
+const MOST_REFUSED_IN_A_ROW: usize = 2000;
 
 /// The kinds of test, which are never mixed in one suite.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -127,7 +127,8 @@ impl GenerateJob {
     }
 
     fn cases(&self, options: &Options) -> Result<Vec<Case>> {
-        // Other implementations need not know our custom operators, so they must be asked for.
+        // Other implementations need not have our custom operators, so they are tested only if
+        // named.
         let named = &self.selection.ops;
         let is_chosen =
             |op: &Op| named.is_empty() && op.kind() != Kind::Custom || named.contains(op);
@@ -162,9 +163,10 @@ impl GenerateJob {
         if self.selection.is_everything() {
             return Ok(all.take(count).collect());
         }
-        let (mut chosen, mut refused) = (Vec::new(), 0);
+        let mut chosen = Vec::new();
+        let mut refused = 0;
         for case in all {
-            if chosen.len() == count || refused == PATIENCE {
+            if chosen.len() == count || refused == MOST_REFUSED_IN_A_ROW {
                 break;
             }
             refused += 1;
@@ -176,8 +178,9 @@ impl GenerateJob {
         Ok(chosen)
     }
 
-    /// A node whose run is interrupted looks like one that does not fit, and is left out. So what was
-    /// made during an interrupt is not the seed's test.
+    /// Makes a case's test, unless there was an interrupt. The generator takes an interrupted node
+    /// for an invalid one and leaves it out, so the test would differ from the one that the seed
+    /// defines.
     fn make(&self, case: &Case, options: &Options) -> Result<Option<Test>> {
         let made = case.make(self.seed, options);
         options.check_interrupt().and(made)
@@ -209,7 +212,7 @@ impl GenerateJob {
             return Ok(CaseStatus::Filtered);
         }
         if self.overwrites {
-            // An earlier suite's reports stop being true with the first test that is replaced.
+            // Remove the earlier suite's reports, which are out of date once any test is replaced.
             [MANIFEST, COVERAGE].iter().try_for_each(|file| remove_if_there(&folder.join(file)))?;
         }
         write(case, &test, (&graph, self.mlir), &folder.join(&case.name), self.with_expected)?;

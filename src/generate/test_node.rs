@@ -62,7 +62,7 @@ pub(super) struct TestNode {
     pub outputs: Vec<Output>,
     /// The blocks that control flow calls, by name.
     pub blocks: Vec<(String, GraphBuilder)>,
-    /// How often the node is in the graph: more than once only to break a rule.
+    /// How many times the node appears in the graph: more than once only to break a rule.
     pub copies: usize,
 }
 
@@ -195,7 +195,8 @@ impl TestBuilder {
         }
     }
 
-    /// Adds a node, and gives its outputs. Those of its inputs that are `known` are in the graph.
+    /// Adds a node, and returns its outputs. `known` has the ids of inputs that are already in the
+    /// graph.
     pub fn add(&mut self, node: &TestNode, known: &[Option<ValueId>]) -> Vec<ValueId> {
         let inputs: Vec<ValueId> = (node.inputs.iter().enumerate())
             .map(|(i, input)| known.get(i).copied().flatten().unwrap_or_else(|| self.bind(input)))

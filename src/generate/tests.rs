@@ -1,4 +1,4 @@
-//! Every generated test does on both executors what it says.
+//! Checks that generated tests pass, or break their rule, on both executors.
 
 use std::collections::BTreeSet;
 
@@ -72,8 +72,8 @@ fn every_rule_is_tripped_on_both_executors() {
     let executors = executors();
     let trip = |case: &Case| {
         let CaseKind::Broken(rule, requests) = &case.kind else { unreachable!() };
-        let (test, name) =
-            (case.make(1, &executors[0]).unwrap()?, requests[0].op.rule_name(rule.name));
+        let test = case.make(1, &executors[0]).unwrap()?;
+        let name = requests[0].op.rule_name(rule.name);
         for options in &executors {
             let error = test.test_graph.run(options).expect_err(&case.name);
             let fault = error.fault().unwrap_or_else(|| panic!("{}: {error}", case.name));

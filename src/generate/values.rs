@@ -7,7 +7,7 @@ use crate::numeric::{FloatFormat, exp2};
 use crate::ops::spec::types::Combination;
 use crate::tensor::{DType, Tensor, element_count};
 
-/// The ordinary values of an operand. Integers read `ints`, and floats the rest.
+/// The ordinary values of an operand: `ints` if it has an integer type, and otherwise `floats`.
 #[derive(Clone, Debug)]
 pub(super) struct Domain {
     /// Narrowed to the type's own range.
@@ -119,7 +119,7 @@ fn special_floats(dtype: DType, format: &FloatFormat) -> Vec<f64> {
     }
     let mut magnitudes = vec![0.0, most, 1.0, normal, format.ulp(normal), 0.5, 1.5, 2.5];
     magnitudes.extend([1.0 + format.ulp(1.0), format.ulp(1.0) / 2.0]);
-    // One NaN or infinity in a block would hide all its neighbours.
+    // In a block-scaled type, one NaN or infinity would wipe out the other values of its block.
     let is_plain = dtype.block_values().is_none();
     let infinity = (is_plain && format.has_infinity()).then_some(f64::INFINITY);
     let signed = infinity.into_iter().chain(magnitudes).flat_map(|x| [-x, x]);
@@ -148,10 +148,13 @@ impl Random {
         })
     }
 
-    /// Special values, from a short palette for each position along the last axis. Whatever works
-    /// along the other axes then meets each value alone, beside the first, and in mixtures.
+    /// A tensor of special values, in which each column (position on the last axis) draws from a
+    /// short list of its own. The first columns each have one special value, the next pair each
+    /// with the most troublesome one, and the rest mix values at random. So a reduction or a pool
+    /// over the other axes meets every case.
     pub fn palettes(&mut self, dtype: DType, shape: &[usize], domain: &Domain) -> Tensor {
-        let (all, columns) = (specials(dtype, domain), *shape.last().unwrap_or(&1));
+        let all = specials(dtype, domain);
+        let columns = *shape.last().unwrap_or(&1);
         let palette = |column: usize| match column / all.len() {
             0 => vec![all[column]],
             1 => vec![all[0], all[column % all.len()]],
@@ -188,14 +191,16 @@ impl Random {
         values
     }
 
-    /// A number of `width` bits that ends in a 1 and some zeros, or is next to such a one.
+    /// A number of `width` bits that ends in a 1 and then zeros, so is a tie when rounded at that
+    /// bit, or a neighbour of such a number.
     fn near_tie(&mut self, width: usize) -> i64 {
-        let (value, zeros) = ((self.bits() | 1 << 63) >> (64 - width), self.below(width));
+        let value = (self.bits() | 1 << 63) >> (64 - width);
+        let zeros = self.below(width);
         ((value >> zeros | 1) << zeros) as i64 - self.pick(&[0, 0, 1, -i64::from(zeros > 0)])
     }
 }
 
-/// Whether a tensor has more values than saturation alone would give it.
+/// Whether a tensor has more distinct values than saturation alone would give it.
 pub(super) fn is_varied(tensor: &Tensor, types: &Combination) -> bool {
     let has_bool = types.contains(&Some(DType::Bool)) || tensor.dtype() == DType::Bool;
     let needed = if has_bool { 2 } else { 3 }.min(tensor.len().div_ceil(4));

@@ -24,7 +24,8 @@ fn graph_file(mlir: Option<MlirSyntax>) -> &'static str {
     if mlir.is_some() { "test.mlir" } else { "test.tosa" }
 }
 
-/// The bytes of the test's graph, unless files cannot hold what breaks its rule.
+/// The bytes of the test's graph. `None` for a test that breaks a rule, if its inputs cannot be
+/// stored or the graph would not break the same rule when read back.
 pub(super) fn serialize(
     test: &Test,
     mlir: Option<MlirSyntax>,
@@ -56,7 +57,7 @@ fn is_stored(value: &graph::Value, data: &Tensor) -> bool {
     value.shape.admits(data.shape())
 }
 
-/// Whether an input is as large as only a test of the level's limit needs.
+/// Whether an input is so large that it only occurs in a test of the level's size limit.
 fn is_huge(value: &graph::Value) -> bool {
     value.shape.as_static().is_some_and(|shape| element_count(shape) >= 1 << 20)
         && value.dtype.block_values().is_none()

@@ -20,7 +20,7 @@ fn control_flow(mutator: &mut Mutator, rule: &str) -> Option<()> {
     let node = &mut mutator.node;
     match (rule, node.op.kind()) {
         ("condition_is_one_bool", Kind::Branch) => mutator.fill(0, &[2], Number::Int(1))?,
-        // The condition and the body take the same inputs, so each can stand for the other.
+        // The condition and the body take the same inputs, so one block can replace the other.
         ("condition_is_one_bool", _) => node.blocks[0].1 = node.blocks[1].1.clone(),
         ("block_outputs_match", Kind::Loop) => node.blocks[1].1 = node.blocks[0].1.clone(),
         ("block_outputs_match", _) => node.outputs[0].dtype = DType::Int16,
@@ -45,8 +45,8 @@ fn never() -> Tensor {
     tensor(DType::Bool, &[], &mut |_| Number::Int(0))
 }
 
-/// Makes a node whose blocks, `depth` deep, only hand on one tensor: an operator in them would
-/// break the same rule first.
+/// Makes the node's blocks, nested `depth` deep, pass one tensor through unchanged. They must not
+/// compute on it, or that operator would break the rule before this node does.
 fn pass_through(node: &mut TestNode, dtype: DType, shape: &[usize], depth: usize) {
     let is_held = shape[0] <= 1;
     let data = tensor(dtype, if is_held { shape } else { &[BLOCK_SIZE] }, &mut |_| Number::Int(1));

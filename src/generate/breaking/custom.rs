@@ -21,7 +21,7 @@ macro_rules! rules {
     };
 }
 
-/// Each operator with its rules. A custom operator has no tables to take them from.
+/// Each custom operator with its rules, which are listed here because it has no operator table.
 pub(in crate::generate) const OPERATORS: [(&str, &[Rule]); 5] = [
     rules!("gather_axis": "same_type" "input_rank" "axis_in_range"; "index_in_range"),
     rules!("range": "not_empty" "step_not_zero" "step_sign" "quantised_integer" "scale_positive"
@@ -57,7 +57,8 @@ pub(super) fn change(mutator: &mut Mutator, rule: &str) -> Option<()> {
             Some(())
         }
         "supported_types" => {
-            let (dtype, outputs) = (mutator.node.outputs[0].dtype, &mut mutator.node.outputs);
+            let dtype = mutator.node.outputs[0].dtype;
+            let outputs = &mut mutator.node.outputs;
             outputs[0].dtype = DType::Int48;
             for input in mutator.node.inputs.iter_mut().filter(|input| input.data.dtype() == dtype)
             {

@@ -56,7 +56,8 @@ fn overflow(mutator: &mut Mutator) -> Option<()> {
     match mutator.node.op {
         Op::Mul => mutator.start_with("shift", &[1]).filter(|()| dtype == DType::Int32)?,
         Op::ReduceSum => mutator.remake(vec![2, 1])?,
-        // 2^17 products of -128 and -128 make 2^31, as 2^16 + 1 values of -32768 go below -2^31.
+        // Long enough to overflow int32: 2^17 products of -128 and -128 make 2^31. For the pool,
+        // more than 2^16 values of -32768 sum to less than -2^31.
         Op::MatMul | Op::MatMulT => mutator.remake(vec![1, 1, 140_000])?,
         Op::AvgPool2d | Op::AvgPool2dAdaptive => {
             mutator.remake(vec![1, 257, 256, 1]).filter(|()| dtype == DType::Int16)?;

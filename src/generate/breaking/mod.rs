@@ -1,7 +1,7 @@
-//! For each rule, a node that breaks it and, as far as can be, no other.
+//! For each rule, a node that breaks it and, if possible, no other rule.
 //!
-//! The start is the operator's least valid node. One change is made to it, and the shapes of the
-//! outputs follow that change. Where the change depends on the operator, a few are tried in turn.
+//! We start from the operator's smallest valid node, make one change, and infer the output shapes
+//! again. Where the right change depends on the operator, several are tried in turn.
 
 mod attributes;
 mod control;
@@ -41,7 +41,7 @@ pub(super) fn broken(request: &NodeRequest, rule: Rule, rng: &mut Random) -> Opt
     })
 }
 
-/// The least node that has two axes to differ in, if the operator's rank is free.
+/// The smallest valid node. It has rank 2 if the operator allows, since some rules need two axes.
 pub(super) fn least(request: &NodeRequest, rng: &mut Random) -> Option<TestNode> {
     let matrix = NodeRequest { shape: Some(vec![1, request.unit()]), ..request.clone() };
     matrix.make(rng).or_else(|| request.make(rng))

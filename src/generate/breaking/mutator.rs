@@ -16,12 +16,12 @@ pub(super) struct Mutator<'a> {
 }
 
 impl Mutator<'_> {
-    /// The choice of this attempt.
+    /// The entry of `choices` for this attempt, or `None` once all have been tried.
     pub fn choose<T: Clone>(&self, choices: &[T]) -> Option<T> {
         choices.get(self.attempt).cloned()
     }
 
-    /// For a change that has no alternatives.
+    /// `None` after the first attempt, for a change that has no alternatives.
     pub fn once(&self) -> Option<()> {
         self.choose(&[()])
     }

@@ -20,7 +20,7 @@ pub(super) fn change(mutator: &mut Mutator, rule: &str) -> Option<()> {
         "list_length" => mutator.node.outputs.truncate(1),
         "supported_types" => retype(mutator)?,
         "max_rank" => raise_rank(mutator)?,
-        "input_rank" => misrank(mutator)?,
+        "input_rank" => give_wrong_rank(mutator)?,
         "input_shape" => {
             let input = mutator.attempt / 2;
             mutator.stretch(
@@ -70,7 +70,8 @@ fn prepend_axis(shape: &mut Vec<usize>) -> Option<()> {
     Some(())
 }
 
-/// Gives another type to all that has the first operand's or, failing that, to the output alone.
+/// Changes the type of every operand and output that has the first operand's type. Two of the later
+/// attempts change only the outputs.
 fn retype(mutator: &mut Mutator) -> Option<()> {
     use DType::{Bool, Fp32, Int8, Int16, Int32, Int48};
     let types = [Int8, Int16, Int32, Fp32, Bool, Int48, DType::Shape];
@@ -98,7 +99,7 @@ fn retype(mutator: &mut Mutator) -> Option<()> {
     Some(())
 }
 
-/// An operator of one fixed rank cannot have too high a one without also having the wrong one.
+/// Exceeds the level's highest rank. For an operator of fixed rank, that breaks its rank rule too.
 fn raise_rank(mutator: &mut Mutator) -> Option<()> {
     let mut shape = vec![1; Level::EightK.max().rank];
     shape.push(mutator.request.unit());
@@ -106,7 +107,7 @@ fn raise_rank(mutator: &mut Mutator) -> Option<()> {
         0 => mutator.remake(shape),
         1 => mutator.fill(0, &shape, Number::Int(1)),
         2 => {
-            // As a constant it would break the same rule of CONST.
+            // As a constant, the operand would break CONST's `max_rank` first.
             mutator.node.inputs.get_mut(1)?.binding = Binding::Input;
             mutator.fill(1, &shape, Number::Int(1))
         }
@@ -114,8 +115,8 @@ fn raise_rank(mutator: &mut Mutator) -> Option<()> {
     }
 }
 
-/// Each attempt takes the next input.
-fn misrank(mutator: &mut Mutator) -> Option<()> {
+/// Gives an input a rank that the operator does not take. Each attempt tries the next input.
+fn give_wrong_rank(mutator: &mut Mutator) -> Option<()> {
     match mutator.node.arguments().get(mutator.attempt)?.dims {
         Dims::Named(_) => mutator.reshape(mutator.attempt, &prepend_axis),
         Dims::MinRank(least) => {
@@ -131,8 +132,8 @@ fn misrank(mutator: &mut Mutator) -> Option<()> {
     }
 }
 
-/// Halves every innermost size of one block. No tensor of a block-scaled type has such a shape,
-/// so the inputs of those types keep their data.
+/// Halves every innermost axis that is one block long. A block-scaled tensor cannot be built with
+/// such a shape, so for those inputs only the declared shape changes.
 fn split_block(mutator: &mut Mutator) -> Option<()> {
     const HALF: usize = BLOCK_SIZE / 2;
     if mutator.attempt == 0 {
@@ -163,7 +164,7 @@ fn split_block(mutator: &mut Mutator) -> Option<()> {
     Some(())
 }
 
-/// Empties the first axis of as many inputs as it takes.
+/// Gives the first axis size 0. Each further attempt does so in one more input.
 fn empty(mutator: &mut Mutator) -> Option<()> {
     if mutator.attempt == 0 {
         let first = mutator.shape(0).filter(|shape| shape.len() > 2);
@@ -178,7 +179,7 @@ fn empty(mutator: &mut Mutator) -> Option<()> {
 
 /// Makes a huge output from small inputs or, failing that, declares huge inputs without their data.
 fn enlarge(mutator: &mut Mutator) -> Option<()> {
-    /// The bytes that are just too many.
+    /// The smallest size in bytes that exceeds the level's limit.
     const HUGE: usize = 1 << 31;
     match mutator.attempt {
         0 => mutator.start_with("multiples", &[1 << 16, 1 << 15]),

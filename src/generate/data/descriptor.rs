@@ -75,7 +75,7 @@ impl Entry {
     }
 
     fn operand(&self) -> Operand<'_> {
-        // A descriptor has no way to write the shape_t of a scalar but as a scalar.
+        // A descriptor writes the shape_t of a scalar, which has no entries, with the shape `[]`.
         let is_empty = self.data_type == DType::Shape && self.shape.is_empty();
         Operand {
             op: &self.op,
@@ -138,7 +138,8 @@ impl Entry {
 
     /// The block-scaled tensor with this entry's values and another's scales.
     fn with_scales(&self, other: &Self, max_bytes: usize) -> Result<Tensor> {
-        let (operand, value_type) = (self.operand(), self.data_type);
+        let operand = self.operand();
+        let value_type = self.data_type;
         if !matches!(self.generator, Generator::PseudoRandom | Generator::DotProduct) {
             return Tensor::block_scaled(&self.tensor(max_bytes)?, &other.tensor(max_bytes)?);
         }

@@ -34,8 +34,8 @@ pub(crate) struct DotProduct {
 }
 
 impl DotProduct {
-    /// For the `*_BLOCK_SCALED` operators, `operand` is a block-scaled tensor in the place that
-    /// it has in the plain operator, values and scales together.
+    /// Makes the data of `operand`. For a `*_BLOCK_SCALED` operator, pass its values and scales as
+    /// one block-scaled operand, at the position that it has in the plain operator.
     pub fn tensor(&self, operand: &Operand) -> Result<Tensor> {
         if self.s > 5 || self.ks == 0 {
             return Err(Error::Input(format!("there is no set {} with ks {}", self.s, self.ks)));
@@ -58,7 +58,8 @@ impl DotProduct {
         let Operand { op, position, shape, .. } = *operand;
         let along =
             |axis: usize| (0..shape.len()).map(move |i| if i == axis { shape[i] } else { 1 });
-        let (rank, kernel) = (shape.len(), self.kernel.as_slice());
+        let rank = shape.len();
+        let kernel = self.kernel.as_slice();
         let window = match (op.trim_end_matches("_BLOCK_SCALED"), position, shape, kernel) {
             ("CONV2D" | "TRANSPOSE_CONV2D", 0, &[_, _, _, c], &[kh, kw])
             | ("CONV2D" | "TRANSPOSE_CONV2D", 1, &[_, kh, kw, c], _)

@@ -14,7 +14,8 @@ pub(crate) struct FixedData {
 
 impl FixedData {
     pub fn tensor(&self, operand: &Operand) -> Result<Tensor> {
-        let (given, shape) = (self.data.len(), operand.shape);
+        let given = self.data.len();
+        let shape = operand.shape;
         if given != 1 && given != element_count(shape) {
             return Err(Error::Input(format!("{given} values do not fill the shape {shape:?}")));
         }

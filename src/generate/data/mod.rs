@@ -52,7 +52,7 @@ impl Operand<'_> {
         }
     }
 
-    /// The tensor of successive values of `next`, which keep their low bits.
+    /// The tensor of successive values of `next`, each wrapped to the type's width.
     fn ints(&self, mut next: impl FnMut() -> i64) -> Tensor {
         let unused = match self.dtype {
             DType::Bool => 0,
@@ -112,7 +112,8 @@ fn in_blocks(dtype: DType, shape: &[usize], fill: &mut dyn FnMut(&mut [f64])) ->
     Tensor::block_scaled(&values, &Tensor::from_vec(DType::Fp8UE8M0, &scale_shape, scales))
 }
 
-/// Rounds as Arm's generators do: to fp32 first. A scale drops its sign, and its ties go down.
+/// Rounds as Arm's generators do, through fp32. An fp8ue8m0 scale loses its sign, and ties round
+/// down.
 fn narrow(format: &FloatFormat, x: f64) -> f64 {
     let x = x as f32;
     if *format != FloatFormat::FP8UE8M0 {

@@ -71,7 +71,7 @@ fn bad_end(text: &str, needed: &str) -> Error {
     Error::Input(format!("{} in the range is no {needed}", Quoted(text)))
 }
 
-/// Each row is the start of a shuffle of the range, because SCATTER may not repeat an index.
+/// SCATTER may not repeat an index, so each row is the start of a new shuffle of the range.
 fn distinct_rows(operand: &Operand, low: i64, high: i64, rng: &mut Twister<64>) -> Result<Tensor> {
     let count = usize::try_from(high.abs_diff(low)).unwrap_or(usize::MAX).saturating_add(1);
     let &[rows, width] = operand.shape else {
@@ -104,8 +104,8 @@ struct Interval {
     density: f64,
 }
 
-/// A narrow range is uniform. In a wide one, two thirds of the values are within 1000 of the
-/// middle and one third within 1; else nearly all would have the largest exponents.
+/// A narrow range is sampled uniformly. In a wide one, nearly all uniform values would have the
+/// largest exponents. So there, two thirds are within 1000 of the middle, and one third within 1.
 enum FloatDistribution {
     Uniform { low: f64, width: f64 },
     Centred([Interval; 6]),

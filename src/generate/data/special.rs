@@ -59,7 +59,9 @@ impl Special {
 
 /// Arm's NaN is the canonical one with its last bit set, in the formats narrower than fp32.
 fn with_odd_nans(tensor: Tensor, format: &FloatFormat) -> Tensor {
-    let (dtype, shape, nan) = (tensor.dtype(), tensor.shape(), format.encode(f64::NAN));
+    let dtype = tensor.dtype();
+    let shape = tensor.shape();
+    let nan = format.encode(f64::NAN);
     match dtype {
         DType::Fp16 | DType::Bf16 => {
             let codes = tensor.elements::<u16>().iter().map(|&c| c | u16::from(c == nan as u16));

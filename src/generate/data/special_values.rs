@@ -38,7 +38,7 @@ pub(super) enum Value {
     SubnormalMin,
     Infinity,
     NaN,
-    /// The least that makes `Max` overflow.
+    /// One ulp of `Max`, so adding it to `Max` overflows.
     UlpOfMax,
     /// The largest shift that the type allows.
     MaxShift,

@@ -1,6 +1,6 @@
 //! Control flow, variables and CONST.
 //!
-//! The blocks compute on int32, since no accuracy rule reaches into them.
+//! The blocks compute on int32, since the specification gives no error bound for a whole block.
 
 use crate::generate::maker::NodeMaker;
 use crate::generate::purpose::Purpose;
@@ -13,14 +13,16 @@ use crate::tensor::{DType, Tensor};
 const INT32: DType = DType::Int32;
 
 pub(super) fn constant(maker: &mut NodeMaker) -> Option<()> {
-    let (dtype, shape) = (maker.dtype(), maker.any_shape(0)?);
+    let dtype = maker.dtype();
+    let shape = maker.any_shape(0)?;
     let data = Some(maker.elements(dtype, &shape, &Domain::ANY));
     maker.node.outputs.push(Output { data, ..Output::new(dtype, &shape) });
     Some(())
 }
 
 pub(super) fn variable(maker: &mut NodeMaker) -> Option<()> {
-    let (dtype, shape) = (maker.dtype(), maker.any_shape(0)?);
+    let dtype = maker.dtype();
+    let shape = maker.any_shape(0)?;
     let mut output = Output::new(dtype, &shape);
     if maker.op != Op::Variable {
         maker.operand(&shape, &Domain::ANY);
@@ -121,7 +123,8 @@ pub(super) fn while_loop(maker: &mut NodeMaker) -> Option<()> {
     let iterations = if maker.purpose == Purpose::Plain { maker.cycle(&[3, 0, 1, 11]) } else { 2 };
     maker.push(scalar(INT32, iterations));
     shapes.push(&[]);
-    let (names, last) = (["cond", "body"].map(|role| block_name(maker, role)), shapes.len() - 1);
+    let names = ["cond", "body"].map(|role| block_name(maker, role));
+    let last = shapes.len() - 1;
 
     let (mut cond, inputs) = block(&shapes);
     let zero = cond.constant("zero", scalar(INT32, 0));

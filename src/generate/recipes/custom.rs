@@ -11,7 +11,8 @@ use crate::ops::custom::builtin::{DOMAIN, NUMBERS};
 use crate::tensor::{DType, element_count};
 
 pub(super) fn custom(maker: &mut NodeMaker) -> Option<()> {
-    let (dtype, shape) = (maker.dtype(), maker.any_shape(1)?);
+    let dtype = maker.dtype();
+    let shape = maker.any_shape(1)?;
     let attributes = match maker.custom {
         "gather_axis" => gather_axis(maker, &shape),
         "range" => range(maker, element_count(&shape)),

@@ -9,7 +9,8 @@ use crate::ops::{Op, Version};
 use crate::tensor::{DType, Tensor};
 
 pub(super) fn unary(maker: &mut NodeMaker) -> Option<()> {
-    let (dtype, least_rank) = (maker.dtype(), usize::from(maker.unit() > 1));
+    let dtype = maker.dtype();
+    let least_rank = usize::from(maker.unit() > 1);
     let out_type = maker.named("out_t");
     let to_integer = out_type.is_some_and(|out| !out.is_float() && out != DType::Bool);
     let domain = match maker.op {
@@ -19,7 +20,7 @@ pub(super) fn unary(maker: &mut NodeMaker) -> Option<()> {
         Op::Cast => Domain::ANY.or(Floats::Signed(-2, 7)),
         _ => Domain::ANY,
     };
-    // Special values go to the operator's attributes in turn, but one sweep of a type is enough.
+    // Only the first special variant sweeps the type's values. The others vary the attributes.
     if maker.purpose == Purpose::Special
         && maker.variant == 0
         && maker.unit() == 1
@@ -98,7 +99,8 @@ pub(super) fn table(maker: &mut NodeMaker) -> Option<()> {
 
 /// The binary operators, the comparisons and SELECT.
 pub(super) fn broadcasting(maker: &mut NodeMaker) -> Option<()> {
-    let (count, dtype) = (if maker.op == Op::Select { 3 } else { 2 }, maker.dtype());
+    let count = if maker.op == Op::Select { 3 } else { 2 };
+    let dtype = maker.dtype();
     let mut shift = 0;
     match maker.op {
         Op::Maximum | Op::Minimum => maker.choose_nan_mode(),
@@ -157,7 +159,8 @@ fn special_pairs(op: Op, dtype: DType, second: &Domain, shift: i64) -> Vec<[Numb
     let fits = |x: i128| i64::try_from(x).is_ok_and(|x| dtype.int_range().contains(&x));
     let is_valid = |&[a, b]: &[Number; 2]| match (op, a, b) {
         (Op::Pow, Number::Float(x), Number::Float(y)) => {
-            // With a huge exponent the error bound is a NaN, which Arm's verifier lets nothing meet.
+            // A huge exponent makes the error bound a NaN, and then Arm's verifier rejects every
+            // result.
             x.is_finite() && y.abs() < 4.0 && (x > 0.0 || x == 0.0 && y > 0.0)
         }
         (_, Number::Int(a), Number::Int(b)) => match (op, i128::from(a), i128::from(b)) {
@@ -173,7 +176,9 @@ fn special_pairs(op: Op, dtype: DType, second: &Domain, shift: i64) -> Vec<[Numb
     pairs.filter(is_valid).collect()
 }
 
-/// Those of `pairs` that have the variant's constant on its side, or 2 if that one is never valid.
+/// Adds operands of which one is a constant 0, 1 or -1. The variant chooses the value and the side,
+/// and the other operand's values come from `pairs`. If no pair has that constant, as for a
+/// division by 0, it is 2 instead.
 fn with_neutral(maker: &mut NodeMaker, pairs: &[[Number; 2]]) -> Option<()> {
     let (side, neutral) = [(1, 0.0), (1, 1.0), (0, 0.0), (0, 1.0), (1, -1.0)][maker.variant];
     let having = |value: f64| -> Vec<_> {
@@ -204,7 +209,8 @@ fn shapes(maker: &mut NodeMaker, count: usize) -> Option<Vec<Vec<usize>>> {
         && !maker.is_special()
     {
         let first = usize::from(maker.shape.is_some());
-        // The first axis always, so that every such test has a broadcast.
+        // Unless the first shape is given, always broadcast axis 0, so that every test has a
+        // broadcast.
         for axis in 0..shapes[0].len() {
             let keeper = if first == 1 { 0 } else { maker.rng.below(count) };
             for operand in (first..count).filter(|&operand| operand != keeper) {

@@ -25,7 +25,7 @@ fn axis(maker: &mut NodeMaker, rank: usize) -> usize {
     axis
 }
 
-/// What sizes along an axis are multiples of.
+/// Sizes along this axis must be a multiple of this. Only the last axis can have blocks.
 fn step(maker: &NodeMaker, shape: &[usize], axis: usize) -> usize {
     if axis + 1 == shape.len() { maker.unit() } else { 1 }
 }
@@ -66,8 +66,10 @@ pub(super) fn concat(maker: &mut NodeMaker) -> Option<()> {
 }
 
 pub(super) fn pad(maker: &mut NodeMaker) -> Option<()> {
-    let (dtype, rank) = (maker.dtype(), input(maker, 1)?.len());
-    // Zeros around an image are what a compiler may merge into the window that follows.
+    let dtype = maker.dtype();
+    let rank = input(maker, 1)?.len();
+    // In a random graph, mostly pad the image with zeros, which a compiler may merge into the next
+    // node.
     let is_border = rank == 4 && maker.shape.is_some() && !maker.variant.is_multiple_of(4);
     let most = |i| if is_border { usize::from((2..6).contains(&i)) } else { 2 };
     let padding: Vec<usize> = (0..2 * rank).map(|i| up_to(maker, most(i))).collect();
@@ -80,7 +82,7 @@ pub(super) fn pad(maker: &mut NodeMaker) -> Option<()> {
     Some(())
 }
 
-/// The new shape deals out the prime factors of the size anew.
+/// The new shape spreads the prime factors of the element count over its axes at random.
 pub(super) fn reshape(maker: &mut NodeMaker) -> Option<()> {
     let mut shape = input(maker, usize::from(maker.unit() > 1))?;
     if maker.purpose != Purpose::Least {

@@ -1,7 +1,7 @@
 //! For each operator, how to choose attributes and operands that follow its rules.
 //!
-//! A recipe starts from the first operand's shape. That lets it serve both the operator's own
-//! tests, where it chooses the shape, and random graphs, where an earlier node has.
+//! A recipe starts from the first operand's shape. In an operator's own tests it chooses that
+//! shape, and in a random graph it takes the shape of an earlier node's output.
 
 mod control;
 mod custom;
@@ -26,13 +26,13 @@ impl NodeRequest {
     /// the data may yet break a rule.
     pub(super) fn make(&self, rng: &mut Random) -> Option<TestNode> {
         let mut maker = NodeMaker::new(self, rng);
-        follow(&mut maker)?;
+        apply_recipe(&mut maker)?;
         Some(maker.finish())
     }
 }
 
 /// Fills in the node, or gives `None` if the operator cannot take the given first operand.
-fn follow(maker: &mut NodeMaker) -> Option<()> {
+fn apply_recipe(maker: &mut NodeMaker) -> Option<()> {
     let recipe = match (maker.op.kind(), maker.op) {
         (_, Op::Concat) => layout::concat,
         (_, Op::Pad) => layout::pad,

@@ -9,7 +9,8 @@ use crate::ops::spec::{Combiner, Extreme, Kind};
 use crate::tensor::{DType, element_count};
 
 pub(super) fn reduce(maker: &mut NodeMaker) -> Option<()> {
-    let (kind, dtype) = (maker.op.kind(), maker.dtype());
+    let kind = maker.op.kind();
+    let dtype = maker.dtype();
     let mut shape = match maker.purpose {
         Purpose::Sum => vec![9, long_sum(sum_acc_type(dtype))],
         Purpose::Set => vec![35, maker.rng.size(20..=40), 31],
@@ -80,7 +81,7 @@ fn extremum(maker: &mut NodeMaker, shape: &[usize], axis: usize) {
     maker.push(tensor(dtype, shape, &mut |i| values[i]));
 }
 
-/// Makes the last element of the first line the one that counts, so that no tail can be dropped.
+/// Makes the last element of the first line decide its result, to catch a kernel that skips a tail.
 fn decide_at_the_end(
     values: &mut [Number],
     shape: &[usize],

@@ -36,7 +36,8 @@ pub(super) fn rescale(maker: &mut NodeMaker) -> Option<()> {
         .input_unsigned(input_unsigned)
         .output_unsigned(output_unsigned);
 
-    // Dividing by 4 or 8 makes many ties, and the shifts at which double rounding shows.
+    // Dividing by 4 or 8 gives many ties. With `scale32` those are shifts of 32 and 33, where
+    // double rounding applies.
     let has_ties = maker.purpose == Purpose::Special;
     let bits = match in_type.bits() {
         bits @ ..=16 if input_unsigned || !has_ties => bits,
@@ -50,11 +51,12 @@ pub(super) fn rescale(maker: &mut NodeMaker) -> Option<()> {
     let values = maker.node.inputs[0].data.to_vec().into_iter();
     let largest = values.map(|x| (extend(x) - extend(input_zp)).abs()).max().unwrap_or(0);
 
-    let (unit, value_bits) = (if scale32 { 30 } else { 14 }, i64::from((largest | 1).ilog2()) + 1);
+    let unit = if scale32 { 30 } else { 14 };
+    let value_bits = i64::from((largest | 1).ilog2()) + 1;
     let channels = if per_channel { shape[shape.len() - 1] } else { 1 };
     let (mut multipliers, mut shifts) = (Vec::new(), Vec::new());
     for _ in 0..channels {
-        // The largest values saturate, or nearly, and the others do not.
+        // Choose a scale at which the largest values saturate, or nearly do, and the others do not.
         let out_bits = i64::from(out_type.bits()).min(30) - maker.rng.int(1..=2);
         let shift = unit + if has_ties { maker.rng.int(2..=3) } else { value_bits - out_bits };
         multipliers.push(if has_ties {
@@ -74,10 +76,11 @@ pub(super) fn rescale(maker: &mut NodeMaker) -> Option<()> {
 
 /// A channel for each shift, with the largest values that it allows.
 fn every_shift(maker: &mut NodeMaker, out_type: DType) {
-    let (in_type, shifts) = (maker.dtype(), (2..=62).collect::<Vec<i64>>());
+    let in_type = maker.dtype();
+    let shifts = (2..=62).collect::<Vec<i64>>();
     let scale32 = in_type != DType::Int48;
-    let (multiplier_type, attributes) =
-        (if scale32 { DType::Int32 } else { DType::Int16 }, maker.node.attributes.clone());
+    let multiplier_type = if scale32 { DType::Int32 } else { DType::Int16 };
+    let attributes = maker.node.attributes.clone();
     maker.node.attributes = attributes.scale32(scale32).rounding_mode(Single).per_channel(true);
     let value_bits = |shift: i64| shift.min(in_type.bits().into()) - 1;
     let mut value = |i: usize| {

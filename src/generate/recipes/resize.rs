@@ -16,7 +16,8 @@ pub(super) fn resize(maker: &mut NodeMaker) -> Option<()> {
         }
     };
     let shape = maker.given_or(4..=4, chosen)?;
-    let (dtype, out_type) = (maker.dtype(), maker.named("out_t")?);
+    let dtype = maker.dtype();
+    let out_type = maker.named("out_t")?;
     let is_nearest = match dtype.is_float() {
         true => maker.unit() > 1 || maker.cycle(&[true, false]),
         false => dtype == out_type,
@@ -40,8 +41,8 @@ fn sampling(maker: &mut NodeMaker, size: i64, axis: usize) -> [i64; 4] {
         _ => {}
     }
     loop {
-        // Even numerators put samples halfway between two inputs. In 16-bit floats the weights of
-        // other ones are rounded, by more than the bound allows for.
+        // Even numerators put some samples halfway between two inputs. 16-bit floats get only
+        // powers of two: with other numerators, rounding the weights would exceed the error bound.
         let is_narrow = maker.dtype().is_float() && maker.dtype().bits() <= 16;
         let n =
             maker.rng.pick(if is_narrow { &[2, 4, 8][..] } else { &[2, 2, 3, 4, 6, 7, 64, 2048] });

@@ -10,7 +10,7 @@ use crate::tensor::{DType, Tensor, element_count};
 
 /// The length of a sum that shows whether an accumulator of this type was narrowed.
 pub(super) fn long_sum(acc_type: DType) -> usize {
-    // A sum in 16 bits would stall, as it may.
+    // A 16-bit accumulator may rightly stop growing in a long sum, so keep that sum short.
     if acc_type.bits() <= 16 { 64 } else { 4160 }
 }
 
@@ -30,10 +30,11 @@ impl Factor {
         Self { position, domain, ks: 1, kernel: Vec::new(), axis: None }
     }
 
-    /// Adds the operand. Outside the specification's data sets its floats are small whole
-    /// numbers: their sums are exact, so a misplaced product cannot hide in the error bound.
+    /// Adds the operand. Except in the specification's data sets, its floats are small whole
+    /// numbers. Their sums are exact, so a wrong or missing product cannot hide in the error bound.
     pub fn add(&self, maker: &mut NodeMaker, shape: &[usize]) {
-        let (dtype, ints) = (maker.dtype(), self.domain.ints.clone());
+        let dtype = maker.dtype();
+        let ints = self.domain.ints.clone();
         let data = match maker.purpose {
             Purpose::Set => return self.add_data_set(maker, shape),
             Purpose::Sum => {
@@ -113,7 +114,8 @@ pub(super) fn matmul(maker: &mut NodeMaker) -> Option<()> {
         Purpose::Plain if maker.variant == 2 => 1,
         _ => maker.size(),
     };
-    let (mut batch, ks) = (vec![a[0]], a[2]);
+    let mut batch = vec![a[0]];
+    let ks = a[2];
     if has_scales && maker.purpose == Purpose::Plain {
         batch[0] = 1;
     } else if maker.version.includes(Version::V1_1) && maker.purpose == Purpose::Deep && !has_scales
@@ -149,7 +151,8 @@ pub(super) fn fft(maker: &mut NodeMaker) -> Option<()> {
     maker.node.attributes.inverse = count == 2 && maker.cycle(&[false, true]);
     for position in 0..count {
         if maker.purpose == Purpose::Limit {
-            // In a dense input the errors of the largest angles cancel, and the bound is wide.
+            // Use a few pulses. In a dense input, the errors at the largest angles would cancel,
+            // and the bound would be too wide to show them.
             maker.node.attributes.local_bound = true;
             let pulse = |i| {
                 [(0, 1), (most - 4, 1), (most - 2, 1), (most - 1, 8)]

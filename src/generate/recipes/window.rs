@@ -17,7 +17,7 @@ struct AxisChoice {
     pad: [i64; 2],
 }
 
-const STILL: AxisChoice = AxisChoice { kernel: 1, stride: 1, dilation: 1, pad: [0, 0] };
+const POINTWISE: AxisChoice = AxisChoice { kernel: 1, stride: 1, dilation: 1, pad: [0, 0] };
 
 fn has_filter(maker: &NodeMaker, filter: Filter) -> bool {
     maker.op.kind() == Kind::Convolution(filter)
@@ -55,7 +55,7 @@ fn geometry(maker: &mut NodeMaker) -> Option<(Vec<usize>, Vec<AxisChoice>)> {
     let sizes = &[depth, height, width][3 - spatial..];
     let mut shape =
         maker.given_or(spatial + 2..=spatial + 2, [&[batches], sizes, &[channels]].concat())?;
-    let mut axes = vec![STILL; spatial];
+    let mut axes = vec![POINTWISE; spatial];
     if let Some(most) = maker.limit(Level::EightK.max().kernel as usize) {
         let axis = maker.rng.below(spatial);
         (shape[axis + 1], axes[axis]) = at_limit(maker, most as i64);
@@ -63,16 +63,16 @@ fn geometry(maker: &mut NodeMaker) -> Option<(Vec<usize>, Vec<AxisChoice>)> {
     }
     for (axis, &size) in axes.iter_mut().zip(&shape[1..]) {
         *axis = match maker.purpose {
-            Purpose::Least | Purpose::Long => STILL,
+            Purpose::Least | Purpose::Long => POINTWISE,
             Purpose::Sum if is_per_channel => {
-                AxisChoice { kernel: (size as i64 - 1).max(1), ..STILL }
+                AxisChoice { kernel: (size as i64 - 1).max(1), ..POINTWISE }
             }
-            Purpose::Sum => STILL,
-            Purpose::Large => AxisChoice { kernel: 2, pad: [1, 0], ..STILL },
-            Purpose::Set if size > 1 => AxisChoice { kernel: maker.rng.int(2..=3), ..STILL },
-            Purpose::Set => STILL,
+            Purpose::Sum => POINTWISE,
+            Purpose::Large => AxisChoice { kernel: 2, pad: [1, 0], ..POINTWISE },
+            Purpose::Set if size > 1 => AxisChoice { kernel: maker.rng.int(2..=3), ..POINTWISE },
+            Purpose::Set => POINTWISE,
             Purpose::Tail if maker.variant == 2 && size > 1 => {
-                AxisChoice { kernel: 3, pad: [1, 1], ..STILL }
+                AxisChoice { kernel: 3, pad: [1, 1], ..POINTWISE }
             }
             Purpose::Plain if maker.variant % WINDOW_VARIANTS >= 4 && size > 1 => {
                 common_axis(maker, size as i64)
@@ -83,48 +83,51 @@ fn geometry(maker: &mut NodeMaker) -> Option<(Vec<usize>, Vec<AxisChoice>)> {
     Some((shape, axes))
 }
 
-/// The size of an axis and its window, whose kernel, stride or padding is `most`.
+/// The size of an axis and a window on it, with the kernel, the stride or the padding at `most`.
 fn at_limit(maker: &NodeMaker, most: i64) -> (usize, AxisChoice) {
-    let (is_pool, is_transposed) =
-        (maker.op.kind().is_pool(), has_filter(maker, Filter::Transposed));
+    let is_pool = maker.op.kind().is_pool();
+    let is_transposed = has_filter(maker, Filter::Transposed);
     let (size, axis) = match maker.variant % 3 {
-        0 if is_transposed => (2, AxisChoice { kernel: most, ..STILL }),
-        0 if is_pool => (most + 2, AxisChoice { kernel: most, ..STILL }),
-        0 => (most / 2 + 6, AxisChoice { kernel: 2, dilation: (most + 1) / 2, ..STILL }),
-        1 if is_transposed => (2, AxisChoice { stride: most, ..STILL }),
-        1 => (2 * most + 1, AxisChoice { stride: most, ..STILL }),
-        _ if is_pool => (3, AxisChoice { kernel: most, pad: [most - 1, 0], ..STILL }),
-        _ => (3, AxisChoice { pad: [most, 1], ..STILL }),
+        0 if is_transposed => (2, AxisChoice { kernel: most, ..POINTWISE }),
+        0 if is_pool => (most + 2, AxisChoice { kernel: most, ..POINTWISE }),
+        0 => (most / 2 + 6, AxisChoice { kernel: 2, dilation: (most + 1) / 2, ..POINTWISE }),
+        1 if is_transposed => (2, AxisChoice { stride: most, ..POINTWISE }),
+        1 => (2 * most + 1, AxisChoice { stride: most, ..POINTWISE }),
+        _ if is_pool => (3, AxisChoice { kernel: most, pad: [most - 1, 0], ..POINTWISE }),
+        _ => (3, AxisChoice { pad: [most, 1], ..POINTWISE }),
     };
     (size as usize, axis)
 }
 
-/// The windows that networks have most, and that back ends give kernels of their own.
+/// The windows that are most common in networks, for which back ends often have special kernels.
 fn common_axis(maker: &NodeMaker, size: i64) -> AxisChoice {
     match (maker.variant % WINDOW_VARIANTS, maker.op.kind().is_pool()) {
-        (4, false) => STILL,
-        (4, true) => AxisChoice { kernel: 2, stride: 2, pad: [0, size % 2], ..STILL },
-        (5, false) => AxisChoice { stride: 2, pad: [1, size % 2], ..STILL },
-        (5, true) => AxisChoice { kernel: size, ..STILL },
-        _ => AxisChoice { kernel: 3, stride: 2, pad: [size % 2, 1], ..STILL },
+        (4, false) => POINTWISE,
+        (4, true) => AxisChoice { kernel: 2, stride: 2, pad: [0, size % 2], ..POINTWISE },
+        (5, false) => AxisChoice { stride: 2, pad: [1, size % 2], ..POINTWISE },
+        (5, true) => AxisChoice { kernel: size, ..POINTWISE },
+        _ => AxisChoice { kernel: 3, stride: 2, pad: [size % 2, 1], ..POINTWISE },
     }
 }
 
 /// Any window that fits an axis of this size.
 fn any_axis(maker: &mut NodeMaker, size: i64) -> AxisChoice {
-    // In a random graph, that leaves room for a compiler to merge the PAD before it.
-    let is_bare = maker.shape.is_some() && maker.variant % WINDOW_VARIANTS < 2;
-    let (is_pool, is_transposed, rng) =
-        (maker.op.kind().is_pool(), has_filter(maker, Filter::Transposed), &mut *maker.rng);
+    // In a random graph, some windows have no padding, so that a compiler can merge a PAD into
+    // them.
+    let is_unpadded = maker.shape.is_some() && maker.variant % WINDOW_VARIANTS < 2;
+    let is_pool = maker.op.kind().is_pool();
+    let is_transposed = has_filter(maker, Filter::Transposed);
+    let rng = &mut *maker.rng;
     loop {
-        let (kernel, stride) = (rng.pick(&[1, 2, 2, 3, 3, 3, 4, 5]), rng.pick(&[1, 1, 2, 2, 3]));
+        let kernel = rng.pick(&[1, 2, 2, 3, 3, 3, 4, 5]);
+        let stride = rng.pick(&[1, 1, 2, 2, 3]);
         let dilation = if is_pool || is_transposed { 1 } else { rng.pick(&[1, 1, 2, 3]) };
         let pads = match (is_pool, is_transposed) {
             (true, _) => 0..=kernel - 1,
             (_, true) => 1 - kernel..=2,
             _ => 0..=3,
         };
-        let pad = if is_bare { [0, 0] } else { [rng.int(pads.clone()), rng.int(pads)] };
+        let pad = if is_unpadded { [0, 0] } else { [rng.int(pads.clone()), rng.int(pads)] };
         let travel = size - 1 + pad[0] + pad[1] - (kernel - 1) * dilation;
         let fits = match is_transposed {
             true => (size - 1) * stride + pad[0] + pad[1] + kernel > 0,
@@ -171,7 +174,8 @@ pub(super) fn avg_pool(maker: &mut NodeMaker) -> Option<()> {
 
 pub(super) fn convolution(maker: &mut NodeMaker) -> Option<()> {
     let (shape, axes) = geometry(maker)?;
-    let (kernel, channels) = (kernel(&axes), shape[shape.len() - 1]);
+    let kernel = kernel(&axes);
+    let channels = shape[shape.len() - 1];
     let (weights, outputs, ks) = if has_filter(maker, Filter::Depthwise) {
         let multiplier = if maker.purpose == Purpose::Least || maker.purpose == Purpose::Large {
             1
@@ -198,7 +202,8 @@ pub(super) fn convolution(maker: &mut NodeMaker) -> Option<()> {
     };
     let has_one_bias =
         maker.purpose == Purpose::Long || maker.purpose == Purpose::Plain && maker.variant % 4 == 3;
-    // A NaN or an infinity would make the bound of the whole tensor infinite.
+    // Special data needs a local bound. A NaN or an infinity would ruin the global one for every
+    // element.
     maker.node.attributes.local_bound = maker.is_special() || maker.rng.one_in(2);
     let out_bits = maker.named("out_t")?.bits();
     let bias = Domain::bits(if maker.is_special() { out_bits - 2 } else { out_bits / 2 });
