@@ -39,8 +39,8 @@ pub(super) struct Resources {
 }
 
 impl Resources {
-    /// What is kept between runs, and idle buffers, each get an eighth of the memory that the
-    /// program's tensors leave.
+    /// Of the memory that the program's tensors leave free, an eighth may go to data that is kept
+    /// between runs, and another eighth to idle buffers.
     pub fn new(isa: Isa, threads: Arc<Threads>, program: &Program) -> Self {
         let (mode, limit) = (program.options().mode, program.options().limits.memory as usize);
         let share = limit.saturating_sub(program.graph().peak_bytes(mode)) / 8;
@@ -72,8 +72,8 @@ impl<'a> KernelContext<'a> {
         self.program.options().mode
     }
 
-    /// A node as validation saw it. A parameter that has no value here is checked only by `eval`,
-    /// so its node must not get a kernel.
+    /// A node's operands as validation saw them. A parameter that has no value here was not
+    /// checked. Only `eval` checks it then, so the node must not get a kernel.
     pub fn operands(&self, node: &'a GraphNode) -> Operands<'a> {
         self.program.operands(self.block, node)
     }

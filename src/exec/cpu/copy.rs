@@ -42,7 +42,7 @@ struct Layout {
     resources: Arc<Resources>,
     dtype: DType,
     shape: Vec<usize>,
-    /// Made in order.
+    /// The copies, which must run in this order.
     moves: Vec<Move>,
 }
 
@@ -73,7 +73,7 @@ impl Kernel for Layout {
 }
 
 impl Move {
-    /// There is none for a copy that goes backwards.
+    /// `None` for a copy with a negative stride, as in REVERSE.
     fn new(&StridedCopy { input, from, to, ref axes }: &StridedCopy) -> Option<Self> {
         let forwards = axes.iter().map(|axis| {
             Some(MoveAxis {
@@ -84,7 +84,7 @@ impl Move {
         });
         let mut outer: Vec<MoveAxis> = forwards.collect::<Option<_>>()?;
         let columns = outer.pop_if(|axis| axis.to == 1).unwrap_or(SINGLE);
-        // Where columns are far apart in the input, rows should be neighbours there.
+        // For a transpose, take as rows the axis that is contiguous in the input.
         let rows = match outer.iter().position(|axis| axis.from == 1 && columns.from > 1) {
             Some(position) => outer.remove(position),
             None => outer.pop().unwrap_or(SINGLE),

@@ -19,7 +19,7 @@ struct Custom {
     node: GraphNode,
 }
 
-/// The other modes are left to `eval`, which widens the operands.
+/// A kernel only for native mode. The others are left to `eval`, which widens the operands.
 pub(super) fn kernel(context: &KernelContext, node: &GraphNode) -> Option<Box<dyn Kernel>> {
     (context.mode() == Mode::Native).then(|| {
         let (program, resources) = (Arc::clone(context.program), Arc::clone(context.resources));

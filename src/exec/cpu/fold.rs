@@ -7,7 +7,7 @@ use crate::tensor::{Tensor, element_count};
 
 /// The most elements of an operand. Larger tensors are not worth their memory, or `eval`'s time.
 const MOST_ELEMENTS: usize = 1 << 16;
-/// About the most that is folded in a block, since none of it is freed after its last use.
+/// About the most bytes folded in a block. Folded tensors live as long as the plan.
 const MOST_BYTES: usize = 16 << 20;
 
 /// The kernel of a folded node.
@@ -30,8 +30,8 @@ pub(super) fn fold_constants(context: &mut KernelContext) {
     }
 }
 
-/// The output of a node, if it can be folded. One that breaks a rule cannot: that is for a run to
-/// report, in its turn.
+/// The output of a node, if it can be folded. A node that breaks a rule is not folded, so that the
+/// run reports the faults in the graph's order.
 fn fold<'a>(context: &KernelContext<'a>, node: &'a GraphNode) -> Option<Tensor> {
     let &[output] = &node.outputs[..] else { return None };
     let inputs: Vec<_> =

@@ -107,7 +107,7 @@ fn step(context: &KernelContext, group: &Group, methods: &mut [Method]) -> Step<
             Method::Eval => return step,
         }
     }
-    // By themselves, reshapes share their input's elements, and keep the bits of its NaNs.
+    // A group of only reshapes needs no kernel: `eval` shares the buffer, and keeps NaN payloads.
     if step.nodes.iter().all(|&node| context.block.nodes[node].op.kind() == Kind::Reshape) {
         return step;
     }

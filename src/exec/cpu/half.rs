@@ -1,4 +1,4 @@
-//! fp16 and bf16 held in `f32`, in steps without branches, so that loops of them vectorise.
+//! fp16 and bf16 held in `f32`. The functions have no branches, so that loops over them vectorise.
 //!
 //! The tests hold each function equal to the codec in `numeric`.
 
@@ -6,12 +6,12 @@ const SIGN: u32 = 1 << 31;
 const EXPONENT: u32 = 0xff << 23;
 /// 2^-14, the least normal fp16.
 const FP16_NORMAL_MIN: f32 = f32::from_bits(113 << 23);
-/// The difference between the exponent biases, in place.
+/// The difference between the exponent biases of fp32 and fp16, shifted to the exponent's bits.
 const REBIAS: u32 = (127 - 15) << 23;
 
 #[inline(always)]
 pub(super) fn round_to_fp16(x: f32) -> f32 {
-    // Adding a number whose last place is fp16's makes the hardware do the rounding.
+    // Adding a number whose ulp in fp32 is that of `x` in fp16 makes the hardware do the rounding.
     let exponent = (x.to_bits() & EXPONENT).clamp(FP16_NORMAL_MIN.to_bits(), (127 + 16) << 23);
     let shifter = f32::from_bits(exponent + (13 << 23));
     let rounded = (x.abs() + shifter) - shifter;

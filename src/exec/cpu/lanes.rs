@@ -30,7 +30,7 @@ impl Lane {
         }
     }
 
-    /// The type that is stored just as these lanes are.
+    /// The tensor type that has the same layout in memory as these lanes.
     pub fn dtype(self) -> DType {
         match self {
             Self::I8 => DType::Int8,
@@ -72,7 +72,7 @@ impl<'a> Reader<'a> {
         Self { dtype: tensor.dtype(), bytes: tensor.bytes(), lane, zero_point }
     }
 
-    /// The tensor's own bytes, if they are the lanes already.
+    /// The tensor's own bytes, if they need no conversion to be read as lanes.
     pub fn in_place(&self) -> Option<&'a [u8]> {
         let stored = if self.dtype == DType::Int4 { DType::Int8 } else { self.dtype };
         (stored == self.lane.dtype() && self.zero_point == 0).then_some(self.bytes)
@@ -143,7 +143,7 @@ impl<'a> Reader<'a> {
 pub(super) unsafe fn write(isa: Isa, dtype: DType, from: &[u8], rows: Rows, to: &Disjoint) {
     let f32_bits = |x: f32| if x.is_nan() { NAN_32 } else { x.to_bits() };
     let f64_bits = |x: f64| if x.is_nan() { NAN_64 } else { x.to_bits() };
-    // SAFETY: the caller has the rows alone.
+    // SAFETY: the caller has exclusive access to the rows.
     unsafe {
         match (dtype, dtype.float_format()) {
             (DType::Int8, _) => narrow(isa, from, rows, to, |x: i32| x as i8),
@@ -182,14 +182,14 @@ unsafe fn narrow<A: Pod, B: Pod>(
     let from: &[A] = cast_slice(from);
     with_simd!(isa, _ => {
         for (row, &start) in rows.starts.iter().enumerate() {
-            // SAFETY: the caller has the rows alone.
+            // SAFETY: the caller has exclusive access to the rows.
             let to = unsafe { to.part(start, rows.len) };
             convert(&from[row * rows.pitch..][..rows.len], to, &f);
         }
     });
 }
 
-/// Converts a row. Most are too short for the loop that the compiler would unroll.
+/// Converts a row in small fixed groups. Most rows are too short for the compiler's unrolled loop.
 #[inline(always)]
 fn convert<A: Pod, B: Pod>(from: &[A], to: &mut [B], f: &impl Fn(A) -> B) {
     let (from, to) = convert_groups::<16, _, _>(from, to, f);

@@ -18,7 +18,7 @@ const HUGE_PAGE: usize = 2 << 20;
 const LEAST_RECYCLED: usize = 16 << 10;
 /// A smaller block is not worth clearing a huge page for.
 const LEAST_MAPPED: usize = 128 << 10;
-/// How many times too large a reused block may be. A caller may keep an output for long.
+/// A reused block may be at most this many times too large, since a caller may keep it for long.
 const MOST_SLACK: usize = 8;
 /// The most bytes that stay idle when a new block is needed.
 const MOST_IDLE: usize = 64 << 20;
@@ -31,7 +31,7 @@ struct Extent {
     owner: Option<Arc<dyn Send + Sync>>,
 }
 
-// SAFETY: an extent has its bytes alone, as a `Vec` has.
+// SAFETY: an extent has exclusive access to its bytes, as a `Vec` has.
 unsafe impl Send for Extent {}
 // SAFETY: likewise.
 unsafe impl Sync for Extent {}
@@ -103,7 +103,7 @@ impl Deref for AlignedBytes {
 impl DerefMut for AlignedBytes {
     #[inline]
     fn deref_mut(&mut self) -> &mut [u8] {
-        // SAFETY: these bytes are the extent's, and the block is borrowed alone.
+        // SAFETY: these bytes are the extent's, and the block is borrowed exclusively.
         unsafe { std::slice::from_raw_parts_mut(self.extent.start.as_ptr(), self.len) }
     }
 }
@@ -125,7 +125,7 @@ impl Drop for AlignedBytes {
     }
 }
 
-/// The source of a plan's blocks.
+/// Allocates a plan's blocks, and reuses those that were dropped.
 pub(super) struct Recycler {
     free_list: Mutex<FreeList>,
     /// The most bytes that may be idle, or wasted in a block that is too large.
@@ -145,7 +145,7 @@ impl FreeList {
         let map = |fresh: &mut Extent| {
             let mut rest = Extent::mapped(len)?;
             let extent = rest.split_off(len);
-            // What is cut from the rest would keep all of a large mapping alive.
+            // Keep the remainder only of a small mapping: a block cut from it pins all of it.
             if rest.len > fresh.len && len <= MOST_SLACK * HUGE_PAGE {
                 *fresh = rest;
             }
@@ -217,7 +217,7 @@ pub(super) struct Disjoint<'a> {
     borrow: PhantomData<&'a mut [u8]>,
 }
 
-// SAFETY: the bytes are reached only through `part`, whose callers keep apart.
+// SAFETY: the bytes are reached only through `part`, whose callers must not overlap.
 unsafe impl Sync for Disjoint<'_> {}
 
 impl<'a> Disjoint<'a> {
@@ -243,7 +243,7 @@ impl<'a> Disjoint<'a> {
         let first = self.start.cast::<T>();
         assert!(start + len <= self.len / size_of::<T>() && first.is_aligned());
         // SAFETY: the range is aligned and within the borrowed bytes, any bits make a `Pod`, and
-        // the caller has the range alone.
+        // the caller has exclusive access to the range.
         unsafe { std::slice::from_raw_parts_mut(first.add(start), len) }
     }
 }

@@ -1,9 +1,9 @@
-//! The `cpu` executor: the reference's bits and verdict from packed, vectorised, threaded kernels.
+//! The `cpu` executor: packed, vectorised, threaded kernels that match the reference bit for bit.
 //!
 //! [`fuse`] groups a block's nodes. In a group, a producer ([`product`], [`pool`], [`reduce`])
 //! fills small tiles, and a [`chain`] of elementwise nodes finishes each while it is in the cache.
-//! [`copy`] moves data, and every other node is left to its `eval`. Kernels validate nothing: one
-//! that meets a broken rule, or cannot rule one out, declines, and `eval` decides.
+//! [`copy`] moves data, and every other node is left to its `eval`. Kernels report no faults: if a
+//! rule is or may be broken, the kernel returns `None`, and the nodes are run by `eval` instead.
 #![allow(unsafe_code, reason = "vector instructions, and threads that share an output")]
 
 mod chain;

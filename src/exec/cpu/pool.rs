@@ -1,6 +1,6 @@
 //! The pools, and reductions along any axis but the last, which are pools too.
 //!
-//! A tile of outputs takes in one tap at a time, so each sees its values in the pseudocode's order.
+//! A tile adds one tap (kernel position) at a time, so each output keeps the pseudocode's order.
 
 use std::mem::swap;
 use std::sync::Arc;
@@ -24,8 +24,8 @@ use crate::tensor::{DType, Tensor, element_count};
 
 /// The most columns in a tile, so that even a global pool has tasks for several threads.
 const MOST_COLUMNS: usize = 256;
-/// One tile can have billions of taps, so it looks for an interrupt after each so many.
-const TAPS_PER_LOOK: usize = 1 << 12;
+/// One tile can have billions of taps, so it polls for an interrupt after every this many.
+const TAPS_PER_POLL: usize = 1 << 12;
 
 struct Pool {
     resources: Arc<Resources>,
@@ -36,11 +36,11 @@ struct Pool {
     input_zp: i32,
     /// Whether the first value is added to zero, not taken as it is.
     is_sum: bool,
-    /// Takes in a tap; then what rounds the result to the accumulator's type.
+    /// The pass that accumulates a tap, and then any that rounds to the accumulator's type.
     step: Vec<Operation>,
     /// For an average: the accumulator's type, the output's, and its zero point.
     average: Option<(DType, DType, i64)>,
-    /// What rounds the accumulator to the output's type.
+    /// The passes that round the accumulator to the output's type.
     finish: Vec<Operation>,
 }
 
@@ -157,8 +157,8 @@ impl Pool {
         }
         self.regions.taps(piece, |taps| {
             for tap in taps.input..taps.input + taps.count {
-                // After an interrupt the count stands still, so the later runs of taps end here too.
-                if (count + 1) % TAPS_PER_LOOK == 0 && interrupt.poll() {
+                // After an interrupt `count` stops growing, so every later call returns here too.
+                if (count + 1) % TAPS_PER_POLL == 0 && interrupt.poll() {
                     return;
                 }
                 let start = |origin| (origin + tap) * self.channels + origins.column;
@@ -177,7 +177,7 @@ impl Pool {
         holds
     }
 
-    /// Makes sums of `count` values their averages, if that is what the node wants.
+    /// For an average pool, divides the sums by `count`. Otherwise does nothing.
     fn divide(&self, sums: &mut [u8], count: usize) {
         fn floats<T: Real>(sums: &mut [u8], count: f64) {
             cast_slice_mut(sums).iter_mut().for_each(|sum: &mut T| *sum = *sum / T::nearest(count));

@@ -1,7 +1,7 @@
 //! Reductions along the last axis.
 //!
 //! A floating-point sum must be taken in order, so several lines are summed side by side to hide
-//! the wait for each addition. Integer sums and extrema may be taken in any order.
+//! the latency of each addition. Integer sums and extrema may be taken in any order.
 
 use std::sync::Arc;
 

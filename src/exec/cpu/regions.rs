@@ -1,4 +1,4 @@
-//! A window's outputs, sorted into regions in which all have the same taps.
+//! A window's outputs, grouped into regions that use the same taps (positions of the kernel).
 //!
 //! The inside of an image is one region; each edge and corner, and each phase of a transposed
 //! convolution, is another. Within a region nothing is padding and every tap lies at a fixed
@@ -23,7 +23,7 @@ struct Span {
     outputs: usize,
     /// The lowest input position that the first output reads.
     input: usize,
-    /// The first kernel position that is no padding.
+    /// The first kernel position that does not fall on padding.
     kernel: usize,
     taps: usize,
 }
@@ -128,7 +128,7 @@ pub(super) struct Piece {
 
 /// Tasks that together cover each output once.
 pub(super) struct Pieces {
-    /// A piece for each task, roughly in the output's order. Without them, a task is a region.
+    /// One piece per task, roughly in the output's order. If `None`, each task is a whole region.
     listed: Option<Vec<Piece>>,
     pub tasks: usize,
     most_rows: usize,
@@ -174,8 +174,8 @@ impl Regions {
         self.0.iter().any(|axis| axis.spans.iter().any(|span| span.taps < axis.kernel))
     }
 
-    /// Covers each output once with pieces of at most `most_rows`. Where a region allows it, their
-    /// rows are a multiple of `multiple`, as `most_rows` must be.
+    /// Covers each output once with pieces of at most `most_rows`, which must be a multiple of
+    /// `multiple`. So is the size of every piece but the last of a region.
     pub fn pieces(&self, most_rows: usize, multiple: usize) -> Pieces {
         let regions = self.0.iter().map(|axis| axis.spans.len()).product();
         let listed = (regions <= MOST_LISTED_REGIONS).then(|| {

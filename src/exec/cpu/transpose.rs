@@ -36,7 +36,7 @@ pub(super) fn transpose<T: Pod>(
         (done_rows, done_columns) =
             with_simd!(isa, simd => squares(simd, from, stride, columns, to, pitch));
     }
-    // A few columns at a time: their stride often puts them all in one set of the cache.
+    // Eight columns at a time, since their stride often maps them all to one cache set.
     for first in (0..columns).step_by(8) {
         let done = if first + 8 <= done_columns { done_rows } else { 0 };
         for (row, to) in to.chunks_exact_mut(pitch).enumerate().skip(done) {

@@ -9,22 +9,22 @@ use crate::graph::ValueId;
 use crate::tensor::element_count;
 
 impl Chain {
-    /// The kernel for a producer and elementwise nodes in order, each with its position in the
-    /// block. They read `inputs`, and only `output` is read by others.
+    /// The kernel for an optional producer and the elementwise nodes after it, each given with its
+    /// position in the block. They read `inputs`, and other nodes read only `output`.
     pub fn new(
         context: &KernelContext,
         producer: Option<(usize, Box<dyn Producer>)>,
-        links: Vec<(usize, ElementwiseNode)>,
+        nodes: Vec<(usize, ElementwiseNode)>,
         inputs: &[ValueId],
         output: ValueId,
     ) -> Self {
         let output_of = |position: usize| context.block.nodes[position].outputs[0];
         let mut needs_rows = false;
-        // At first, instruction `i` writes register `i + 1`, which nothing else does.
+        // Each value gets its own register for now: instruction `i` writes register `i + 1`.
         let mut instructions = Vec::new();
         let mut held: Vec<(ValueId, usize)> =
             producer.iter().map(|p| (output_of(p.0), 0)).collect();
-        for (position, elementwise) in links {
+        for (position, elementwise) in nodes {
             let shape = context.shape(output_of(position));
             needs_rows |= elementwise.is_per_channel;
             let mut register_of = |id: ValueId| {
@@ -71,8 +71,8 @@ impl Chain {
     }
 }
 
-/// Lets values that are never needed at the same time use one register. Returns how many there
-/// are then, and the one that `result` has become.
+/// Allocates registers: values that are never live at the same time share one. Returns the number
+/// of registers, and the one that holds `result`.
 fn share_registers(instructions: &mut [Instruction], result: usize) -> (usize, usize) {
     let mut last_read = vec![0; instructions.len() + 1];
     for (i, instruction) in instructions.iter().enumerate() {

@@ -16,9 +16,9 @@ use crate::tensor::DType;
 
 /// How to compute a node.
 pub(in crate::exec::cpu) struct ElementwiseNode {
-    /// What the first operation reads. If that is one value, it stands here twice.
+    /// The operands of the first operation. If it has only one, that is given twice.
     pub(super) operands: [ValueId; 2],
-    /// Each of the others reads the result of the one before.
+    /// The passes, in order. Each after the first reads the result of the one before.
     pub(super) operations: Vec<Operation>,
     pub(super) is_per_channel: bool,
 }
@@ -123,14 +123,14 @@ fn subtract(a: i32, b: i32) -> (i32, bool) {
 
 #[inline(always)]
 fn multiply_and_shift(a: i32, b: i32, shift: i64) -> (i32, bool) {
-    // Adding the half after all but one step of the shift keeps the sum within 64 bits.
+    // Rounds by adding 1 before the last step of the shift, so that the sum cannot overflow.
     let rounded = (((i64::from(a) * i64::from(b)) >> (shift - 1)) + 1) >> 1;
     (rounded as i32, i64::from(rounded as i32) != rounded)
 }
 
 fn clamp<T: Real>(isa: Isa, attributes: &Attributes) -> Operation {
     let (min, max) = (T::nearest(attributes.min_val), T::nearest(attributes.max_val));
-    // The bounds are no NaNs, so one comparison settles each. A tie gives `x`, then `max`.
+    // The bounds are not NaN, so one comparison each is enough. Ties give `x` and `max`.
     if attributes.nan_mode == NanMode::Propagate {
         unary(isa, move |x: T| {
             let x = if x < min { min } else { x };

@@ -7,7 +7,7 @@ use crate::exec::cpu::lanes::{Lane, Reader, Rows};
 use crate::exec::cpu::simd::{Isa, MAX_LANES, with_simd};
 use crate::tensor::{Tensor, element_count};
 
-/// Neighbouring outer axes of the result that an operand has too.
+/// A group of adjacent outer axes along which the operand is not broadcast.
 struct SharedAxes {
     /// The result's rows from one position along these axes to the next.
     rows: usize,
@@ -27,12 +27,12 @@ pub(super) struct Load {
     input: usize,
     lane: Lane,
     outer: Outer,
-    /// Whether one element stands for a whole row.
+    /// Whether the operand is broadcast along the last axis, so that one element fills a row.
     repeats: bool,
 }
 
 impl Load {
-    /// Whether loading an operand of this shape needs the result's rows to be kept apart.
+    /// Whether the operand is broadcast, and no scalar, so that tiles must follow the real rows.
     pub fn needs_rows(operand: &[usize], result: &[usize]) -> bool {
         ![1, element_count(result)].contains(&element_count(operand))
     }
@@ -79,7 +79,7 @@ impl Load {
     }
 }
 
-/// Fills each row with one of the first lanes.
+/// Broadcasts in place: lane `r` at the start of `lanes` fills row `r` of the tile.
 fn spread<T: Pod>(isa: Isa, tile: &Tile, lanes: &mut [u8]) {
     let (lanes, rows, pitch): (&mut [T], _, _) =
         (cast_slice_mut(lanes), tile.rows.len(), tile.pitch());

@@ -67,11 +67,11 @@ impl Tile<'_> {
 
 /// A node that is not elementwise, and whose output can start a chain.
 pub(super) trait Producer: Send + Sync {
-    /// Emits each element of the output once, or declines. `inputs` starts with the node's.
+    /// Emits each output element once, or returns `None`. `inputs` starts with the node's own.
     fn run(&self, inputs: &[&Tensor], sink: &Sink) -> Option<()>;
 
-    /// The length of the rows that tiles are taken from. Only if it is that of the output's last
-    /// axis can other nodes follow.
+    /// The length of the rows that tiles are taken from. Elementwise nodes can be fused after this
+    /// node only if those rows are the output's last axis.
     fn columns(&self) -> usize;
 
     /// As for a [`Kernel`].
@@ -145,7 +145,7 @@ impl Chain {
     }
 }
 
-/// Takes tiles through a chain, into its output.
+/// Runs tiles through a chain's instructions, and stores them in its output.
 pub(super) struct Sink<'a> {
     chain: &'a Chain,
     inputs: &'a [&'a Tensor],
@@ -167,7 +167,7 @@ impl Sink<'_> {
         lanes / MAX_LANES * 4 * (self.chain.instructions.len() + 1)
     }
 
-    /// Finishes and stores the tile whose first values `fill` writes.
+    /// Has `fill` write a tile's first register, runs the chain on it, and stores the result.
     ///
     /// # Safety
     /// No other thread may be emitting any element of this tile.
@@ -186,7 +186,7 @@ impl Sink<'_> {
             let (isa, result) = (chain.resources.isa, &registers[chain.result]);
             tile.in_tensor(
                 |row| row * chain.columns + tile.column,
-                // SAFETY: the caller has the tile alone.
+                // SAFETY: the caller has exclusive access to the tile.
                 |rows| unsafe { lanes::write(isa, chain.dtype, result, rows, &self.output) },
             );
         });

@@ -14,7 +14,7 @@ use crate::tensor::DType;
 
 /// Writes a register from one or two others, and tells whether every rule held.
 ///
-/// It works on the lanes between the rows too. A rule broken there costs time, but no more.
+/// It also runs on padding lanes. A rule broken there only causes a needless fallback to `eval`.
 pub(in crate::exec::cpu) type Operation =
     Box<dyn Fn(&Tile, [&[u8]; 2], &mut [u8]) -> bool + Send + Sync>;
 
@@ -105,7 +105,7 @@ pub(in crate::exec::cpu) fn unary<A: Pod, R: Pod>(
     )
 }
 
-/// What rounds lanes to `dtype`, unless they hold nothing else.
+/// The pass that rounds lanes to `dtype`, or `None` if they need no rounding.
 pub(in crate::exec::cpu) fn rounding(isa: Isa, dtype: DType) -> Option<Operation> {
     match dtype {
         DType::Fp32 | DType::Fp64 => None,

@@ -1,8 +1,8 @@
 //! RESCALE, on 32-bit lanes where it can be.
 //!
-//! With `scale32`, a value must fit in as many bits as its shift. One whose shift is below 32 can
-//! therefore be moved left until the shift is 32, and then every result lies in the upper half of
-//! the product. That leaves no room for overflow, so the move is the only thing to check.
+//! With `scale32`, a value must fit in `shift` bits. So if the shift is below 32, the value can be
+//! moved left by `32 - shift` and the shift made 32. Every result then comes from the upper half of
+//! the 64-bit product. That cannot overflow, so the only check is that the move loses no bits.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
@@ -29,7 +29,7 @@ struct CommonConstants {
 #[repr(align(64))]
 struct Scales {
     multiplier: [i32; MAX_LANES],
-    /// Applied to the value, and to the upper half of the product.
+    /// The left shift of the value, and the right shift of the product's upper half.
     left: [i32; MAX_LANES],
     right: [i32; MAX_LANES],
     /// What rounding adds to the upper half of the product, and in units of 2^30 to the lower.
@@ -75,7 +75,7 @@ pub(super) fn operations(isa: Isa, node: &Operands) -> Option<Vec<Operation>> {
     Some(operations)
 }
 
-/// The pass for one scale that is a whole power of two, as producers use to widen operands.
+/// The pass for a per-tensor scale of 2^n with n >= 0, which converters use to widen operands.
 fn as_left_shift(isa: Isa, channels: &[(i64, i64)], ends: CommonConstants) -> Option<Operation> {
     let &[(multiplier, shift)] = channels else { return None };
     let left = i64::from(multiplier.checked_ilog2()?) - shift;

@@ -1,8 +1,8 @@
 //! Correctly rounded fp32 functions, a vector at a time.
 //!
-//! Each is estimated in fp64 to well within [`TOLERANCE`]. Where both ends of that interval round
-//! to the same fp32, it is the correctly rounded result. The others, about one in 50,000, and
-//! NaNs go to the function that `eval` uses.
+//! Each is estimated in fp64, to well within [`TOLERANCE`]. If both ends of that interval round to
+//! the same fp32, that is the correctly rounded result. Otherwise (about once in 50,000, and for
+//! NaNs) the scalar function that `eval` uses is called.
 
 use std::f64::consts::{LN_2, LOG2_E};
 
@@ -12,7 +12,7 @@ use super::operation::{Operation, checked};
 use crate::exec::cpu::simd::Isa;
 use crate::numeric::exp2;
 
-/// Relative. The estimates are within 2^-43.
+/// The relative error that an estimate is assumed to have. The real ones are below 2^-43.
 const TOLERANCE: f64 = exp2(-40);
 
 /// The pass that rounds `estimate`, and falls back on `exact`.
@@ -40,7 +40,7 @@ pub(super) fn rounded(
     })
 }
 
-/// The even and the odd terms are summed apart, to halve the wait for each step.
+/// Sums the even and the odd terms separately, which halves the chain of dependent steps.
 #[inline(always)]
 fn polynomial<const N: usize>(pairs: &[[f64; 2]; N], x: f64) -> f64 {
     let (square, [mut even, mut odd]) = (x * x, pairs[N - 1]);

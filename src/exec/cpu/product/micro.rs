@@ -1,7 +1,7 @@
 //! The micro-kernel: a few rows of sums for a strip of columns, held in registers.
 //!
-//! Each lane is one output, and takes its products one after another. So the order of every sum
-//! is the pseudocode's, and multiplying and adding are separate steps that each round.
+//! Each lane is one output, and adds its products one after another. So every sum has the
+//! pseudocode's order. The multiply and the add are never fused, so each of them rounds.
 
 use crate::exec::cpu::lanes::Lane;
 use crate::exec::cpu::simd::{Isa, Simd, match_simd};
@@ -24,7 +24,7 @@ pub(super) enum Sum {
 }
 
 impl Sum {
-    /// The lanes of the sums. A *unit* is as many bytes of an operand: what one step takes in.
+    /// The lane type of the sums. One step reads a *unit* of each operand, as wide as this lane.
     pub fn lane(self) -> Lane {
         match self {
             Self::Int8 | Self::Int16 => Lane::I32,
@@ -33,7 +33,7 @@ impl Sum {
         }
     }
 
-    /// The most vectors in a strip. Sums that round in several steps need registers for those.
+    /// The most vectors in a strip: two for fp64, and where each step's rounding needs registers.
     pub fn strip_vectors(self, isa: Isa) -> usize {
         if matches!(self, Self::Fp16 | Self::Bf16 | Self::Fp64) {
             2
@@ -57,10 +57,10 @@ pub(super) struct StridedSteps {
 #[derive(Clone, Copy)]
 pub(super) struct Strip<'a> {
     pub sum: Sum,
-    /// Whether each column has an input of its own, beside that of the column before.
+    /// Whether each column reads its own input channel, instead of all reading the same input.
     pub is_depthwise: bool,
     pub input: &'a [u8],
-    /// For each row, in bytes.
+    /// Where each row's input starts, in bytes.
     pub origins: &'a [usize],
     /// The bytes from one step's input to the next.
     pub input_step: usize,
@@ -231,7 +231,7 @@ trait Arithmetic {
     const UNIT: usize = 4;
     /// The bytes of one column's input in a depthwise sum.
     const DEPTHWISE_INPUT: usize = Self::UNIT;
-    /// Whether networks spend their time here, so that every shape of block is worth compiling.
+    /// Whether this type is common enough in networks to compile a kernel for every block shape.
     const IS_TUNED: bool = false;
 
     fn step<S: Simd>(s: S, sum: S::Vector, input: S::Vector, weight: S::Vector) -> S::Vector;
@@ -290,7 +290,7 @@ impl Arithmetic for Int8 {
     }
 }
 
-/// In a depthwise sum the weights' upper halves are zero, so the inputs' do not count.
+/// In a depthwise sum each weight's upper 16 bits are zero, so those of the input do not matter.
 struct Int16;
 
 impl Arithmetic for Int16 {
@@ -320,7 +320,7 @@ impl Arithmetic for Fp16 {
 struct Bf16;
 
 impl Bf16 {
-    /// A NaN stays one, since those computed from bf16 values have nothing in their lower half.
+    /// Rounds to bf16. NaNs survive, since those computed from bf16 values have a zero lower half.
     #[inline(always)]
     fn round<S: Simd>(s: S, x: S::Vector) -> S::Vector {
         let odd = s.and(s.shift_right(x, s.splat(16)), s.splat(1));

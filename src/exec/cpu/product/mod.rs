@@ -1,8 +1,8 @@
 //! Convolutions and matrix products.
 //!
-//! [`problem`] puts them all in one form, [`pack`] lays out the weights, and [`tile`] has the
-//! [`micro`]-kernel fill a tile for each piece of the output's rows and each panel of its columns.
-//! The input is read where it lies: there is no im2col, and no padding is made.
+//! [`problem`] puts them all in one form, and [`pack`] lays out the weights. For each piece of the
+//! output's rows and each panel of its columns, [`tile`] has the [`micro`]-kernel fill a tile. The
+//! input is read in place: there is no im2col, and no padded copy.
 
 mod micro;
 mod operands;
@@ -32,9 +32,9 @@ use crate::tensor::{DType, Tensor};
 
 /// About how many bytes of weights are packed at a time when they are not kept.
 const SLAB_BYTES: usize = 1 << 20;
-/// A larger panel would take many times the memory of weights that have few columns.
+/// No kernel is made for a larger panel. With few columns, it is many times the weights' own size.
 const MOST_PANEL_BYTES: usize = 128 << 20;
-/// The weights that a thread goes through for each piece of rows. They stay in its cache.
+/// The bytes of weights that a thread applies to each piece of rows: few enough to stay in cache.
 const GROUP_BYTES: usize = 192 << 10;
 /// With fewer tasks than this for each thread, one that is late holds up the rest.
 const TASKS_PER_THREAD: usize = 8;
@@ -66,7 +66,7 @@ struct Product {
     kept: OnceLock<Option<PackedConstants>>,
 }
 
-/// What constant weights and biases become.
+/// Constant weights and biases, packed once and kept between runs.
 struct PackedConstants {
     panels: AlignedBytes,
     scales: Option<Tensor>,
@@ -167,8 +167,8 @@ impl Product {
         wanted.min(self.panel_count()).min((most_bytes / bytes).max(1))
     }
 
-    /// Constant weights are kept from their second run on. A process that runs its graph once is
-    /// quicker, and far smaller, if every layer packs into the same few pages.
+    /// The packed constant weights, which are kept only from the second run on. A process that runs
+    /// its graph once is faster, and far smaller, if every layer packs into the same few pages.
     fn kept(&self, inputs: &[&Tensor], zero_points: [i32; 2]) -> Option<&PackedConstants> {
         if !self.is_constant || !self.has_run.swap(true, Ordering::Relaxed) {
             return None;
@@ -206,7 +206,7 @@ impl Product {
         let groups = (panels.len() / GROUP_BYTES).max(least_groups).min(numbers.len());
         let lanes = self.problem.regions.sizes()[1] * numbers.len() * self.panel(0).pitch();
         let work = (lanes / self.vector_columns).saturating_mul(self.steps());
-        // While the weights are small, a thread keeps to the rows that it wrote in the last step.
+        // With small weights, split by rows: a thread then reads the rows that it wrote itself.
         let shares_rows = panels.len() < 2 * GROUP_BYTES;
         let work = work.saturating_add(sink.work(lanes));
         threads.for_each_until(sink.interrupt, groups * pieces, work, &|task| {

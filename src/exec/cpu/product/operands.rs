@@ -20,7 +20,7 @@ pub(super) struct Operand {
 }
 
 impl Product {
-    /// Those of the input and the weights, unless one is illegal.
+    /// The zero points of the input and the weights, or `None` if one is illegal.
     pub(super) fn zero_points(&self, inputs: &[&Tensor]) -> Option<[i32; 2]> {
         let [input, weights] = self.problem.sources.map(|source| {
             let Source::ZeroPoint { zero_point, .. } = source else { return Some(0) };
@@ -79,7 +79,7 @@ impl Product {
         let call = Call::new(operands, mode);
         let local_bound = side == 1 || self.problem.local_bound;
         let factor = Factor::new(&call, source, acc_type, local_bound).ok()?;
-        // A bound takes in the padding too, which matters if zero times a weight is not zero.
+        // A bound multiplies the padding too. Skipping it is right only if every weight is finite.
         let pads = side == 1 && mode == Mode::Bounds && self.problem.regions.has_padding();
         if pads && !factor.values.iter().all(|value| value.is_finite()) {
             return None;
@@ -92,7 +92,7 @@ impl Product {
         Some(Operand { values: tensor(factor.values), scales: factor.scales.map(tensor) })
     }
 
-    /// The input as the micro-kernel reads it. Mostly, that is how it is stored.
+    /// The input in the layout that the micro-kernel reads. Usually that needs no copy.
     pub(super) fn input_lanes(&self, mut input: Tensor, zero_point: i32) -> Tensor {
         let (lane, pitch, mut len) = (
             self.format.lanes[0],

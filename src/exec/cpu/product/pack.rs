@@ -1,4 +1,4 @@
-//! The one packing scheme: weights in the order in which the micro-kernel reads them.
+//! Packing the weights in the order in which the micro-kernel reads them.
 //!
 //! Columns are split into panels, each as wide as a tile, and those into strips, each as wide as
 //! the micro-kernel. A strip has, for each step of the sum, a unit for each of its columns.
@@ -43,8 +43,8 @@ impl Product {
         Panel { matrix, column, columns: PANEL_COLUMNS.min(self.problem.columns - column) }
     }
 
-    /// The bytes set aside for each panel. Its strips are followed, if the input has a late zero
-    /// point, by a row for each tap and one more: the sums, before that tap, for such an input.
+    /// The bytes reserved for each panel. With a late zero point, `taps + 1` rows of prefix sums
+    /// follow its strips: row `t` is the sum over the first `t` taps for an input of zero points.
     pub(super) fn panel_bytes(&self) -> usize {
         let sums = if self.format.has_late_zero_point() { self.taps + 1 } else { 0 };
         (self.steps() + sums) * self.panel(0).pitch() * self.format.unit()
@@ -89,7 +89,7 @@ impl Product {
         problem.matrices.source(1, panel.matrix) * problem.columns * self.taps * problem.depth()
     }
 
-    /// Packs a strip of `width` from weights in which each column lies in one piece.
+    /// Packs a strip of `width` from weights in which each column is contiguous.
     fn pack_columns<U: Pod>(&self, weights: &Reader, part: Panel, width: usize, to: &mut [u8]) {
         let (isa, steps, group) = (self.resources.isa, self.steps(), self.format.group());
         let (depth, to): (_, &mut [U]) = (self.problem.depth(), cast_slice_mut(to));
@@ -147,8 +147,8 @@ impl Product {
         }
     }
 
-    /// Has the micro-kernel sum an input that is all `zero_point`, one tap after another. Whatever
-    /// offset the instruction set gives its inputs is then in these sums too.
+    /// Fills the prefix sums by running the micro-kernel on an input that is all `zero_point`. So
+    /// they include any offset that `dot_i8` adds to its input, and subtracting them cancels it.
     fn sum_zero_points(&self, zero_point: i8, panel: Panel, strips: &[u8], sums: &mut [u8]) {
         let (unit, steps) = (self.format.unit(), self.tap_steps);
         let (input, row) =

@@ -119,14 +119,14 @@ pub(super) struct Format {
     pub lanes: [Lane; 2],
     /// For integers, the largest magnitude that a bias may have without any risk of overflow.
     pub most_bias: Option<f64>,
-    /// If an int48 sum is put together from int32 parts, the most steps that fit in one.
+    /// For an int48 sum that is built from int32 parts, the most steps that cannot overflow a part.
     pub part_steps: Option<usize>,
 }
 
 impl Format {
     pub fn of(context: &KernelContext, node: &GraphNode, problem: &Problem) -> Option<Self> {
         let operands = context.operands(node);
-        // With EXT-DYNAMIC, only a run knows them.
+        // With EXT-DYNAMIC, a zero point is not known until the run.
         let zero_points = problem.sources.map(|source| match source {
             Source::ZeroPoint { zero_point, .. } => operands.scalar::<i64>(zero_point).ok(),
             Source::Scaled { .. } => Some(0),
@@ -169,8 +169,8 @@ impl Format {
         if self.part_steps.is_some() { Lane::I64 } else { self.sum.lane() }
     }
 
-    /// Whether the input is used as it is stored, and the products of its zero point with the
-    /// weights are subtracted from the sums afterwards.
+    /// Whether the input's zero point is applied *late*: the input is multiplied as it is stored,
+    /// and the zero point times the weights is subtracted from each sum.
     pub fn has_late_zero_point(&self) -> bool {
         self.sum == Sum::Int8
     }

@@ -41,7 +41,7 @@ struct Sums<'a> {
     taps: &'a [[usize; 2]],
 }
 
-/// What [`RUNS`] may take for each tap, since a list that grows may have room for twice its length.
+/// The most bytes that [`RUNS`] takes per tap. A growing `Vec` may reserve twice its length.
 pub(super) const BYTES_PER_TAP: usize = 2 * size_of::<(StridedSteps, [usize; 2])>();
 
 thread_local! {
@@ -83,7 +83,7 @@ impl Product {
                 }
                 let tile = Tile { rows, column: panel.column, columns: panel.columns };
                 let sums = Sums { tile, panel, packed, origins, runs, taps };
-                // SAFETY: the caller has these rows and columns alone.
+                // SAFETY: the caller has exclusive access to these rows and columns.
                 unsafe {
                     sink.emit(&tile, &mut |to, [spare, _]| self.fill(&sums, operands, to, spare))
                 };
@@ -136,8 +136,8 @@ impl Product {
         true
     }
 
-    /// Writes the bias, less what the input's zero point adds at the tile's taps. Steps on the way may
-    /// wrap, since the result is known to fit.
+    /// Writes the bias, minus what the input's zero point adds at the tile's taps. Intermediate
+    /// values may wrap, since the result is known to fit.
     fn correct_bias(&self, sums: &Sums, bias: &[u8], to: &mut [u8]) {
         #[inline(always)]
         fn subtract<S: Simd>(s: S, sums: &Sums, bias: &[i32], before: &[i32], to: &mut [i32]) {

@@ -66,8 +66,8 @@ pub(super) trait Simd: Copy {
     /// Adds to each lane of `sum` the two products of the 16-bit halves of `a` and `b`.
     fn dot_i16(self, sum: Self::Vector, a: Self::Vector, b: Self::Vector) -> Self::Vector;
 
-    /// Adds to each lane of `sum` the four products of the signed bytes of `a` and `b`, where
-    /// those of `a` may all be offset by a constant of the set's choosing.
+    /// Adds to each lane of `sum` the four products of the signed bytes of `a` and `b`. An
+    /// instruction set may add a constant to every byte of `a` first, as AVX-512 adds 128.
     fn dot_i8(self, _sum: Self::Vector, _a: Self::Vector, _b: Self::Vector) -> Self::Vector {
         unreachable!("HAS_DOT_I8 is not set")
     }

@@ -118,8 +118,8 @@ impl Avx512 {
     }
 }
 
-/// Hides that a vector is a splat. The compiler would work on the scalar and spread it afterwards,
-/// though spreading it straight from memory is free.
+/// Hides from the compiler that a vector is a splat. It would otherwise compute on the scalar and
+/// broadcast the result, which is slower than broadcasting straight from memory.
 #[inline]
 #[target_feature(enable = "avx512f")]
 fn opaque(mut a: __m512i) -> __m512i {
