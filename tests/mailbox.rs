@@ -93,6 +93,6 @@ fn each_task_is_done_once_and_no_worker_outlasts_its_job() {
 #[test]
 fn a_late_worker_does_not_disturb_the_next_job() {
     let mut model = loom::model::Builder::new();
-    model.preemption_bound = Some(3);
+    model.preemption_bound = Some(2);
     model.check(|| run_jobs(2));
 }

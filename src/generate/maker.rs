@@ -7,7 +7,7 @@ use super::purpose::Purpose;
 use super::request::NodeRequest;
 use super::rng::Random;
 use super::test_node::{Binding, Input, Output, TestNode};
-use super::values::{Domain, Number, list, tensor};
+use super::values::{Domain, Scalar, list, tensor};
 use crate::ops::spec::{Argument, ArgumentType};
 use crate::ops::{Attributes, Level, NanMode};
 use crate::tensor::{BLOCK_SIZE, DType, Tensor};
@@ -229,7 +229,7 @@ impl<'a> NodeMaker<'a> {
             DType::Int8 => self.rng.int(-100..=100),
             _ => 0,
         };
-        self.push(tensor(self.dtype(), &[1], &mut |_| Number::Int(value)));
+        self.push(tensor(self.dtype(), &[1], &mut |_| Scalar::Int(value)));
     }
 
     fn add_outputs(&mut self) {

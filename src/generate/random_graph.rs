@@ -9,7 +9,7 @@ use super::purpose::Purpose;
 use super::request::{NodeRequest, combinations};
 use super::rng::Random;
 use super::test_node::{Binding, Input, TestBuilder, TestNode};
-use super::values::{Domain, Number, is_varied, tensor};
+use super::values::{Domain, Scalar, is_varied, tensor};
 use crate::error::Result;
 use crate::exec::Options;
 use crate::graph::ValueId;
@@ -24,26 +24,26 @@ const DRAWS: usize = 12;
 
 /// How closely a conforming implementation's values for a tensor must match ours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Trust {
+enum Exactness {
     Exact,
     /// They come after an inexact operator, so they are close to ours but may differ.
-    Near,
+    Close,
     /// They may be huge, infinite or NaN.
-    Wild,
+    Unbounded,
 }
 
 #[derive(Clone)]
-struct Held {
+struct KnownTensor {
     id: ValueId,
     data: Tensor,
-    trust: Trust,
+    exactness: Exactness,
     is_constant: bool,
     is_read: bool,
     /// The types of the node that wrote it.
     origin: Combination,
 }
 
-struct Grower<'a> {
+struct GraphMaker<'a> {
     rng: &'a mut Random,
     options: &'a Options,
     version: Version,
@@ -51,7 +51,7 @@ struct Grower<'a> {
     target: Features,
     test_builder: TestBuilder,
     /// The tensors that later nodes may read.
-    held: Vec<Held>,
+    held: Vec<KnownTensor>,
     /// The tensors chosen as outputs. Any tensor that no node reads becomes one too.
     exposed: Vec<ValueId>,
 }
@@ -76,13 +76,13 @@ pub(super) fn graph(
         _ => Feature::ALL.iter().copied().collect(),
     };
     let test_builder = TestBuilder::new(version);
-    let mut grower =
-        Grower { rng, options, version, target, test_builder, held: vec![], exposed: vec![] };
-    grower.follow(motif);
-    for _ in 0..grower.rng.size(4..=12) {
-        grower.grow();
+    let mut graph_maker =
+        GraphMaker { rng, options, version, target, test_builder, held: vec![], exposed: vec![] };
+    graph_maker.follow(motif);
+    for _ in 0..graph_maker.rng.size(4..=12) {
+        graph_maker.grow();
     }
-    let Grower { mut test_builder, held, mut exposed, .. } = grower;
+    let GraphMaker { mut test_builder, held, mut exposed, .. } = graph_maker;
     exposed.extend(held.iter().filter(|held| !held.is_read).map(|held| held.id));
     exposed.sort();
     exposed.dedup();
@@ -90,7 +90,7 @@ pub(super) fn graph(
     test_builder.finish()
 }
 
-impl Grower<'_> {
+impl GraphMaker<'_> {
     fn follow(&mut self, motif: &Motif) {
         let purpose = if motif.has_specials && !self.rng.one_in(4) {
             Purpose::Special
@@ -184,7 +184,7 @@ impl Grower<'_> {
 
     /// Adds a node that reads the held tensor at position `source`.
     fn read(&mut self, op: Op, source: usize) -> Option<()> {
-        let Held { data, is_constant, origin, .. } = self.held[source].clone();
+        let KnownTensor { data, is_constant, origin, .. } = self.held[source].clone();
         let mut requests =
             self.requests(op, if is_constant { Purpose::Folded } else { Purpose::Plain });
         requests.retain(|request| request.read_type() == Some(data.dtype()));
@@ -224,13 +224,14 @@ impl Grower<'_> {
     fn share(&mut self, node: &mut TestNode, input: usize) -> Option<usize> {
         let own = node.inputs[input].data.clone();
         if node.op.kind().is_pairwise() && self.rng.one_in(4) {
-            let neutral = Number::Int(self.rng.int(0..=1));
+            let neutral = Scalar::Int(self.rng.int(0..=1));
             let data = tensor(own.dtype(), own.shape(), &mut |_| neutral);
             node.inputs[input] = Input::new(data, Binding::Constant);
             return None;
         }
-        let fits =
-            |held: &Held| (held.data.dtype(), held.data.shape()) == (own.dtype(), own.shape());
+        let fits = |held: &KnownTensor| {
+            (held.data.dtype(), held.data.shape()) == (own.dtype(), own.shape())
+        };
         let fitting: Vec<usize> = (0..self.held.len()).filter(|&i| fits(&self.held[i])).collect();
         // A loop's counter is its only scalar, and must stay small.
         let is_shared = !fitting.is_empty() && !own.shape().is_empty() && !self.rng.one_in(3);
@@ -250,11 +251,11 @@ impl Grower<'_> {
             return None;
         }
         let trusts = node.inputs.iter().enumerate().map(|(i, input)| {
-            let held = sources.get(i).copied().flatten().map(|source| self.held[source].trust);
+            let held = sources.get(i).copied().flatten().map(|source| self.held[source].exactness);
             held.unwrap_or_else(|| trust_in(&input.data))
         });
-        let trust = trusts.max().unwrap_or(Trust::Exact);
-        let test_graph = node.load().ok().filter(|_| can_take(node, trust))?;
+        let exactness = trusts.max().unwrap_or(Exactness::Exact);
+        let test_graph = node.load().ok().filter(|_| can_take(node, exactness))?;
         test_graph.graph.check_target(self.target).ok()?;
         let outputs = test_graph.run(self.options).ok()?;
         let is_nearly_constant = !is_varied(&outputs[0], types);
@@ -278,10 +279,10 @@ impl Grower<'_> {
         }
         let has_pole = matches!(node.op, Op::Reciprocal | Op::Rsqrt | Op::Log);
         self.exposed.extend(known.iter().flatten().filter(|_| has_pole));
-        let trust = match accuracy {
-            _ if has_pole && trust == Trust::Near => Trust::Wild,
-            Accuracy::Exact | Accuracy::Unspecified => trust,
-            _ => trust.max(Trust::Near),
+        let exactness = match accuracy {
+            _ if has_pole && exactness == Exactness::Close => Exactness::Unbounded,
+            Accuracy::Exact | Accuracy::Unspecified => exactness,
+            _ => exactness.max(Exactness::Close),
         };
         let is_constant = node.inputs.iter().enumerate().all(|(i, input)| {
             let held =
@@ -289,17 +290,25 @@ impl Grower<'_> {
             held.unwrap_or(input.binding == Binding::Constant)
         });
         for (id, data) in ids.into_iter().zip(outputs).rev().filter(|_| !is_nearly_constant) {
-            let trust = trust.max(trust_in(&data));
+            let exactness = exactness.max(trust_in(&data));
             let origin = types.clone();
-            self.held.push(Held { id, data, trust, is_constant, is_read: false, origin });
+            self.held.push(KnownTensor {
+                id,
+                data,
+                exactness,
+                is_constant,
+                is_read: false,
+                origin,
+            });
         }
         Some(())
     }
 
     /// Reads a variable, and writes to it what is computed from that and from a held tensor.
     fn use_variable(&mut self) -> Option<()> {
-        let is_storable =
-            |held: &Held| matches!(held.data.dtype(), DType::Int8 | DType::Fp16 | DType::Fp32);
+        let is_storable = |held: &KnownTensor| {
+            matches!(held.data.dtype(), DType::Int8 | DType::Fp16 | DType::Fp32)
+        };
         let source = self
             .held
             .iter()
@@ -319,10 +328,10 @@ impl Grower<'_> {
         let variable = self.test_builder.bind(&Input::new(initial.clone(), Binding::Variable));
         let id = self.test_builder.readable(variable);
         let read = self.held.len();
-        self.held.push(Held {
+        self.held.push(KnownTensor {
             id,
             data: initial,
-            trust: Trust::Exact,
+            exactness: Exactness::Exact,
             is_constant: false,
             is_read: false,
             origin: vec![],
@@ -334,26 +343,26 @@ impl Grower<'_> {
     }
 }
 
-fn trust_in(data: &Tensor) -> Trust {
+fn trust_in(data: &Tensor) -> Exactness {
     let is_tame = !data.dtype().is_float() || data.to_vec::<f64>().iter().all(|x| x.abs() < 1000.0);
-    if is_tame { Trust::Exact } else { Trust::Wild }
+    if is_tame { Exactness::Exact } else { Exactness::Unbounded }
 }
 
 /// Whether the node stays valid, and its accuracy rule still applies, when the implementation's
-/// inputs differ from ours as much as `trust` allows.
-fn can_take(node: &TestNode, trust: Trust) -> bool {
+/// inputs differ from ours as much as `exactness` allows.
+fn can_take(node: &TestNode, exactness: Exactness) -> bool {
     let op = node.op;
     let own_rules = || op.operator().rules.iter().copied().flatten();
     let has_integers = !node.inputs[0].data.dtype().is_float();
     let makes_integers = op == Op::Cast && !node.outputs[0].dtype.is_float();
     let has_blocks =
         node.outputs[0].dtype.block_values().is_some() || node.attributes.block_size > 1;
-    match trust {
-        Trust::Exact => true,
+    match exactness {
+        Exactness::Exact => true,
         _ if op == Op::Pow || !node.blocks.is_empty() || op.kind().is_indexed() => false,
         _ if has_integers => own_rules().all(|rule| rule.kind != RuleKind::Require),
-        Trust::Near => true,
-        Trust::Wild => {
+        Exactness::Close => true,
+        Exactness::Unbounded => {
             !(makes_integers
                 || has_blocks
                 || op.kind().is_dot_product()

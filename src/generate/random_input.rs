@@ -41,10 +41,14 @@ pub(crate) fn random_input(
     let main = graph.main();
     let len = element_count(shape);
     let readers = main.find(&value.name).map(|id| main.readers(id, true)).unwrap_or_default();
-    let allowed = readers.iter().filter_map(|reader| Allowed::by(main, reader, len));
-    let allowed = allowed.reduce(Allowed::and);
+    let allowed = readers.iter().filter_map(|reader| IntRange::by(main, reader, len));
+    let allowed = allowed.reduce(IntRange::and);
     if !dtype.is_float() {
-        return Tensor::from_i64(dtype, shape, &allowed.unwrap_or(Allowed::ANY).draw(dtype, draws));
+        return Tensor::from_i64(
+            dtype,
+            shape,
+            &allowed.unwrap_or(IntRange::ANY).draw(dtype, draws),
+        );
     }
     let is_base = readers.iter().any(|reader| (reader.node.op, reader.position) == (Op::Pow, 0));
     let values: Vec<f64> = match allowed {
@@ -58,14 +62,14 @@ pub(crate) fn random_input(
 
 /// The whole numbers that an operand may hold.
 #[derive(Clone, Copy)]
-struct Allowed {
+struct IntRange {
     least: i64,
     most: i64,
     /// In each run of this many elements, all differ.
     distinct: usize,
 }
 
-impl Allowed {
+impl IntRange {
     const ANY: Self = Self::range(i64::MIN, i64::MAX);
 
     const fn range(least: i64, most: i64) -> Self {

@@ -56,12 +56,12 @@ impl Domain {
 
 /// An element of any type: no one Rust type holds both an int64 and an fp32.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub(super) enum Number {
+pub(super) enum Scalar {
     Int(i64),
     Float(f64),
 }
 
-impl Number {
+impl Scalar {
     pub fn int(self) -> i64 {
         match self {
             Self::Int(value) => value,
@@ -81,26 +81,26 @@ impl Number {
 pub(super) fn tensor(
     dtype: DType,
     shape: &[usize],
-    element: &mut dyn FnMut(usize) -> Number,
+    element: &mut dyn FnMut(usize) -> Scalar,
 ) -> Tensor {
     let numbers = (0..element_count(shape)).map(element);
     if dtype.is_float() {
-        let values: Vec<f64> = numbers.map(Number::float).collect();
+        let values: Vec<f64> = numbers.map(Scalar::float).collect();
         Tensor::from_f64(dtype, shape, &values).expect("block-scaled shapes have whole blocks")
     } else {
-        Tensor::narrowed(dtype, shape, &numbers.map(Number::int).collect::<Vec<_>>())
+        Tensor::narrowed(dtype, shape, &numbers.map(Scalar::int).collect::<Vec<_>>())
     }
 }
 
 /// A tensor of rank 1.
 pub(super) fn list(dtype: DType, entries: &[i64]) -> Tensor {
-    tensor(dtype, &[entries.len()], &mut |i| Number::Int(entries[i]))
+    tensor(dtype, &[entries.len()], &mut |i| Scalar::Int(entries[i]))
 }
 
 /// The special values of a type within a domain, the most troublesome first.
-pub(super) fn specials(dtype: DType, domain: &Domain) -> Vec<Number> {
+pub(super) fn specials(dtype: DType, domain: &Domain) -> Vec<Scalar> {
     if let Some(format) = dtype.float_format() {
-        return special_floats(dtype, format).into_iter().map(Number::Float).collect();
+        return special_floats(dtype, format).into_iter().map(Scalar::Float).collect();
     }
     let (least, most) = domain.limits(dtype);
     let mut values = vec![least, most, 0, 1, -1, 2, -2, 3, least.saturating_add(1), most - 1];
@@ -109,7 +109,7 @@ pub(super) fn specials(dtype: DType, domain: &Domain) -> Vec<Number> {
     }
     let mut seen = std::collections::HashSet::new();
     values.retain(|&value| (least..=most).contains(&value) && seen.insert(value));
-    values.into_iter().map(Number::Int).collect()
+    values.into_iter().map(Scalar::Int).collect()
 }
 
 fn special_floats(dtype: DType, format: &FloatFormat) -> Vec<f64> {
@@ -128,19 +128,19 @@ fn special_floats(dtype: DType, format: &FloatFormat) -> Vec<f64> {
 
 impl Random {
     /// An ordinary value. Half of the wide integers are spread evenly over the magnitudes.
-    pub fn number(&mut self, dtype: DType, domain: &Domain) -> Number {
+    pub fn number(&mut self, dtype: DType, domain: &Domain) -> Scalar {
         if !dtype.is_float() {
             let (least, most) = domain.limits(dtype);
             let value = self.int(least..=most);
             let is_spread = dtype.bits() > 8 && self.one_in(2);
             let shift =
                 if is_spread { self.below((value.unsigned_abs() | 1).ilog2() as usize) } else { 0 };
-            return Number::Int((value >> shift).clamp(least, most));
+            return Scalar::Int((value >> shift).clamp(least, most));
         }
         let mut magnitude = |least: i32, most: i32| {
             (1.0 + self.fraction()) * exp2(self.int(least.into()..=most.into()) as i32)
         };
-        Number::Float(match domain.floats {
+        Scalar::Float(match domain.floats {
             _ if dtype == DType::Fp8UE8M0 => exp2(self.int(-2..=2) as i32),
             Floats::Signed(least, most) => magnitude(least, most) * self.pick(&[-1.0, 1.0]),
             Floats::Positive(least, most) => magnitude(least, most),
@@ -166,26 +166,26 @@ impl Random {
 
     /// Every value of a type of up to 16 bits. For a wider one, the special values and then a
     /// sample of all magnitudes, many of them at or beside a tie of some narrower type.
-    pub fn sweep(&mut self, dtype: DType, domain: &Domain) -> Vec<Number> {
+    pub fn sweep(&mut self, dtype: DType, domain: &Domain) -> Vec<Scalar> {
         const SAMPLE: usize = 4000;
         let mut values = specials(dtype, domain);
         match (dtype.float_format(), dtype.bits()) {
             (Some(format), bits @ ..=16) => {
-                values.extend((0..1 << bits).map(|code| Number::Float(format.decode(code))));
+                values.extend((0..1 << bits).map(|code| Scalar::Float(format.decode(code))));
             }
             (Some(_), _) => values.extend((0..SAMPLE).map(|i| {
                 let exponent = if i % 4 == 0 { self.int(-149..=127) } else { self.int(-26..=33) };
                 let fraction = self.near_tie(24) as f64 * self.pick(&[-1.0, 1.0]);
-                Number::Float(fraction * exp2(exponent as i32 - 23))
+                Scalar::Float(fraction * exp2(exponent as i32 - 23))
             })),
             (None, ..=16) => {
                 let (least, most) = domain.limits(dtype);
-                values.extend((least..=most).map(Number::Int));
+                values.extend((least..=most).map(Scalar::Int));
             }
             (None, bits) => values.extend((0..SAMPLE).map(|_| {
                 let ((least, most), width) =
                     (domain.limits(dtype), self.size(2..=bits as usize - 1));
-                Number::Int((self.near_tie(width) * self.pick(&[-1, 1])).clamp(least, most))
+                Scalar::Int((self.near_tie(width) * self.pick(&[-1, 1])).clamp(least, most))
             })),
         }
         values

@@ -1,6 +1,6 @@
 //! Applying a rule to every element of a tensor.
 
-use super::criterion::{Criterion, DotProduct};
+use super::criterion::{Criterion, DotProductLimits};
 use super::judgement::{Marks, Rounded};
 use super::{Deviation, Number, OutputJudgement, Verdict};
 use crate::numeric::FloatFormat;
@@ -8,13 +8,13 @@ use crate::tensor::{DType, Tensor, Wide, element_count, index_of};
 
 /// An implementation's tensor, and what it is compared with. All have the same shape.
 #[derive(Clone, Copy)]
-pub(super) struct Evidence<'a> {
+pub(super) struct ComparedTensors<'a> {
     pub actual: &'a Tensor,
     pub reference: &'a Tensor,
     pub bounds: Option<&'a Tensor>,
 }
 
-impl Evidence<'_> {
+impl ComparedTensors<'_> {
     /// Calls `visit` with each element's offset and its actual, reference and bound values. They
     /// are widened a chunk at a time, so that no whole tensor is copied.
     #[inline]
@@ -70,16 +70,20 @@ impl<'a> Tally<'a> {
 
 /// Judges every element of a tensor that is not `excused`. For a block-scaled tensor, all the
 /// scales are judged first, and then the values.
-pub(super) fn check(criterion: &Criterion, evidence: Evidence, excused: &Marks) -> OutputJudgement {
-    let Evidence { actual, reference, .. } = evidence;
+pub(super) fn check(
+    criterion: &Criterion,
+    tensors: ComparedTensors,
+    excused: &Marks,
+) -> OutputJudgement {
+    let ComparedTensors { actual, reference, .. } = tensors;
     if let Some(parts) = actual.values_and_scales().zip(reference.values_and_scales()) {
         return check_blocks(criterion, parts.0, parts.1, excused);
     }
     let mut tally = Tally::new(excused);
     let reason = match actual.dtype().float_format() {
-        Some(format) => check_floats(criterion, format, evidence, &mut tally),
+        Some(format) => check_floats(criterion, format, tensors, &mut tally),
         None => {
-            check_integers(criterion, evidence, &mut tally);
+            check_integers(criterion, tensors, &mut tally);
             None
         }
     };
@@ -100,7 +104,7 @@ pub(super) fn compare(
     actual: &Tensor,
     reference: &Tensor,
 ) -> OutputJudgement {
-    check(&criterion, Evidence { actual, reference, bounds: None }, &Marks::default())
+    check(&criterion, ComparedTensors { actual, reference, bounds: None }, &Marks::default())
 }
 
 fn check_blocks(
@@ -118,7 +122,7 @@ fn check_blocks(
     let ratios =
         is_rescaled.then(|| scale_ratios(values.shape(), &scales, &reference_scales)).flatten();
     let (actual, reference) = (&values, &reference_values);
-    check(criterion, Evidence { actual, reference, bounds: ratios.as_ref() }, excused)
+    check(criterion, ComparedTensors { actual, reference, bounds: ratios.as_ref() }, excused)
 }
 
 /// The bounds for [`Criterion::BlockValues`] on values of this shape, if they make whole blocks.
@@ -131,16 +135,16 @@ pub(super) fn scale_ratios(shape: &[usize], actual: &Tensor, reference: &Tensor)
     Some(Tensor::from_vec(DType::Fp64, shape, ratios.collect()))
 }
 
-fn check_integers(criterion: &Criterion, evidence: Evidence, tally: &mut Tally) {
+fn check_integers(criterion: &Criterion, tensors: ComparedTensors, tally: &mut Tally) {
     let (is_range, is_unsigned) = match *criterion {
         Criterion::RescaleInexact { is_unsigned } => (true, is_unsigned),
         _ => (false, false),
     };
-    if evidence.actual == evidence.reference && !is_range {
+    if tensors.actual == tensors.reference && !is_range {
         return;
     }
-    let dtype = evidence.actual.dtype();
-    evidence.for_each(|offset, values: [i64; 3]| {
+    let dtype = tensors.actual.dtype();
+    tensors.for_each(|offset, values: [i64; 3]| {
         let [actual, low, bound] =
             values.map(|x| if is_unsigned { dtype.zero_extend(x) } else { x });
         let high = if is_range { bound } else { low };
@@ -163,11 +167,11 @@ fn check_integers(criterion: &Criterion, evidence: Evidence, tally: &mut Tally) 
 fn check_floats(
     criterion: &Criterion,
     format: &FloatFormat,
-    evidence: Evidence,
+    tensors: ComparedTensors,
     tally: &mut Tally,
 ) -> Option<String> {
     let mut statistics = Statistics::of(criterion);
-    evidence.for_each(|offset, [actual, reference, bound]: [f64; 3]| {
+    tensors.for_each(|offset, [actual, reference, bound]: [f64; 3]| {
         let allowed = criterion.allowed(format, reference, bound);
         let (error, share) = criterion.measure(&allowed, actual);
         let values = || [actual, allowed.reference, allowed.low, allowed.high].map(Number::Float);
@@ -177,12 +181,12 @@ fn check_floats(
         }
     });
     let statistics = statistics.filter(|_| tally.outside == 0);
-    statistics.and_then(|statistics| statistics.failure(evidence.actual.len()))
+    statistics.and_then(|statistics| statistics.failure(tensors.actual.len()))
 }
 
 /// The sums behind a dot product's bias and variance tests.
 struct Statistics {
-    rule: DotProduct,
+    rule: DotProductLimits,
     sum: f64,
     sum_of_squares: f64,
 }

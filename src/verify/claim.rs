@@ -1,6 +1,6 @@
 //! An output that an implementation gave, and its comparison with a precise result.
 
-use super::check::{Evidence, check, scale_ratios};
+use super::check::{ComparedTensors, check, scale_ratios};
 use super::criterion::Criterion;
 use super::judgement::Marks;
 use super::{OutputJudgement, Verdict};
@@ -49,7 +49,11 @@ impl Claim<'_> {
             None
         };
         let reference = &expected.references[output];
-        Ok(check(&criterion, Evidence { actual, reference, bounds: bounds.as_ref() }, excused))
+        Ok(check(
+            &criterion,
+            ComparedTensors { actual, reference, bounds: bounds.as_ref() },
+            excused,
+        ))
     }
 }
 

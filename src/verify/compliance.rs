@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::claim::Claim;
-use super::criterion::{Criterion, DotProduct};
+use super::criterion::{Criterion, DotProductLimits};
 use crate::error::{Error, Quoted, Result};
 use crate::format::spelling;
 use crate::graph::Graph;
@@ -166,7 +166,7 @@ impl DotProductInfo {
     fn criterion(self) -> Criterion {
         let given = |bound: Option<f64>| bound.filter(|&bound| bound > 0.0);
         let variance_bound = given(self.variance_error_bound).unwrap_or(4.0 * 0.4 * self.ksb);
-        Criterion::DotProduct(DotProduct {
+        Criterion::DotProduct(DotProductLimits {
             abs_bound: given(self.abs_bound).unwrap_or(2.0 * self.ksb),
             variance_bound: (0..=5).contains(&self.s).then_some(variance_bound),
             is_unbiased: (3..=5).contains(&self.s),

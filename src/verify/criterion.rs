@@ -30,7 +30,7 @@ pub(super) enum Criterion {
     },
     /// The bounds are the allowed errors.
     Precomputed,
-    DotProduct(DotProduct),
+    DotProduct(DotProductLimits),
     /// [`Allowed::same_class`].
     Special,
     /// The error of `n` roundings.
@@ -76,7 +76,7 @@ pub(super) enum Criterion {
 
 /// The limits of `tosa_reference_check_dotproduct`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct DotProduct {
+pub(super) struct DotProductLimits {
     /// `ABS_BOUND`, in [`unit`](Self::unit)s.
     pub abs_bound: f64,
     /// `VARIANCE_ERROR_BOUND`, which holds only for the specification's data sets.
@@ -85,7 +85,7 @@ pub(super) struct DotProduct {
     pub is_unbiased: bool,
 }
 
-impl DotProduct {
+impl DotProductLimits {
     /// The unit in which an element's error is measured, or `None` if that is not measured.
     #[inline]
     pub fn unit(&self, format: &FloatFormat, reference: f64, bound: f64) -> Option<f64> {
@@ -222,7 +222,9 @@ impl fmt::Display for Criterion {
             Self::Narrowing => write!(f, "rounded to the nearest or towards zero"),
             Self::AbsError { .. } => write!(f, "absolute error"),
             Self::Precomputed => write!(f, "precomputed error"),
-            Self::DotProduct(DotProduct { variance_bound: None, .. }) => write!(f, "dot product"),
+            Self::DotProduct(DotProductLimits { variance_bound: None, .. }) => {
+                write!(f, "dot product")
+            }
             Self::DotProduct(_) => write!(f, "dot product, with statistics"),
             Self::Special => write!(f, "special values"),
             Self::ReduceProduct { n } => write!(f, "product of {n}"),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::check::{Evidence, check, scale_ratios};
+use super::check::{ComparedTensors, check, scale_ratios};
 use super::compliance::Compliance;
 use super::criterion::Criterion;
 use super::judgement::Marks;
@@ -74,7 +74,7 @@ fn compare(
         }
         let judged = check(
             &criterion,
-            Evidence { actual, reference, bounds: bounds.as_ref() },
+            ComparedTensors { actual, reference, bounds: bounds.as_ref() },
             &Marks::default(),
         );
         Ok(OutputJudgement { name: name.into(), ..judged })

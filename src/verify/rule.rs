@@ -1,6 +1,6 @@
 //! Turning an operator's precision requirement into the criterion for one node.
 
-use super::criterion::{Criterion, DotProduct};
+use super::criterion::{Criterion, DotProductLimits};
 use super::node::Node;
 use crate::ops::spec::{Accuracy, Elementwise, Kind};
 use crate::ops::{Mode, Version};
@@ -18,7 +18,7 @@ impl Node<'_> {
             Accuracy::Precomputed => Criterion::Precomputed,
             Accuracy::DotProduct { acc_type, .. } => {
                 let abs_bound = self.abs_bound(self.ksb_and_variance().0, acc_type);
-                Criterion::DotProduct(DotProduct {
+                Criterion::DotProduct(DotProductLimits {
                     abs_bound,
                     variance_bound: None,
                     is_unbiased: false,

@@ -59,7 +59,10 @@ fn a_function_is_tested_in_shards_whose_reports_merge() {
     merged.write(&files).unwrap();
     assert_eq!(json!(SuiteReport::read(files.json.unwrap()).unwrap())["passed"], tests);
 
-    let wrong = function(|right| ints(right.dtype(), right.shape(), &vec![0; right.len()]));
+    let wrong = function(|right| match right.dtype().is_float() {
+        true => right.clone(),
+        false => ints(right.dtype(), right.shape(), &vec![0; right.len()]),
+    });
     let report = test_job(&suite).run(&wrong, &options).unwrap();
     assert!(!report.is_pass() && report.problems().any(|text| text.contains("BITWISE_NOT")));
 }

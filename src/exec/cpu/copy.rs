@@ -38,7 +38,7 @@ struct Move {
     columns: MoveAxis,
 }
 
-struct Layout {
+struct CopyKernel {
     resources: Arc<Resources>,
     dtype: DType,
     shape: Vec<usize>,
@@ -54,10 +54,10 @@ pub(super) fn kernel(context: &KernelContext, node: &GraphNode) -> Option<Box<dy
     let moves = (operator.copies)(&operands).ok()?.iter().map(Move::new).collect::<Option<_>>()?;
     let shape = context.shape(node.outputs[0]);
     let (resources, dtype) = (Arc::clone(context.resources), context.dtype(node.outputs[0]));
-    Some(Box::new(Layout { resources, dtype, shape: shape.to_vec(), moves }))
+    Some(Box::new(CopyKernel { resources, dtype, shape: shape.to_vec(), moves }))
 }
 
-impl Kernel for Layout {
+impl Kernel for CopyKernel {
     fn run(&self, inputs: &[&Tensor], interrupt: &Interrupt) -> Option<Vec<Tensor>> {
         let mut output =
             self.resources.memory.block(element_count(&self.shape) * self.dtype.width());

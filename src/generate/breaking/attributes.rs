@@ -1,7 +1,7 @@
 //! Breaking the rules on attributes, and on the constant operands that serve as attributes.
 
 use super::mutator::Mutator;
-use crate::generate::values::{Number, list};
+use crate::generate::values::{Scalar, list};
 use crate::ops::{ResizeMode, RoundingMode};
 use crate::tensor::DType;
 
@@ -126,7 +126,7 @@ fn rescale(mutator: &mut Mutator, rule: &str) -> Option<()> {
         "per_channel_rank" => {
             attributes.per_channel = true;
             mutator.node.outputs[0].shape.clear();
-            mutator.fill(0, &[], Number::Int(1))?;
+            mutator.fill(0, &[], Scalar::Int(1))?;
         }
         "multiplier_type" => mutator.node.inputs[1].replace(list(DType::Int16, &[1])),
         "channel_count" => mutator.stretch(1, 0, 2).and(mutator.stretch(2, 0, 2))?,

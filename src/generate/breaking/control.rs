@@ -2,7 +2,7 @@
 
 use super::mutator::Mutator;
 use crate::generate::test_node::{Binding, Input, Output, TestNode};
-use crate::generate::values::{Number, tensor};
+use crate::generate::values::{Scalar, tensor};
 use crate::graph::GraphBuilder;
 use crate::ops::spec::{Access, Kind};
 use crate::ops::{Attributes, Level, Op};
@@ -19,7 +19,7 @@ pub(super) fn change(mutator: &mut Mutator, rule: &str) -> Option<()> {
 fn control_flow(mutator: &mut Mutator, rule: &str) -> Option<()> {
     let node = &mut mutator.node;
     match (rule, node.op.kind()) {
-        ("condition_is_one_bool", Kind::Branch) => mutator.fill(0, &[2], Number::Int(1))?,
+        ("condition_is_one_bool", Kind::Branch) => mutator.fill(0, &[2], Scalar::Int(1))?,
         // The condition and the body take the same inputs, so one block can replace the other.
         ("condition_is_one_bool", _) => node.blocks[0].1 = node.blocks[1].1.clone(),
         ("block_outputs_match", Kind::Loop) => node.blocks[1].1 = node.blocks[0].1.clone(),
@@ -42,14 +42,14 @@ fn control_flow(mutator: &mut Mutator, rule: &str) -> Option<()> {
 }
 
 fn never() -> Tensor {
-    tensor(DType::Bool, &[], &mut |_| Number::Int(0))
+    tensor(DType::Bool, &[], &mut |_| Scalar::Int(0))
 }
 
 /// Makes the node's blocks, nested `depth` deep, pass one tensor through unchanged. They must not
 /// compute on it, or that operator would break the rule before this node does.
 fn pass_through(node: &mut TestNode, dtype: DType, shape: &[usize], depth: usize) {
     let is_held = shape[0] <= 1;
-    let data = tensor(dtype, if is_held { shape } else { &[BLOCK_SIZE] }, &mut |_| Number::Int(1));
+    let data = tensor(dtype, if is_held { shape } else { &[BLOCK_SIZE] }, &mut |_| Scalar::Int(1));
     node.inputs.truncate(usize::from(node.op.kind() == Kind::Branch));
     node.inputs.push(Input { shape: shape.into(), ..Input::new(data, Binding::Input) });
     node.outputs = vec![Output::new(dtype, shape)];

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::mutator::Mutator;
 use super::signature;
-use crate::generate::values::{Domain, Number::Int, tensor};
+use crate::generate::values::{Domain, Scalar::Int, tensor};
 use crate::ops::spec::Rule;
 use crate::tensor::{BLOCK_SIZE, DType};
 

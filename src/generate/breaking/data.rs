@@ -1,7 +1,7 @@
 //! Breaking the rules on the operands' elements.
 
 use super::mutator::Mutator;
-use crate::generate::values::Number::{Float, Int};
+use crate::generate::values::Scalar::{Float, Int};
 use crate::generate::values::{Domain, list};
 use crate::ops::Op;
 use crate::ops::spec::ArgumentType;

@@ -4,7 +4,7 @@ use crate::generate::purpose::Purpose;
 use crate::generate::request::NodeRequest;
 use crate::generate::rng::Random;
 use crate::generate::test_node::TestNode;
-use crate::generate::values::{Number, tensor};
+use crate::generate::values::{Scalar, tensor};
 use crate::tensor::DType;
 
 /// A valid node, and the means to change it. Each change gives `None` if it does not apply.
@@ -45,7 +45,7 @@ impl Mutator<'_> {
     }
 
     /// Gives an input another shape, and every element one value.
-    pub fn fill(&mut self, input: usize, shape: &[usize], value: Number) -> Option<()> {
+    pub fn fill(&mut self, input: usize, shape: &[usize], value: Scalar) -> Option<()> {
         let input = self.node.inputs.get_mut(input)?;
         let dtype = input.data.dtype();
         if dtype.block_values().is_some() && !shape.last()?.is_multiple_of(self.request.unit()) {
@@ -56,7 +56,7 @@ impl Mutator<'_> {
     }
 
     /// Gives every element of an input one value.
-    pub fn set_all(&mut self, input: usize, value: Number) -> Option<()> {
+    pub fn set_all(&mut self, input: usize, value: Scalar) -> Option<()> {
         self.fill(input, &self.shape(input)?, value)
     }
 
@@ -72,7 +72,7 @@ impl Mutator<'_> {
             let mut shape = self.shape(input)?;
             change(&mut shape)?;
             let value = self.node.inputs[input].data.to_vec().first().copied();
-            self.fill(input, &shape, Number::Float(value.unwrap_or(1.0)))
+            self.fill(input, &shape, Scalar::Float(value.unwrap_or(1.0)))
         })
     }
 

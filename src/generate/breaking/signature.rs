@@ -2,7 +2,7 @@
 
 use super::mutator::Mutator;
 use crate::generate::test_node::{Binding, Input, Output};
-use crate::generate::values::{Number, list, tensor};
+use crate::generate::values::{Scalar, list, tensor};
 use crate::ops::Level;
 use crate::ops::spec::{ArgumentType, Dims, Elementwise, Kind};
 use crate::tensor::{BLOCK_SIZE, DType, Shape, element_count};
@@ -82,7 +82,7 @@ fn retype(mutator: &mut Mutator) -> Option<()> {
     let first = mutator.node.inputs.get(position).map(|input| input.data.dtype());
     let old = first.or(mutator.node.outputs.first().map(|output| output.dtype))?;
     let retyped = |shape: &[usize]| {
-        tensor(new, if new == DType::Shape { &[1] } else { shape }, &mut |_| Number::Int(0))
+        tensor(new, if new == DType::Shape { &[1] } else { shape }, &mut |_| Scalar::Int(0))
     };
     let arguments = mutator.node.arguments();
     for (i, input) in mutator.node.inputs.iter_mut().enumerate().filter(|_| with_inputs) {
@@ -105,11 +105,11 @@ fn raise_rank(mutator: &mut Mutator) -> Option<()> {
     shape.push(mutator.request.unit());
     match mutator.attempt {
         0 => mutator.remake(shape),
-        1 => mutator.fill(0, &shape, Number::Int(1)),
+        1 => mutator.fill(0, &shape, Scalar::Int(1)),
         2 => {
             // As a constant, the operand would break CONST's `max_rank` first.
             mutator.node.inputs.get_mut(1)?.binding = Binding::Input;
-            mutator.fill(1, &shape, Number::Int(1))
+            mutator.fill(1, &shape, Scalar::Int(1))
         }
         _ => None,
     }
@@ -149,7 +149,7 @@ fn split_block(mutator: &mut Mutator) -> Option<()> {
     let halve = |shape: &[usize]| Some([shape.strip_suffix(&[BLOCK_SIZE])?, &[HALF]].concat());
     for input in 0..mutator.node.inputs.len() {
         if let Some(shape) = halve(&mutator.shape(input)?)
-            && mutator.fill(input, &shape, Number::Int(1)).is_none()
+            && mutator.fill(input, &shape, Scalar::Int(1)).is_none()
         {
             mutator.node.inputs[input] = Input {
                 shape: shape.into(),

@@ -27,7 +27,7 @@ impl Special {
             return Err(operand.unsupported_type("SPECIAL"));
         }
         let mut sequence = self.sequence(operand)?;
-        let mut next = || sequence.next().unwrap_or(Value::Number(0.0));
+        let mut next = || sequence.next().unwrap_or(Value::Scalar(0.0));
         let rng = &mut Twister::new(self.rng_seed);
         match operand.dtype.float_format() {
             Some(format) => {
@@ -80,7 +80,7 @@ fn float(value: Value, format: &FloatFormat, rng: &mut Twister<32>) -> f64 {
     let max = format.normal_max;
     let mut even = |low: f64| (narrow(format, rng.real(low, 8.0)).round() / 2.0).round() * 2.0;
     let exact = match value {
-        Value::Number(x) => x,
+        Value::Scalar(x) => x,
         Value::Max => max,
         Value::Lowest => -max,
         Value::NormalMin => format.normal_min(),
@@ -109,7 +109,7 @@ fn float(value: Value, format: &FloatFormat, rng: &mut Twister<32>) -> f64 {
 fn int(value: Value, operand: &Operand, rng: &mut Twister<32>) -> i64 {
     let (lowest, max) = operand.int_limits();
     match value {
-        Value::Number(x) => x as i64,
+        Value::Scalar(x) => x as i64,
         Value::Max => max,
         Value::Lowest => lowest,
         Value::MaxShift => operand.dtype.width() as i64 * 8 - 1,

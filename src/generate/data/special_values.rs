@@ -31,7 +31,7 @@ pub(crate) enum SpecialSet {
 /// A value, described so that it means something in every type.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Value {
-    Number(f64),
+    Scalar(f64),
     Max,
     Lowest,
     NormalMin,
@@ -55,11 +55,11 @@ pub(super) enum Value {
     SmallEven,
 }
 
-const ZERO: Value = Number(0.0);
-const HALF: Value = Number(0.5);
-const ONE: Value = Number(1.0);
-const TWO: Value = Number(2.0);
-const TEN: Value = Number(10.0);
+const ZERO: Value = Scalar(0.0);
+const HALF: Value = Scalar(0.5);
+const ONE: Value = Scalar(1.0);
+const TWO: Value = Scalar(2.0);
+const TEN: Value = Scalar(10.0);
 const INF: Value = Infinity;
 const NEG_ZERO: Value = Minus(&ZERO);
 const NEG_ONE: Value = Minus(&ONE);
@@ -167,7 +167,7 @@ const CAST_OVERFLOWS: &[Value] = &[
 
 #[rustfmt::skip]
 const CAST_TO_INT: &[Value] = &[
-    ZERO, NEG_ZERO, HALF, Minus(&HALF), Number(1.5), Number(-1.5),
+    ZERO, NEG_ZERO, HALF, Minus(&HALF), Scalar(1.5), Scalar(-1.5),
     INF, NEG_INF, NormalMin, Minus(&NormalMin), Max, NEG_MAX,
     Twice(127.0), Twice(32767.0), Twice(2147483647.0),
     Minus(&Twice(128.0)), Minus(&Twice(32768.0)), Minus(&Twice(2147483648.0)),
@@ -219,8 +219,8 @@ const NORMAL: Value = Between(&NormalMin, &Max);
 #[rustfmt::skip]
 #[expect(clippy::approx_constant, reason = "six digits give other bits than e and the root of 2")]
 const FLOAT_POW: &[[Value; 2]] = &[
-    [NORMAL, Number(2.71828)], [NORMAL, Number(-2.71828)],
-    [NORMAL, Number(1.41421)], [NORMAL, Number(-1.41421)],
+    [NORMAL, Scalar(2.71828)], [NORMAL, Scalar(-2.71828)],
+    [NORMAL, Scalar(1.41421)], [NORMAL, Scalar(-1.41421)],
     [Max, Between(&TWO, &Max)], [Max, SmallOdd], [Max, SmallEven],
     [ZERO, ONE], [ZERO, TWO], [ZERO, Max], [TEN, ZERO], [Max, ZERO],
 ];
@@ -285,8 +285,8 @@ const INT_RESCALE: &[[Value; 5]] = &[
     [Minus(&TWO), Max, TWO, ZERO, ZERO],
     [ONE, ZERO, TWO, ZERO, ZERO],
     [ONE, Max, TWO, ZERO, ZERO],
-    [Lowest, ZERO, Number(62.0), ZERO, ZERO],
-    [Lowest, Max, Number(62.0), ZERO, ZERO],
-    [Max, ZERO, Number(62.0), ZERO, ZERO],
-    [Max, Max, Number(62.0), ZERO, ZERO],
+    [Lowest, ZERO, Scalar(62.0), ZERO, ZERO],
+    [Lowest, Max, Scalar(62.0), ZERO, ZERO],
+    [Max, ZERO, Scalar(62.0), ZERO, ZERO],
+    [Max, Max, Scalar(62.0), ZERO, ZERO],
 ];

@@ -5,7 +5,7 @@
 use crate::generate::maker::NodeMaker;
 use crate::generate::purpose::Purpose;
 use crate::generate::test_node::{Binding, Output};
-use crate::generate::values::{Domain, Number, tensor};
+use crate::generate::values::{Domain, Scalar, tensor};
 use crate::graph::{GraphBuilder, ValueId};
 use crate::ops::{Attributes, Level, Op};
 use crate::tensor::{DType, Tensor};
@@ -38,7 +38,7 @@ pub(super) fn variable(maker: &mut NodeMaker) -> Option<()> {
 }
 
 fn scalar(dtype: DType, value: i64) -> Tensor {
-    tensor(dtype, &[], &mut |_| Number::Int(value))
+    tensor(dtype, &[], &mut |_| Scalar::Int(value))
 }
 
 /// How deep the blocks nest, and how many tensors they take.

@@ -3,7 +3,7 @@
 use crate::generate::maker::NodeMaker;
 use crate::generate::purpose::Purpose;
 use crate::generate::test_node::Binding;
-use crate::generate::values::{Domain, Floats, Number, specials, tensor};
+use crate::generate::values::{Domain, Floats, Scalar, specials, tensor};
 use crate::ops::spec::{Elementwise, Kind};
 use crate::ops::{Op, Version};
 use crate::tensor::{DType, Tensor};
@@ -59,7 +59,7 @@ pub(super) fn unary(maker: &mut NodeMaker) -> Option<()> {
 fn zeroed(data: &Tensor, is_zeroed: fn(usize, f64) -> bool) -> Tensor {
     let values = data.to_vec::<f64>();
     let mut element =
-        |i: usize| Number::Float(if is_zeroed(i, values[i]) { 0.0 } else { values[i] });
+        |i: usize| Scalar::Float(if is_zeroed(i, values[i]) { 0.0 } else { values[i] });
     tensor(data.dtype(), data.shape(), &mut element)
 }
 
@@ -151,19 +151,19 @@ fn domains(op: Op, dtype: DType, shift: i64) -> [Domain; 2] {
 }
 
 /// Every valid pair of special values.
-fn special_pairs(op: Op, dtype: DType, second: &Domain, shift: i64) -> Vec<[Number; 2]> {
+fn special_pairs(op: Op, dtype: DType, second: &Domain, shift: i64) -> Vec<[Scalar; 2]> {
     let firsts = specials(dtype, &Domain::ANY);
     let is_shift = op.kind() == Kind::Elementwise(Elementwise::Shift);
     let seconds =
-        if is_shift { second.ints.clone().map(Number::Int).collect() } else { firsts.clone() };
+        if is_shift { second.ints.clone().map(Scalar::Int).collect() } else { firsts.clone() };
     let fits = |x: i128| i64::try_from(x).is_ok_and(|x| dtype.int_range().contains(&x));
-    let is_valid = |&[a, b]: &[Number; 2]| match (op, a, b) {
-        (Op::Pow, Number::Float(x), Number::Float(y)) => {
+    let is_valid = |&[a, b]: &[Scalar; 2]| match (op, a, b) {
+        (Op::Pow, Scalar::Float(x), Scalar::Float(y)) => {
             // A huge exponent makes the error bound a NaN, and then Arm's verifier rejects every
             // result.
             x.is_finite() && y.abs() < 4.0 && (x > 0.0 || x == 0.0 && y > 0.0)
         }
-        (_, Number::Int(a), Number::Int(b)) => match (op, i128::from(a), i128::from(b)) {
+        (_, Scalar::Int(a), Scalar::Int(b)) => match (op, i128::from(a), i128::from(b)) {
             (Op::Add, a, b) => fits(a + b),
             (Op::Sub, a, b) => fits(a - b),
             (Op::IntDiv, a, b) => b != 0 && fits(a / b),
@@ -179,7 +179,7 @@ fn special_pairs(op: Op, dtype: DType, second: &Domain, shift: i64) -> Vec<[Numb
 /// Adds operands of which one is a constant 0, 1 or -1. The variant chooses the value and the side,
 /// and the other operand's values come from `pairs`. If no pair has that constant, as for a
 /// division by 0, it is 2 instead.
-fn with_neutral(maker: &mut NodeMaker, pairs: &[[Number; 2]]) -> Option<()> {
+fn with_neutral(maker: &mut NodeMaker, pairs: &[[Scalar; 2]]) -> Option<()> {
     let (side, neutral) = [(1, 0.0), (1, 1.0), (0, 0.0), (0, 1.0), (1, -1.0)][maker.variant];
     let having = |value: f64| -> Vec<_> {
         pairs.iter().filter(|pair| pair[side].float().to_bits() == value.to_bits()).collect()

@@ -2,7 +2,7 @@
 
 use crate::generate::maker::{NodeMaker, signed};
 use crate::generate::purpose::Purpose;
-use crate::generate::values::{Domain, Number, tensor};
+use crate::generate::values::{Domain, Scalar, tensor};
 use crate::ops::Level;
 use crate::ops::spec::Kind;
 use crate::tensor::element_count;
@@ -75,7 +75,7 @@ pub(super) fn pad(maker: &mut NodeMaker) -> Option<()> {
     let padding: Vec<usize> = (0..2 * rank).map(|i| up_to(maker, most(i))).collect();
     maker.entries(&signed(&padding));
     if is_border || maker.is_special() && maker.variant == 1 {
-        maker.push(tensor(dtype, &[1], &mut |_| Number::Float(if is_border { 0.0 } else { -0.0 })));
+        maker.push(tensor(dtype, &[1], &mut |_| Scalar::Float(if is_border { 0.0 } else { -0.0 })));
     } else {
         maker.operand(&[1], &Domain::ANY);
     }
@@ -167,7 +167,7 @@ pub(super) fn indexed(maker: &mut NodeMaker) -> Option<()> {
         }
         indices.extend(signed(&batch));
     }
-    maker.push(tensor(maker.dtype(), &[n, w], &mut |i| Number::Int(indices[i])));
+    maker.push(tensor(maker.dtype(), &[n, w], &mut |i| Scalar::Int(indices[i])));
     if has_rows {
         maker.entries(&[rows as i64]);
     } else if is_scatter {

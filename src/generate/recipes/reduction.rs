@@ -3,7 +3,7 @@
 use super::sums::{Factor, long_sum};
 use crate::generate::maker::NodeMaker;
 use crate::generate::purpose::Purpose;
-use crate::generate::values::{Domain, Floats, Number, tensor};
+use crate::generate::values::{Domain, Floats, Scalar, tensor};
 use crate::ops::reduction::sum_acc_type;
 use crate::ops::spec::{Combiner, Extreme, Kind};
 use crate::tensor::{DType, element_count};
@@ -39,7 +39,7 @@ pub(super) fn reduce(maker: &mut NodeMaker) -> Option<()> {
             let domain = Domain::ANY.or(Floats::Signed(-1, 0));
             let is_special = maker.is_special();
             let data = tensor(dtype, &shape, &mut |_| match is_special && maker.rng.one_in(8) {
-                true => Number::Float(maker.rng.pick(&[0.0, -0.0, f64::INFINITY, f64::NAN])),
+                true => Scalar::Float(maker.rng.pick(&[0.0, -0.0, f64::INFINITY, f64::NAN])),
                 false => maker.rng.number(dtype, &domain),
             });
             maker.push(data);
@@ -47,13 +47,13 @@ pub(super) fn reduce(maker: &mut NodeMaker) -> Option<()> {
         Kind::Reduction(combiner @ (Combiner::All | Combiner::Any)) => {
             let rare = i64::from(combiner == Combiner::Any);
             let mut element =
-                |_| Number::Int(if maker.rng.one_in(2 * length) { rare } else { 1 - rare });
+                |_| Scalar::Int(if maker.rng.one_in(2 * length) { rare } else { 1 - rare });
             let mut values: Vec<_> = (0..element_count(&shape)).map(&mut element).collect();
             decide_at_the_end(
                 &mut values,
                 &shape,
                 axis,
-                [Number::Int(1 - rare), Number::Int(rare)],
+                [Scalar::Int(1 - rare), Scalar::Int(rare)],
             );
             maker.push(tensor(dtype, &shape, &mut |i| values[i]));
         }
@@ -77,16 +77,16 @@ fn extremum(maker: &mut NodeMaker, shape: &[usize], axis: usize) {
         };
     let mut values: Vec<_> =
         (0..element_count(shape)).map(|_| maker.rng.number(dtype, &Domain::ANY)).collect();
-    decide_at_the_end(&mut values, shape, axis, [Number::Int(-3 * sign), Number::Int(-sign)]);
+    decide_at_the_end(&mut values, shape, axis, [Scalar::Int(-3 * sign), Scalar::Int(-sign)]);
     maker.push(tensor(dtype, shape, &mut |i| values[i]));
 }
 
 /// Makes the last element of the first line decide its result, to catch a kernel that skips a tail.
 fn decide_at_the_end(
-    values: &mut [Number],
+    values: &mut [Scalar],
     shape: &[usize],
     axis: usize,
-    [rest, last]: [Number; 2],
+    [rest, last]: [Scalar; 2],
 ) {
     let line = values.iter_mut().step_by(element_count(&shape[axis + 1..]).max(1));
     for (i, value) in line.take(shape[axis]).enumerate() {

@@ -3,7 +3,7 @@
 use crate::generate::data::{DotProduct, Operand};
 use crate::generate::maker::NodeMaker;
 use crate::generate::purpose::Purpose;
-use crate::generate::values::{Domain, Floats, Number, tensor};
+use crate::generate::values::{Domain, Floats, Scalar, tensor};
 use crate::ops::spec::Kind;
 use crate::ops::{Level, Version};
 use crate::tensor::{DType, Tensor, element_count};
@@ -93,7 +93,7 @@ fn with_specials(maker: &mut NodeMaker, data: &Tensor) -> Tensor {
         let offset = maker.rng.below(values.len());
         values[offset] = special;
     }
-    tensor(data.dtype(), data.shape(), &mut |i| Number::Float(values[i]))
+    tensor(data.dtype(), data.shape(), &mut |i| Scalar::Float(values[i]))
 }
 
 pub(super) fn matmul(maker: &mut NodeMaker) -> Option<()> {
@@ -160,7 +160,7 @@ pub(super) fn fft(maker: &mut NodeMaker) -> Option<()> {
                     .find(|p| p.0 == i)
                     .map(|p| p.1)
             };
-            maker.push(tensor(DType::Fp32, &shape, &mut |i| Number::Int(pulse(i).unwrap_or(0))));
+            maker.push(tensor(DType::Fp32, &shape, &mut |i| Scalar::Int(pulse(i).unwrap_or(0))));
             continue;
         }
         let ks = count * element_count(&shape[1..]);
