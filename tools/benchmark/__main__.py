@@ -14,7 +14,7 @@ import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,8 @@ Table = Iterator[Sequence[str]]
 class Bench:
     args: argparse.Namespace
     scratch: Path
+    steady: dict[str, float] = field(default_factory=dict)
+    """The steady times that `networks` has printed, by network."""
 
     def test(self, name: str) -> Path:
         return Path(self.args.dir, "models", name)
@@ -93,6 +95,7 @@ def networks(bench: Bench) -> Table:
             partial(bench.steady_ms, name),
             partial(onnx_runtime_ms, onnx / f"{name}.onnx", inputs, args.threads, args.seconds),
         )
+        bench.steady[name] = steady
         bars[name] = [*processes[:2], steady, peer]
         yield [name, *whole(processes), f"{steady:.1f}", f"{peer:.1f}", f"{steady / peer:.2f}"]
     if args.chart:
@@ -120,8 +123,11 @@ def operators(bench: Bench) -> Table:
         groups: dict[str, list[Any]] = defaultdict(list)
         for step in json_of(bench.probe("steps", bench.test(name), threads)):
             groups[step["product"] or "the rest"].append(step)
+        # The host's speed drifts, so these runs only divide the steady time among the operators.
+        steady = bench.steady.get(name) or in_turns(partial(bench.steady_ms, name))[0]
+        scale = steady / sum(step["ms"] for steps in groups.values() for step in steps)
         for operator, steps in sorted(groups.items()):
-            ms = sum(step["ms"] for step in steps)
+            ms = scale * sum(step["ms"] for step in steps)
             rate = sum(step["multiply_adds"] for step in steps) / ms * 1e3
             ceiling = ceilings.get(name.rpartition("_")[2])
             share = f"{rate / ceiling:.0%}" if rate and ceiling else ""
@@ -232,9 +238,10 @@ def main() -> None:
     if args.export:
         export(args.export, args.dir)
     with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(args, Path(scratch))
         for name in parts:
             print(f"\n{PARTS[name].__doc__}\n")
-            for i, row in enumerate(PARTS[name](Bench(args, Path(scratch)))):
+            for i, row in enumerate(PARTS[name](bench)):
                 print("| " + " | ".join(row) + " |")
                 if i == 0:
                     print("|---" * len(row) + "|")
