@@ -25,6 +25,8 @@ const LACKS: &[&str] = &[
     "expect both input and weight to have same element type",
     "'acc_type' failed to satisfy constraint",
     "accumulator type for",
+    "expect same element type for inputs a and b",
+    "must be 3-d tosa-conformant tensor",
 ];
 
 #[derive(Parser)]

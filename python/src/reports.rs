@@ -30,7 +30,7 @@ pub fn write_report(
 }
 
 #[pyfunction]
-pub fn merge_reports(py: Python, reports: Vec<String>, may_be_partial: bool) -> PyResult<String> {
+pub fn merge_reports(py: Python, reports: Vec<String>) -> PyResult<String> {
     detached(py, || {
         let (first, later) = reports
             .split_first()
@@ -38,7 +38,7 @@ pub fn merge_reports(py: Python, reports: Vec<String>, may_be_partial: bool) -> 
         let merged = later.iter().try_fold(first.parse::<SuiteReport>()?, |merged, text| {
             merged.merged(text.parse::<SuiteReport>()?)
         })?;
-        match merged.gap().filter(|_| !may_be_partial) {
+        match merged.gap() {
             Some(why) => Err(Error::Input(format!("the reports are incomplete: {why}"))),
             None => Ok(to_json(&merged)),
         }

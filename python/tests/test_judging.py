@@ -118,6 +118,16 @@ def test_a_wrong_callable_fails_and_its_failures_can_be_run_again(suite, tmp_pat
     assert len(ElementTree.parse(tmp_path / "junit.xml").findall(".//failure")) == wrong
 
 
+def test_a_report_never_replaces_a_file_of_its_tests(tmp_path):
+    tosa_oracle.generate(tmp_path, graphs=1)
+    report = tosa_oracle.test(tmp_path)
+    for file in (next(tmp_path.rglob("*.tosa")), next(tmp_path.rglob("desc.json"))):
+        before = file.read_bytes()
+        with pytest.raises(InputError, match="it is an input"):
+            report.write(html=file)
+        assert file.read_bytes() == before
+
+
 def raising(error):
     def backend(graph, inputs):
         raise error
@@ -156,9 +166,6 @@ def test_shards_merge_into_the_whole_even_if_some_are_empty(suite):
     assert tosa_oracle.merge(pickle.loads(pickle.dumps(parts))).totals == whole.totals
     with pytest.raises(InputError, match=f"without 1/{number}"):
         tosa_oracle.merge(parts[1:])
-    assert len(tosa_oracle.merge(parts[1:], partial=True).tests) == len(whole.tests) - len(
-        parts[0].tests
-    )
 
 
 @pytest.mark.parametrize(

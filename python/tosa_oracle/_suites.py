@@ -149,13 +149,13 @@ def test(
 test.__test__ = False  # type: ignore[attr-defined]
 
 
-def merge(reports: Iterable[Report], *, partial: bool = False) -> Report:
+def merge(reports: Iterable[Report]) -> Report:
     """Join the reports of shards or reruns. Of a test that several have, the last result counts.
 
-    Raises `InputError` if the reports are of two implementations or, unless `partial`, if a shard
-    is missing or a test has a result in none.
+    Raises `InputError` if a shard is missing, a test has a result in none, or the reports are of
+    two implementations.
     """
-    return Report(_native.merge_reports([_text(each) for each in reports], bool(partial)))
+    return Report(_native.merge_reports([_text(each) for each in reports]))
 
 
 def _text(report: object) -> str:

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::outcome::{Exit, note, print, print_json};
 use crate::jobs::ReportFiles;
 use crate::report::{Report, terminal};
-use crate::suite::{FoundTest, Status};
+use crate::suite::Status;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reports")]
@@ -69,8 +69,6 @@ pub(super) fn merge(args: &MergeArgs, json: bool) -> Result<Exit> {
     // The JSON may take the place of an input, since it has all that the input had.
     let (files, gap) = (args.reports.files(), merged.gap());
     files.without_json().check(args.inputs.iter().cloned())?;
-    let tests = merged.ids().map(|id| FoundTest::new(id.name.clone(), id.path.clone().into()));
-    files.check(tests.flat_map(|test| test.files()))?;
-    files.write(&merged, gap.as_deref())?;
+    files.write_stored(&merged, gap.as_deref())?;
     conclude(&merged, gap, json)
 }

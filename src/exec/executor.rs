@@ -181,7 +181,7 @@ impl<'a> Run<'a> {
         self.program.node_by_node().run(&mut host, inputs, self)
     }
 
-    fn check_fit(
+    pub(super) fn check_fit(
         &self,
         what: &str,
         block: &Block,
@@ -189,7 +189,11 @@ impl<'a> Run<'a> {
         tensors: &[&Tensor],
     ) -> Result<()> {
         if ids.len() != tensors.len() {
-            return Err(Error::Input(format!("{what} are {}, not {}", ids.len(), tensors.len())));
+            return Err(Error::Input(format!(
+                "{what} number {}, not {}",
+                tensors.len(),
+                ids.len()
+            )));
         }
         let dtype = |id: ValueId| self.program.options.mode.dtype(block[id].dtype);
         ids.iter()
@@ -211,13 +215,8 @@ impl<'a> Run<'a> {
         if node.op.kind().is_control_flow() {
             let (host, mut variables) = (&mut Host::without_kernels(), self.variables.clone());
             let list = inputs.iter().copied().cloned().collect();
-            let outputs = program.node_by_node().control_flow(
-                host,
-                (block, node),
-                list,
-                &mut variables,
-                self,
-            )?;
+            let schedule = program.node_by_node();
+            let outputs = schedule.control_flow(host, (block, node), list, &mut variables, self)?;
             self.variables = variables;
             return Ok(outputs);
         }

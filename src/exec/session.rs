@@ -8,9 +8,7 @@ use arc_swap::ArcSwap;
 use super::executor::Variables;
 use super::interrupt::{Interrupt, StopTest};
 use super::{Options, Plan, Program, Run, Timing};
-#[cfg(doc)]
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::graph::Graph;
 use crate::ops::Mode;
 use crate::ops::spec::Kind;
@@ -70,11 +68,8 @@ impl Prepared {
     }
 
     fn takes(&self, inputs: &[Tensor]) -> bool {
-        self.program
-            .graph()
-            .inputs()
-            .zip(inputs)
-            .all(|(value, input)| value.shape.admits(input.shape()))
+        let declared = self.program.graph().inputs();
+        declared.zip(inputs).all(|(value, input)| value.shape.admits(input.shape()))
     }
 }
 
@@ -127,10 +122,8 @@ impl Session {
     /// The nodes that an executor for a device leaves to the CPU, each with the reason. With
     /// unknown dimensions, they are those of the last run.
     pub fn fallback_nodes(&self) -> Vec<String> {
-        lock(&self.prepared)
-            .last()
-            .map(|prepared| prepared.plan.fallback_nodes())
-            .unwrap_or_default()
+        let kept = lock(&self.prepared);
+        kept.last().map(|prepared| prepared.plan.fallback_nodes()).unwrap_or_default()
     }
 
     /// The graph's outputs, in order, for its inputs, in order.
@@ -178,6 +171,11 @@ impl Session {
         if self.options().mode != Mode::Native {
             // An input or a constant can be an output with no node to widen it.
             outputs = memory::catch(|| Ok(outputs.iter().map(Tensor::to_precise).collect()))?;
+        } else {
+            let main = prepared.program.graph().main();
+            let fit =
+                run.check_fit("they", main, &main.outputs, &outputs.iter().collect::<Vec<_>>());
+            fit.map_err(|why| Error::Executor(format!("the executor gave wrong outputs: {why}")))?;
         }
         if let Some(state) = &self.state {
             // A caller that gave up during the last step must find the variables as they were.
@@ -227,10 +225,8 @@ impl Session {
 
     /// Every variable that has elements, by tensor name, as one run left them.
     pub fn variables(&self) -> BTreeMap<String, Tensor> {
-        self.state
-            .as_ref()
-            .map(|state| Variables::clone(&state.variables.load()))
-            .unwrap_or_default()
+        let Some(state) = &self.state else { return Variables::new() };
+        Variables::clone(&state.variables.load())
     }
 
     /// [`set_variable`](Self::set_variable) for several, with no run between them.

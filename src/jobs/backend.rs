@@ -51,8 +51,8 @@ impl Backend {
     /// A function that is given the bytes of a `.tosa` file, its inputs, and the outputs that it
     /// declares. For an illegal graph both lists may be empty. Several threads may call it at once.
     ///
-    /// Tell of the back end's own trouble with [`Response::failed`]. An error is for what is not its
-    /// fault: [`Error::Executor`](crate::Error::Executor), for one, ends the whole job.
+    /// A broken rule that it gives as an error is its answer, and a panic fails that one test.
+    /// [`Error::Executor`](crate::Error::Executor) ends the whole job.
     pub fn function(
         name: impl Into<String>,
         call: impl Fn(&[u8], &[Tensor], &[Value]) -> Result<Response> + Send + Sync + 'static,

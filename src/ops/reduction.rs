@@ -1,4 +1,4 @@
-//! The six reductions.
+//! The reductions.
 
 use ndarray::{ArrayD, ArrayView1, Axis};
 
@@ -9,7 +9,7 @@ use super::shared::{AXIS, OVERFLOW, apply_max, apply_min, axis, by_class, fittin
 use super::tensor::dot_product::magnitudes;
 use crate::tensor::Wide;
 
-const REDUCTION: Operator = Operator {
+pub(super) const REDUCTION: Operator = Operator {
     kind: Kind::Reduction(Combiner::Other),
     inputs: &[arg("input", "in_out_t").min_rank(1)],
     outputs: OUTPUT,
@@ -39,7 +39,7 @@ pub(crate) fn reduce<A: Wide, R: Wide>(
 }
 
 /// Combines each line from its first element on, which the operators' initial values leave as it is.
-fn fold<W: Wide>(call: &Call, f: impl Fn(W, W) -> W) -> Evaluated {
+pub(super) fn fold<W: Wide>(call: &Call, f: impl Fn(W, W) -> W) -> Evaluated {
     reduce(call, &call.value(0)?.widened(), |line| {
         Ok(line.iter().copied().reduce(&f).unwrap_or_default())
     })

@@ -165,9 +165,6 @@ impl SuiteRunner<'_> {
     /// few tiny valid graphs. If none passes, it returns the failure that replaces those tests'
     /// passes.
     pub fn probe_back_end(&self) -> Result<Option<Outcome>> {
-        if self.is_executor() {
-            return Ok(None);
-        }
         let mut probed = Outcome::new(Status::Skipped, "");
         for (graph, inputs) in probes() {
             self.harness.options.check_interrupt()?;

@@ -1,11 +1,12 @@
 //! Suites from Rust: generating them, and testing a function or an executor of one's own.
 
+use std::panic::resume_unwind;
 use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::json;
 use tosa_oracle::{
-    Backend, Contents, Error, Executor, FaultKind, Feature, GenerateJob, Graph, Op, Options, Plan,
+    Backend, Contents, DType, Error, Executor, Feature, GenerateJob, Graph, Op, Options, Plan,
     Program, ReportFiles, Response, Result, Run, Session, SuiteReport, Tensor, TestJob,
 };
 
@@ -28,15 +29,8 @@ fn test_job(folder: &Path) -> TestJob {
 /// A back end that gives `change` of each right output.
 fn function(change: fn(&Tensor) -> Tensor) -> Backend {
     Backend::function("mine", move |graph, inputs, _| {
-        let session = Graph::from_bytes(graph.to_vec())
-            .and_then(|graph| Session::new(graph, Options::default()));
-        Ok(match session.and_then(|session| session.run(inputs)) {
-            Ok(outputs) => Response::valid(outputs.iter().map(change).collect()),
-            Err(Error::Fault(fault)) if fault.kind == FaultKind::Unpredictable => {
-                Response::unpredictable(fault.to_string())
-            }
-            Err(error) => Response::illegal(error.to_string()),
-        })
+        let session = Session::new(Graph::from_bytes(graph.to_vec())?, Options::default())?;
+        Ok(Response::valid(session.run(inputs)?.iter().map(change).collect()))
     })
 }
 
@@ -103,7 +97,7 @@ fn an_executor_gets_variables_and_control_flow_from_the_scheduler() {
     };
     assert_eq!(json!(run(NodeByNode(|outputs| outputs)))["passed"], tests);
     let without_outputs = run(NodeByNode(|_| Vec::new()));
-    assert!(without_outputs.problems().any(|text| text.contains("are 1, not 0")));
+    assert!(without_outputs.problems().any(|text| text.contains("number 0, not 1")));
 }
 
 #[test]
@@ -120,5 +114,49 @@ fn a_job_that_makes_no_sense_is_refused() {
         job.shard = Some(shard);
         let refused = job.run(&function(Tensor::clone), &Options::default());
         assert!(matches!(refused, Err(Error::Input(_))), "{shard:?}");
+    }
+}
+
+/// An executor whose plan gives what this function does, whatever the graph.
+#[derive(Clone, Copy)]
+struct Fixed(fn() -> Result<Vec<Tensor>>);
+
+impl Executor for Fixed {
+    fn name(&self) -> &str {
+        "fixed"
+    }
+
+    fn prepare(&self, _: &Arc<Program>) -> Result<Box<dyn Plan>> {
+        Ok(Box::new(*self))
+    }
+}
+
+impl Plan for Fixed {
+    fn run(&self, _: &[Tensor], _: &mut Run) -> Result<Vec<Tensor>> {
+        self.0()
+    }
+}
+
+#[test]
+fn a_back_end_that_runs_no_graph_passes_no_test() {
+    let folder = tempfile::tempdir().unwrap();
+    generate(folder.path(), &[Op::BitwiseNot]);
+    let executor = |run| Backend::executor(Arc::new(Fixed(run)));
+    let function = |run: fn() -> Result<Response>| Backend::function("mine", move |_, _, _| run());
+    for (backend, words) in [
+        (executor(|| Err(Error::Unsupported("nothing".into()))), "proves nothing"),
+        (executor(|| Ok(Vec::new())), "wrong outputs: they number 0, not 1"),
+        (executor(|| Ok(vec![ints(DType::Int48, &[7], &[0; 7])])), "wrong outputs"),
+        (executor(|| resume_unwind(Box::new("out of bounds"))), "out of bounds"),
+        (function(|| resume_unwind(Box::new(()))), "the back end panicked"),
+        (function(|| Err(Error::Format("unreadable".into()))), "could not run the graph"),
+    ] {
+        let report = test_job(folder.path()).run(&backend, &Options::default()).unwrap();
+        let problems: Vec<String> = report.problems().collect();
+        assert_eq!(json!(report)["passed"], 0, "{words}");
+        assert!(problems.iter().any(|text| text.contains(words)), "{words}: {problems:?}");
+        let is_misleading =
+            |text: &String| text.contains("broken test") || text.contains("--executor");
+        assert!(!problems.iter().any(is_misleading), "{problems:?}");
     }
 }

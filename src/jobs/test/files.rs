@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::format::output::{Transaction, follow_links};
 use crate::format::write_json;
 use crate::report::Report;
+use crate::suite::FoundTest;
 
 /// Where to write each form of a report. A symbolic link is followed.
 #[derive(Clone, Debug, Default)]
@@ -46,8 +47,15 @@ impl ReportFiles {
         self.write(report, report.unfinished().as_deref())
     }
 
+    /// Writes a report that was read or merged, unless a file of its tests would be replaced.
+    pub(crate) fn write_stored(&self, report: &Report, gap: Option<&str>) -> Result<()> {
+        let tests = report.ids().map(|id| FoundTest::new(id.name.clone(), id.path.clone().into()));
+        self.check(tests.flat_map(|test| test.files()))?;
+        self.write(report, gap)
+    }
+
     /// Writes all the files, or none. `gap` is why the report is not all that was asked for.
-    pub(crate) fn write(&self, report: &Report, gap: Option<&str>) -> Result<()> {
+    fn write(&self, report: &Report, gap: Option<&str>) -> Result<()> {
         let mut transaction = Transaction::default();
         if let Some(path) = &self.json {
             transaction.stage(&follow_links(path)?, |writer| write_json(writer, report))?;

@@ -138,9 +138,10 @@ impl SuiteReport {
         Report::read(path.as_ref()).map(Self)
     }
 
-    /// Writes all the files or, with [`Error::Io`], none.
+    /// Writes all the files or, with an error, none. A file of one of the tests is never replaced.
     pub fn write(&self, files: &ReportFiles) -> Result<()> {
-        files.write_run(&self.0)
+        let is_partial = self.0.interrupted || self.0.lacks_unnamed_tests();
+        files.write_stored(&self.0, self.gap().filter(|_| is_partial).as_deref())
     }
 
     /// This report and a later one. Of a test that both have, the later result counts.

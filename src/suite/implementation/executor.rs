@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Implementation;
-use crate::backend::{Answer, Response};
-use crate::error::{Error, FaultKind, Result};
+use super::{Implementation, in_process, response_to};
+use crate::backend::Response;
+use crate::error::{Error, Result};
 use crate::exec::{Executor, Options, Session};
 use crate::generate::TestGraph;
 use crate::suite::TestCase;
@@ -15,7 +15,8 @@ impl Implementation for Arc<dyn Executor> {
     }
 
     fn flags(&self) -> Option<Vec<&str>> {
-        Some(vec!["--executor", self.name()])
+        let is_built_in = ["reference", "cpu", "opencl"].contains(&self.name());
+        is_built_in.then(|| vec!["--executor", self.name()])
     }
 
     fn as_executor(&self) -> Option<&dyn Executor> {
@@ -25,13 +26,13 @@ impl Implementation for Arc<dyn Executor> {
     fn run_graph(&self, test: &TestGraph, options: &Options) -> Result<Response> {
         let options = Options { executor: Arc::clone(self), ..options.clone() };
         let run = |session: Session| Ok((session.run(&test.inputs)?, session.fallback_nodes()));
-        match Session::new(test.graph.clone(), options).and_then(run) {
+        in_process(|| match Session::new(test.graph.clone(), options).and_then(run) {
             Ok((outputs, fallback_nodes)) => {
                 Ok(Response { fallback_nodes, ..Response::valid(outputs) })
             }
             Err(error @ (Error::Interrupted | Error::Limit(_))) => Err(error),
             Err(error) => Ok(response_to(&error)),
-        }
+        })
     }
 
     /// All executors share our validation, so a fault found on loading is the executor's own
@@ -44,14 +45,4 @@ impl Implementation for Arc<dyn Executor> {
     ) -> Result<Response> {
         loaded.map_or_else(|error| Ok(response_to(error)), |test| self.run_graph(test, options))
     }
-}
-
-fn response_to(error: &Error) -> Response {
-    let answer = match (error, error.fault().map(|fault| fault.kind)) {
-        (_, Some(FaultKind::Illegal)) => Answer::Illegal,
-        (_, Some(FaultKind::Unpredictable)) => Answer::Unpredictable,
-        (Error::Unsupported(_), _) => Answer::Unsupported,
-        _ => Answer::Misbehaved("the executor failed".into()),
-    };
-    Response::new(answer, error.to_string())
 }

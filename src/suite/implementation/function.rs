@@ -1,6 +1,6 @@
 //! A function under test, such as a Python callable. It is given the bytes of a `.tosa` file.
 
-use super::{Implementation, graph_not_written};
+use super::{Implementation, graph_not_written, in_process};
 use crate::backend::{Answer, Response};
 use crate::error::{Error, Result};
 use crate::exec::Options;
@@ -72,7 +72,12 @@ impl Function {
     /// `graph` is the one in `file`, if that is valid.
     fn run_file(&self, file: &[u8], inputs: &[Tensor], graph: Option<&Graph>) -> Result<Response> {
         let declared: Vec<Value> = graph.into_iter().flat_map(Graph::outputs).cloned().collect();
-        let response = (self.call)(file, inputs, &declared)?;
+        let response = in_process(|| match (self.call)(file, inputs, &declared) {
+            Err(error @ (Error::Input(_) | Error::Format(_))) => {
+                Ok(Response::failed("could not run the graph", error.to_string()))
+            }
+            result => result,
+        })?;
         if graph.is_some()
             && response.answer == Answer::Valid
             && let Err(error) = check_outputs(&declared, &response.outputs)

@@ -5,11 +5,14 @@ mod executor;
 mod function;
 
 pub(crate) use self::function::Function;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use super::{Judge, TestCase};
-use crate::backend::Response;
-use crate::error::{Error, Result};
+use crate::backend::{Answer, Response};
+use crate::error::{Error, FaultKind, Result};
 use crate::exec::{Executor, Options};
 use crate::generate::TestGraph;
+use crate::tensor::memory;
 
 /// An implementation under test. Setting `options.interrupt` stops a run.
 ///
@@ -41,6 +44,30 @@ pub(crate) trait Implementation: Send + Sync {
     fn is_cpu(&self) -> bool {
         self.as_executor().is_some_and(|executor| executor.name() == Judge::Cpu.name())
     }
+}
+
+/// The response of an implementation that runs in this process. A broken rule that `run` reports is
+/// its answer, and a panic is its failure.
+fn in_process(run: impl FnOnce() -> Result<Response>) -> Result<Response> {
+    match catch_unwind(AssertUnwindSafe(|| memory::catch(run))) {
+        Ok(Err(error @ (Error::Fault(_) | Error::Unsupported(_)))) => Ok(response_to(&error)),
+        Ok(result) => result,
+        Err(panic) => {
+            let message = panic.downcast_ref::<String>().map(String::as_str);
+            let message = message.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();
+            Ok(Response::failed("panicked", message))
+        }
+    }
+}
+
+fn response_to(error: &Error) -> Response {
+    let answer = match (error, error.fault().map(|fault| fault.kind)) {
+        (_, Some(FaultKind::Illegal)) => Answer::Illegal,
+        (_, Some(FaultKind::Unpredictable)) => Answer::Unpredictable,
+        (Error::Unsupported(_), _) => Answer::Unsupported,
+        _ => Answer::Misbehaved("the executor failed".into()),
+    };
+    Response::new(answer, error.to_string())
 }
 
 /// Handles a graph that cannot be written in the form that the back end takes. If the graph itself
