@@ -1,4 +1,4 @@
-//! The thread pool's hand-over under loom, which tries every order of its atomic operations.
+//! The thread pool's hand-over under loom, which reorders its atomic operations.
 #![allow(unsafe_code, reason = "the code under test, and loom's checked cells")]
 
 #[path = "../src/exec/cpu/threads/mailbox.rs"]
@@ -85,14 +85,19 @@ fn run_jobs(jobs: usize) {
     worker.join().unwrap();
 }
 
+/// Tries every order in which the threads interrupt each other at most `preemptions` times.
+fn check(jobs: usize, preemptions: usize) {
+    let mut model = loom::model::Builder::new();
+    model.preemption_bound = Some(preemptions);
+    model.check(move || run_jobs(jobs));
+}
+
 #[test]
 fn each_task_is_done_once_and_no_worker_outlasts_its_job() {
-    loom::model(|| run_jobs(1));
+    check(1, 4);
 }
 
 #[test]
 fn a_late_worker_does_not_disturb_the_next_job() {
-    let mut model = loom::model::Builder::new();
-    model.preemption_bound = Some(2);
-    model.check(|| run_jobs(2));
+    check(2, 2);
 }

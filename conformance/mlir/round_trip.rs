@@ -9,7 +9,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail};
 use clap::Parser;
-use tosa_oracle::{Graph, MlirSyntax, Options, Session, Tensor, TestCase};
+use tosa_oracle::{DType, Graph, MlirSyntax, Options, Session, Tensor, TestCase};
 
 const MARKER: &str = "// -----";
 /// The tests that one call of the tool gets.
@@ -139,13 +139,25 @@ fn check(test: &Test, [custom, from_generic, generic]: [&String; 3]) -> Result<(
     Ok(())
 }
 
+/// The translator of tosa-tools 2026.11 serialises such a constant wrongly: even when it reads its own
+/// file back, the values have zeros between them. So it is given our file, and only reads.
+fn has_scaled_float_constant(graph: &Graph) -> bool {
+    let values = graph.blocks().iter().flat_map(|block| &block.values);
+    let mut types = values.filter_map(|value| value.constant()?.dtype().block_values());
+    types.any(|dtype| dtype != DType::MxInt8)
+}
+
 /// Checks the `.tosa` file that Arm's translator makes of our `text`, and the text that it makes of that.
 fn check_translated(test: &Test, text: &str, translator: &Path) -> Result<()> {
     let folder = tempfile::tempdir()?;
     std::fs::write(folder.path().join("ours.mlir"), text)?;
-    for (step, from, to) in
-        [("--serialize", "ours.mlir", "arm.tosa"), ("--deserialize", "arm.tosa", "arm.mlir")]
-    {
+    let mut steps =
+        vec![("--serialize", "ours.mlir", "arm.tosa"), ("--deserialize", "arm.tosa", "arm.mlir")];
+    if has_scaled_float_constant(&test.graph) {
+        steps.remove(0);
+        std::fs::write(folder.path().join("arm.tosa"), test.graph.to_bytes()?)?;
+    }
+    for (step, from, to) in steps {
         let mut command = Command::new(translator);
         let output =
             command.args([step, from, "-o", to]).current_dir(&folder).env("PATH", "").output()?;
