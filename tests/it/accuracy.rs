@@ -106,6 +106,10 @@ fn a_failure_shows_the_worst_element_and_its_interval() {
 fn a_pass_tells_its_share_of_the_bound() {
     let judgement = node(Op::Rsqrt, &[row(Fp16, &[1.0])]).judge(row(Fp16, &[1.0 + two(-10)]));
     assert_eq!((judgement.verdict, judgement.outputs[0].share()), (Pass, 0.5));
+    assert!(
+        judgement.to_string().ends_with("the largest error is 0.5 of its bound"),
+        "{judgement}"
+    );
 }
 
 #[test]
@@ -343,6 +347,7 @@ fn a_blocks_values_are_judged_against_the_scale_that_was_chosen() {
     let verdict = |(value, scale)| cast.judge(block(value, scale)).verdict;
     assert_eq!([(6.0, 4.0), (6.5, 4.0), (3.0, 8.0), (3.25, 8.0)].map(verdict), [Pass; 4]);
     assert_eq!([(7.0, 4.0), (6.0, 8.0), (1.5, 16.0), (6.0, NAN)].map(verdict), [Fail; 4]);
+    assert!(cast.judge(block(1.5, 16.0)).to_string().contains("these are the blocks' scales"));
 }
 
 #[test]
@@ -379,4 +384,49 @@ fn in_the_draft_one_partial_product_may_overflow_and_another_underflow() {
     let entry = || json!({"mode": "REDUCE_PRODUCT", "reduce_product_info": {"n": 4}});
     product(two(-12)).draft().described(entry()).allows(Fp16, &[NAN], &[]);
     product(two(-12) + two(-21)).draft().described(entry()).allows(Fp16, &[INF], &[NAN]);
+}
+
+#[test]
+fn a_bound_that_is_wider_than_the_type_allows_both_infinities() {
+    // 10^8 ulps of 1 are 97656.
+    let entry = json!({"mode": "ULP", "ulp_info": {"ulp": 1e8}});
+    let wide = node(Op::Abs, &[row(Fp16, &[1.0])]).described(entry);
+    wide.allows(Fp16, &[1.0, -65504.0, -INF, INF], &[NAN]);
+}
+
+#[test]
+fn errors_may_sum_to_exactly_their_limit() {
+    // The limit is sqrt(10 * 2.5 * 100) = 50 units.
+    let info = json!({"s": 3, "ksb": 2, "variance_error_bound": 2.5});
+    let subject =
+        cancelling(Fp32, 100).described(json!({"mode": "DOT_PRODUCT", "dot_product_info": info}));
+    let verdict =
+        |units: f64| subject.judge(floats(Fp32, &[1, 100, 1], &[units * two(-23); 100])).verdict;
+    assert_eq!([0.5, 0.501].map(verdict), [Pass, Fail]);
+}
+
+#[test]
+fn a_descriptor_can_take_the_error_from_the_operators_bounds() {
+    let power = node(Op::Pow, &[row(Fp16, &[2.0]), row(Fp16, &[3.0])]);
+    power.described(json!({"mode": "PRECOMPUTED"})).allows(Fp16, &[8.0, 8.0 + two(-7)], &[8.5]);
+}
+
+#[test]
+fn the_sine_of_zero_has_none_of_the_error_that_tiny_angles_have() {
+    node(Op::Sin, &[row(Fp16, &[0.0])]).allows(Fp16, &[0.0], &[two(-14)]);
+}
+
+#[test]
+fn in_the_draft_a_subnormal_partial_product_loses_precision() {
+    let product = |factors: &[f64]| {
+        let entry = json!({"mode": "REDUCE_PRODUCT", "reduce_product_info": {"n": factors.len()}});
+        node(Op::ReduceProduct, &[row(Fp16, factors)]).draft().described(entry)
+    };
+    // At 2^-22 half a step is an eighth, and four such roundings add 1.125^4 - 1 = 0.6.
+    product(&[-11, -11, 11, 11].map(two)).allows(Fp16, &[0.5, 1.5], &[0.375, 1.75]);
+    // The error is wider than the type, but only the product's own sign can overflow.
+    for sign in [1.0, -1.0] {
+        let factors = [sign * two(-14), two(-14), two(15), two(15), two(13)];
+        product(&factors).allows(Fp16, &[-sign * 65504.0, sign * INF], &[-sign * INF]);
+    }
 }

@@ -154,3 +154,25 @@ fn an_interrupted_run_leaves_only_whole_tests() {
     assert!(sandbox.files("suite").iter().all(|file| file.starts_with("graphs/graph_")));
     sandbox.oracle("test suite").exits(0);
 }
+
+#[test]
+fn only_narrow_operands_summed_in_fp32_get_the_relaxed_variance() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .oracle("generate -o suite --op MATMUL --tosa-version 1.1 --extension none,EXT-FP8E4M3")
+        .exits(0);
+    let files = sandbox.files("suite");
+    for (types, factor) in
+        [("fp32", 1.0), ("fp8e4m3-fp8e4m3-fp16", 1.0), ("fp8e4m3-fp8e4m3-fp32", 1048576.0)]
+    {
+        let suffix = format!("/matmul_{types}_least0/desc.json");
+        let file = files.iter().find(|file| file.ends_with(&suffix)).expect(&suffix);
+        let descriptor = json_of(&sandbox, &format!("suite/{file}"));
+        let tensors = descriptor["meta"]["compliance"]["tensors"].as_object().unwrap();
+        let info = &tensors.values().next().unwrap()["dot_product_info"];
+        assert_eq!(
+            (&info["ksb"], &info["variance_error_bound"]),
+            (&json!(1), &json!(1.6 * factor))
+        );
+    }
+}

@@ -92,7 +92,7 @@ fn the_stand_in_has_arms_exit_codes() {
     verify("--ofm_name z").exits(1).says("says nothing of 'z'");
     verify("--unknown").exits(1);
     put(&sandbox, "y.npy", &fp16(&[1396.0 / 512.0]));
-    verify(bounds).exits(2).says("1 of 1 elements are wrong");
+    verify(bounds).exits(2).says("1 of 1 elements are wrong").says("'y'");
     put(&sandbox, "y.npy", &floats(Fp32, &[1], &[1395.0 / 512.0]));
     verify(bounds).exits(2).says("float32");
 }

@@ -333,3 +333,18 @@ fn the_sets_of_a_hidden_node_count_towards_the_memory_limit() {
     assert_eq!(within(4 << 20).unwrap().verdict, Pass);
     assert!(within(3 << 20).unwrap_err().to_string().contains("judging 't2' needs"));
 }
+
+#[test]
+fn a_hidden_node_with_certain_operands_needs_no_sets_and_keeps_its_constants() {
+    let mut case = Case::new();
+    let (x, to) = (case.row(Fp16, &[2.5; 10_000]), case.constant(shape(&[100, 100])));
+    let hidden = case.node(Op::Reshape, Attributes::new(), &[x, to], Fp16);
+    let y = case.op(Op::Floor, &[hidden]);
+    let Finished { graph, inputs, .. } = case.ending_in(y);
+    let mut options = Options::default();
+    options.limits.memory = 1 << 20;
+    // This refuses a graph that takes a shape as its input.
+    options.strict = true;
+    let outputs = [tensor(Fp16, &[100, 100], &[2.0; 10_000])];
+    assert_eq!(judge(&graph, &inputs, &outputs, None, &options).unwrap().verdict, Pass);
+}

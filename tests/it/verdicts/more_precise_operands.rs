@@ -2,7 +2,7 @@
 
 use tosa_oracle::DType::{self, *};
 use tosa_oracle::Verdict::*;
-use tosa_oracle::{Attributes, NanMode, Op, ResizeMode, Tensor};
+use tosa_oracle::{Attributes, NanMode, Op, ResizeMode, Tensor, ValueId};
 
 use super::{Case, Finished, INF, NAN, tensor, two};
 use crate::common::{shape, zero};
@@ -166,6 +166,8 @@ fn a_sine_may_peak_between_the_ends_of_its_operands_range() {
     // 511.79, but between them it peaks at 513.57.
     unary(Op::Sin, Fp16, &[8200.0]).gives(Pass, &[513.5]).gives(Fail, &[514.0]);
     unary(Op::Sin, Fp16, &[-8200.0]).gives(Pass, &[-513.5]).gives(Fail, &[-514.0]);
+    // From 8204 to 8212, sin(x) - x/16 is -513.71 and -513.37 at the ends, and -514.16 in its trough.
+    unary(Op::Sin, Fp16, &[8208.0]).gives(Pass, &[-514.0]).gives(Fail, &[-514.5]);
 }
 
 #[test]
@@ -365,4 +367,32 @@ fn a_blocks_scale_may_be_that_of_a_more_precise_operand() {
         [(-464.0, 4.0), (-462.0, 4.0), (-464.0, 8.0)].map(verdict),
         [Inconclusive, Fail, Fail]
     );
+}
+
+#[test]
+fn a_factor_that_was_written_as_zero_may_be_half_the_least_subnormal() {
+    let product = |t: &[f64]| along_axis(Op::ReduceProduct, Attributes::new(), Fp16, t, Fp16);
+    product(&[-0.0, 1.0]).gives(Fail, &[5.0]);
+    // 2^-25 times 2^15, with nine factors and ten roundings that each add 2^-11: 9.5 steps in all.
+    let factors = [&[0.0, two(15)][..], &[1.0; 8]].concat();
+    product(&factors).gives(Pass, &[two(-10) * (1.0 + 8.0 * two(-10))]);
+}
+
+#[test]
+fn every_element_of_a_long_tensor_may_be_more_precise() {
+    unary(Op::Floor, Fp16, &[2.0; 200]).gives_for(Pass, &[1.0; 200]);
+}
+
+#[test]
+fn an_exact_node_writes_a_rounded_result_only_if_its_operand_was_rounded() {
+    let floor_of_abs = |operand: fn(&mut Case, DType, &[f64]) -> ValueId| {
+        let mut case = Case::new();
+        let x = operand(&mut case, Fp16, &[2.0]);
+        let t = case.op(Op::Abs, &[x]);
+        case.write(t, tensor(Fp16, &[1], &[2.0]));
+        let y = case.op(Op::Floor, &[t]);
+        case.ending_in(y)
+    };
+    floor_of_abs(Case::row).gives(Fail, &[1.0]);
+    floor_of_abs(Case::rounded_row).gives(Pass, &[1.0]);
 }
