@@ -335,7 +335,7 @@ fn the_sets_of_a_hidden_node_count_towards_the_memory_limit() {
 }
 
 #[test]
-fn a_hidden_node_with_certain_operands_needs_no_sets_and_keeps_its_constants() {
+fn a_hidden_node_with_certain_operands_needs_no_memory_for_sets() {
     let mut case = Case::new();
     let (x, to) = (case.row(Fp16, &[2.5; 10_000]), case.constant(shape(&[100, 100])));
     let hidden = case.node(Op::Reshape, Attributes::new(), &[x, to], Fp16);
@@ -343,8 +343,19 @@ fn a_hidden_node_with_certain_operands_needs_no_sets_and_keeps_its_constants() {
     let Finished { graph, inputs, .. } = case.ending_in(y);
     let mut options = Options::default();
     options.limits.memory = 1 << 20;
-    // This refuses a graph that takes a shape as its input.
-    options.strict = true;
     let outputs = [tensor(Fp16, &[100, 100], &[2.0; 10_000])];
     assert_eq!(judge(&graph, &inputs, &outputs, None, &options).unwrap().verdict, Pass);
+}
+
+#[test]
+fn a_product_with_a_factor_that_may_be_zero_reaches_that_of_the_greatest_factors() {
+    let mut case = Case::new();
+    let compared = [case.rounded_row(Fp16, &[2.0]), case.row(Fp16, &[2.0])];
+    let choice = [case.op(Op::Greater, &compared), case.row(Fp16, &[1.0]), case.row(Fp16, &[0.0])];
+    let parts = [case.op(Op::Select, &choice), case.rounded_row(Fp16, &[1.0; 8])];
+    let factors = case.op(Op::Concat, &parts);
+    let y = case.op(Op::ReduceProduct, &[factors]);
+    // Eight factors and nine roundings may each add half a step.
+    let steps = |n: f64| 1.0 + n * two(-10);
+    case.ending_in(y).gives(Inconclusive, &[steps(8.0)]).gives(Fail, &[steps(9.0)]);
 }

@@ -396,3 +396,14 @@ fn an_exact_node_writes_a_rounded_result_only_if_its_operand_was_rounded() {
     floor_of_abs(Case::row).gives(Fail, &[1.0]);
     floor_of_abs(Case::rounded_row).gives(Pass, &[1.0]);
 }
+
+#[test]
+fn constant_weights_multiply_a_more_precise_operand() {
+    let mut case = Case::new();
+    let t = case.rounded(Fp16, &[1, 1, 1], &[1024.0]);
+    let constants = [tensor(Fp16, &[1, 1, 1], &[2.0]), zero(Fp16), zero(Fp16)];
+    let operands = [&[t][..], &constants.map(|data| case.constant(data))].concat();
+    let y = case.node(Op::MatMul, Attributes::new(), &operands, Fp32);
+    // 1024 stands for up to 1024.5.
+    case.ending_in(y).gives(Pass, &[2049.0]).gives(Fail, &[2049.25]);
+}
