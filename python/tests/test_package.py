@@ -40,9 +40,7 @@ def test_the_stubs_match(tmp_path):
     assert (files("tosa_oracle") / "py.typed").is_file()
     (tmp_path / "mypy.ini").write_text("[mypy]\nignore_missing_imports = True\n")
     stubtest = [sys.executable, "-m", "mypy.stubtest", "--mypy-config-file=mypy.ini", "tosa_oracle"]
-    # stubtest takes an alias of a `Literal` for a union, and then finds none at run time.
-    (tmp_path / "aliases.txt").write_text(r"tosa_oracle\._\w+\.(Syntax|Unpredictable|Verdict)")
-    done = run(*stubtest, "--ignore-disjoint-bases", "--allowlist=aliases.txt", cwd=tmp_path)
+    done = run(*stubtest, "--ignore-disjoint-bases", cwd=tmp_path)
     assert done.returncode == 0, done.stdout
 
 

@@ -13,7 +13,7 @@ from ._errors import InputError
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = str | Iterable[str]
-Unpredictable: TypeAlias = Literal["raise", "report"]
+Unpredictable: TypeAlias = Literal["raise"] | Literal["report"]
 
 MAX_THREADS = 1024
 TIMEOUT = 300

@@ -13,7 +13,7 @@ from ._native import Tensor
 
 Function: TypeAlias = Callable[[bytes, list[Array]], Arrays]
 Backend: TypeAlias = Function | str | None
-Syntax: TypeAlias = Literal["llvm21", "llvm22", "latest"]
+Syntax: TypeAlias = Literal["llvm21"] | Literal["llvm22"] | Literal["latest"]
 Judge: TypeAlias = Literal["cpu", "reference"] | None
 
 # As much as is kept of what a command prints.

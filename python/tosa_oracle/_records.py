@@ -2,7 +2,7 @@
 
 from typing import Literal, NotRequired, TypeAlias, TypedDict
 
-Verdict: TypeAlias = Literal["pass", "inconclusive", "fail"]
+Verdict: TypeAlias = Literal["pass"] | Literal["inconclusive"] | Literal["fail"]
 Number: TypeAlias = int | float | Literal["inf", "-inf", "NaN"]
 
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::error::{Error, Fault, SourceLine};
+use crate::error::{Error, Fault, Printable, SourceLine};
 
 pub(super) type Parsed<T = ()> = Result<T, Problem>;
 
@@ -95,7 +95,10 @@ impl<'a> Source<'a> {
 
     pub fn error(&self, Problem { at, message, kind }: Problem) -> Error {
         let line = Arc::new(self.line(at));
-        let shown = || format!("{}: {message}\n{line}", crate::error::Printable(&line.place()));
+        // A message may quote any of the text, such as the name of an operation.
+        let lines: Vec<_> = message.split('\n').map(|line| Printable(line).to_string()).collect();
+        let message = lines.join("\n");
+        let shown = || format!("{}: {message}\n{line}", Printable(&line.place()));
         match kind {
             Kind::Syntax => Error::Format(shown()),
             Kind::Unsupported => Error::Unsupported(shown()),

@@ -133,3 +133,8 @@ fn a_graph_that_was_read_outlives_its_file() {
     std::fs::write(&file, "").unwrap();
     assert_eq!(graph.outputs().next().unwrap().constant(), Some(&data));
 }
+
+#[test]
+fn a_message_cannot_steer_the_terminal() {
+    refused(r#"%y = "tosa.a\1B[2Jb"() : () -> ()"#, r"tosa.a\u{1b}[2Jb has 1 results");
+}

@@ -93,7 +93,8 @@ pub(super) fn import(source: &Source, Entry { module, function }: Entry) -> Resu
     let blocks = [main].into_iter().chain(blocks).collect();
     let graph = Graph::link(module.version.unwrap_or(Version::V1_0), blocks)?;
     let graph = if module.version.is_some() { graph } else { graph.with_lowest_version() };
-    Ok(graph.with_notes(notes.into_iter().collect()).with_unsigned_outputs(unsigned_outputs))
+    let notes = notes.iter().map(|note| Printable(note).to_string()).collect();
+    Ok(graph.with_notes(notes).with_unsigned_outputs(unsigned_outputs))
 }
 
 impl<'a> Importer<'a> {
