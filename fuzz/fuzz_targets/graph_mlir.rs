@@ -4,12 +4,11 @@
 
 use libfuzzer_sys::{Corpus, fuzz_target};
 use tosa_oracle::MlirSyntax::{Latest, Llvm21, Llvm22};
-use tosa_oracle::{Graph, Result};
-use tosa_oracle_fuzz::{changed_token, is_binary, load_and_validate, mutate_with};
+use tosa_oracle_fuzz::{Writer, changed_token, is_binary, load_and_validate, mutate_with};
 
 mutate_with!(changed_token, 2);
 
-const WRITERS: [fn(&Graph) -> Result<Vec<u8>>; 4] = [
+const WRITERS: [Writer; 4] = [
     |graph| graph.to_mlir(Llvm21).map(String::into_bytes),
     |graph| graph.to_mlir(Llvm22).map(String::into_bytes),
     |graph| graph.to_mlir(Latest).map(String::into_bytes),

@@ -59,8 +59,11 @@ macro_rules! mutate_with {
     };
 }
 
+/// Writes a graph in one of the formats.
+pub type Writer = fn(&Graph) -> Result<Vec<u8>>;
+
 /// Loads and validates a graph. Written by `write` and read again, it must keep its verdict.
-pub fn load_and_validate(bytes: &[u8], write: fn(&Graph) -> Result<Vec<u8>>) {
+pub fn load_and_validate(bytes: &[u8], write: Writer) {
     let Ok(graph) = Graph::from_bytes(bytes.to_vec()).inspect_err(describe) else { return };
     let level = if bytes.len().is_multiple_of(2) { Level::EightK } else { Level::None };
     let verdict = |graph: Graph| {
