@@ -43,6 +43,11 @@ impl<'a> Place<'a> {
         self.block[self.inputs[input]].shape.as_static().unwrap_or(&[])
     }
 
+    /// An input's sizes, or zeros if its rank is not `N`.
+    pub fn dims<const N: usize>(&self, input: usize) -> [usize; N] {
+        <[usize; N]>::try_from(self.shape(input)).unwrap_or([0; N])
+    }
+
     pub fn out_shape(&self) -> &'a [usize] {
         self.block[self.outputs[0]].shape.as_static().unwrap_or(&[])
     }
@@ -112,7 +117,12 @@ impl Site<'_, '_> {
 
     /// The node that writes the first input. It has no `right` outputs.
     pub fn previous(&self) -> Option<Self> {
-        Some(Self { place: self.writer(self.inputs[0])?, right: &[], ..*self })
+        self.source(0)
+    }
+
+    /// [`previous`](Self::previous) for any input.
+    pub fn source(&self, input: usize) -> Option<Self> {
+        Some(Self { place: self.writer(self.inputs[input])?, right: &[], ..*self })
     }
 
     /// The output, with other attributes or operands.

@@ -2,7 +2,7 @@
 
 use tosa_oracle::{Attributes, DType, Op, RoundingMode, Tensor};
 
-use crate::site::{Site, edited, eval, limits, numbers, tensor};
+use crate::site::{Place, Site, edited, eval, limits, numbers, tensor};
 
 /// One element of a RESCALE, step by step. Each step can be replaced.
 #[derive(Clone, Copy)]
@@ -118,6 +118,40 @@ pub fn overwritten(n: &Site, input: usize, other: &Tensor) -> Option<Tensor> {
     let other = numbers(other);
     let clobbered = edited(&n.operand(input), |i, x| other.get(i).copied().unwrap_or(x));
     n.with(|_, operands| operands[input] = clobbered)
+}
+
+/// The right output, but for the coordinates at which it comes from `wrong`.
+pub fn partly(n: &Site, wrong: &Tensor, is_wrong: impl Fn(&[usize]) -> bool) -> Option<Tensor> {
+    let wrong = numbers(wrong);
+    n.edit(|i, x| if is_wrong(&coordinates(n.out_shape(), i)) { wrong[i] } else { x })
+}
+
+/// The node with each element of one input read from `source` of its offset, or as 0 past the end.
+pub fn misread(n: &Site, input: usize, source: impl Fn(usize) -> usize) -> Option<Tensor> {
+    let x = n.elements(input);
+    n.with_input(input, |i, _| x.get(source(i)).copied().unwrap_or(0.0))
+}
+
+/// The value of an input that is a constant with all its elements equal.
+pub fn splat(n: &Site, input: usize) -> Option<f64> {
+    let x = n.elements(input);
+    let first = *x.first()?;
+    (n.is_constant(input) && x.iter().all(|&other| other == first)).then_some(first)
+}
+
+/// Whether `size` is some whole vectors and a part of one.
+pub fn has_tail(size: usize, lanes: usize) -> bool {
+    size > lanes && !size.is_multiple_of(lanes)
+}
+
+/// Whether a 2D convolution has this stride on both axes, and no dilation.
+pub fn steps_by(n: &Place, stride: i32) -> bool {
+    n.attributes.stride == [stride; 2] && n.attributes.dilation == [1; 2]
+}
+
+/// The size of the `axis` attribute's axis if it is the innermost, or else 0.
+pub fn row_length(n: &Place) -> usize {
+    if n.axis() + 1 == n.shape(0).len() { n.shape(0)[n.axis()] } else { 0 }
 }
 
 /// The position of the first element that `beats` all before it.

@@ -2,6 +2,8 @@
 //!
 //! The groups named `first` were written before the generator was tuned against any fault. Those
 //! named `second` were written afterwards, to estimate how it does on faults that it has not met.
+//! Those named `third` are in kernels for special cases, and were written before the generator had
+//! tests for such cases, without seeing it.
 
 mod arithmetic;
 mod common;
@@ -10,6 +12,8 @@ mod geometry;
 mod kernels;
 mod lawful;
 mod reported;
+mod special_elements;
+mod special_layers;
 
 use tosa_oracle::{Op, Tensor};
 
@@ -24,6 +28,8 @@ pub const CATALOGUE: &[(&str, &[Fault])] = &[
     ("second/arithmetic", arithmetic::FAULTS),
     ("second/geometry", geometry::FAULTS),
     ("second/compiler", compiler::FAULTS),
+    ("third/layers", special_layers::FAULTS),
+    ("third/elements", special_elements::FAULTS),
 ];
 
 pub struct Fault {
