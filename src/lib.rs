@@ -26,6 +26,7 @@ mod diagnose;
 mod error;
 mod exec;
 mod format;
+mod fuzz;
 mod generate;
 mod graph;
 #[doc(hidden)]

@@ -1,4 +1,4 @@
-//! An executor that is right but for one fault.
+//! An executor that is right but for some faults.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -14,14 +14,16 @@ use crate::site::{Place, Site};
 pub type Memo = Arc<Mutex<HashMap<usize, Vec<Tensor>>>>;
 
 /// Whether the fault can strike at a node of the main block, as far as is known without data.
+/// Where sizes are unknown, nothing is.
 pub fn has_site(fault: &Fault, graph: &Graph) -> bool {
     let block = graph.main();
-    block.computed_nodes().any(|(position, _)| fault.applies(&Place { block, position }))
+    block.values.iter().any(|value| value.shape.as_static().is_none())
+        || block.computed_nodes().any(|(position, _)| fault.applies(&Place { block, position }))
 }
 
 #[derive(Clone)]
 pub struct Planted {
-    fault: &'static Fault,
+    faults: Vec<&'static Fault>,
     memo: Option<Memo>,
     has_struck: Arc<AtomicBool>,
 }
@@ -29,7 +31,11 @@ pub struct Planted {
 impl Planted {
     /// Without a `memo`, it can run any graph on any inputs.
     pub fn new(fault: &'static Fault, memo: Option<&Memo>) -> Self {
-        Self { fault, memo: memo.cloned(), has_struck: Arc::default() }
+        Self { memo: memo.cloned(), ..Self::several(vec![fault]) }
+    }
+
+    pub fn several(faults: Vec<&'static Fault>) -> Self {
+        Self { faults, memo: None, has_struck: Arc::default() }
     }
 
     /// Whether any node has given other bits than the right ones.
@@ -53,7 +59,7 @@ impl Planted {
 
 impl Executor for Planted {
     fn name(&self) -> &str {
-        self.fault.name
+        self.faults[0].name
     }
 
     fn prepare(&self, _: &Arc<Program>) -> Result<Box<dyn Plan>> {
@@ -69,7 +75,7 @@ impl Plan for Planted {
             let operands = read(&values, &node.inputs);
             let mut outputs = self.right(position, &operands.iter().collect::<Vec<_>>(), run)?;
             let place = Place { block, position };
-            if self.fault.applies(&place) {
+            for fault in self.faults.iter().filter(|fault| fault.applies(&place)) {
                 let site = Site {
                     place,
                     values: &values,
@@ -80,7 +86,7 @@ impl Plan for Planted {
                     (wrong.dtype(), wrong.shape()) == (outputs[0].dtype(), outputs[0].shape())
                 };
                 if let Some(wrong) =
-                    (self.fault.wrong)(&site).filter(|wrong| fits(wrong) && *wrong != outputs[0])
+                    (fault.wrong)(&site).filter(|wrong| fits(wrong) && *wrong != outputs[0])
                 {
                     outputs[0] = wrong;
                     self.has_struck.store(true, Relaxed);

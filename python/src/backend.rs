@@ -1,4 +1,4 @@
-//! The back end of `test` and `diagnose`: a command, or a Python callable.
+//! The back end of `test`, `diagnose` and `fuzz`: another program, or a Python callable.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,12 +22,10 @@ pub struct Tested {
 
 #[derive(FromPyObject)]
 enum PythonBackend {
-    Command(String),
-    /// An `Adapter` of `_backend.py`.
-    Callable {
-        name: String,
-        call: Py<PyAny>,
-    },
+    /// A `Program` of `_backend.py`.
+    Program { kind: String, command: String, compile_only: bool },
+    /// A `Callback` of `_backend.py`.
+    Callable { name: String, call: Py<PyAny> },
 }
 
 pub fn parse_judge(name: Option<&str>) -> Result<Option<Judge>, Error> {
@@ -42,7 +40,17 @@ impl Tested {
     /// The back end or, if none is given, the executor of `options`.
     pub fn backend(self, options: &Options, caller: &Caller) -> Result<Backend, Error> {
         let mut backend = match self.backend {
-            Some(PythonBackend::Command(command)) => Backend::command(command),
+            Some(PythonBackend::Program { kind, command, compile_only }) => {
+                let mut backend = match &*kind {
+                    "backend" => Backend::command(command),
+                    "worker" => Backend::worker(command),
+                    "transform" => Backend::transform(command),
+                    "adapter" => Backend::adapter(command),
+                    _ => return Err(Error::Input(format!("{kind:?} is no kind of program"))),
+                };
+                backend.compile_only = compile_only;
+                backend
+            }
             Some(PythonBackend::Callable { name, call }) => callable(name, call, caller.clone()),
             None => Backend::executor(Arc::clone(&options.executor)),
         };

@@ -1,16 +1,16 @@
-//! `verify`, `generate`, `test` and `diagnose`. Results cross as the commands' JSON and text.
+//! `verify`, `generate`, `test`, `diagnose` and `fuzz`. Results cross as the commands' JSON and text.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use tosa_oracle::jobs::{self, DiagnoseJob, DiagnoseMode, Source};
+use tosa_oracle::jobs::{self, DiagnoseJob, DiagnoseMode, FuzzJob, FuzzReport, Source};
 use tosa_oracle::{Error, FaultKind, GenerateJob, Selection, TestJob};
 
 use crate::backend::{Tested, parse_judge, parse_syntax};
 use crate::background;
-use crate::errors::parse;
+use crate::errors::{detached, parse};
 use crate::model::Model;
 use crate::reports::to_json;
 use crate::settings::Settings;
@@ -60,24 +60,63 @@ pub fn verify(
     })
 }
 
-/// Names of operators, profiles and extensions.
+/// A `Chosen` of `_choices.py`.
 #[derive(FromPyObject)]
-pub struct Chosen(Vec<String>, Vec<String>, Vec<String>);
+pub struct Chosen {
+    ops: Vec<String>,
+    profiles: Vec<String>,
+    extensions: Vec<String>,
+    only_ops: Vec<String>,
+    exclude_ops: Vec<String>,
+    exclude_types: Vec<String>,
+}
+
+fn parse_all<T>(
+    what: &str,
+    names: &[String],
+    parser: fn(&str) -> Result<T, String>,
+) -> Result<Vec<T>, Error> {
+    names.iter().map(|name| parse(what, name, parser)).collect()
+}
 
 impl Chosen {
     fn parse(&self) -> Result<Selection, Error> {
-        fn all<T>(
-            what: &str,
-            names: &[String],
-            parser: fn(&str) -> Result<T, String>,
-        ) -> Result<Vec<T>, Error> {
-            names.iter().map(|name| parse(what, name, parser)).collect()
-        }
+        let ops = |names| parse_all("operator", names, jobs::parse_op);
         let mut selection = Selection::default();
-        selection.ops = all("operator", &self.0, jobs::parse_op)?;
-        selection.profiles = all("profile", &self.1, jobs::parse_profile)?;
-        selection.extensions = all("extension", &self.2, jobs::parse_extension_or_none)?;
+        selection.ops = ops(&self.ops)?;
+        selection.profiles = parse_all("profile", &self.profiles, jobs::parse_profile)?;
+        selection.extensions =
+            parse_all("extension", &self.extensions, jobs::parse_extension_or_none)?;
+        selection.excluded_ops =
+            [ops(&self.exclude_ops)?, jobs::other_ops(&ops(&self.only_ops)?)].concat();
+        selection.excluded_types = parse_all("type", &self.exclude_types, jobs::parse_dtype)?;
         Ok(selection)
+    }
+}
+
+/// A `Generator` of `_choices.py`.
+#[derive(FromPyObject)]
+pub struct Generator {
+    seed: u64,
+    version: String,
+    chosen: Chosen,
+    patterns: Vec<String>,
+    nodes: Option<String>,
+}
+
+impl Generator {
+    fn job(&self) -> Result<GenerateJob, Error> {
+        let mut job = GenerateJob::default();
+        job.seed = self.seed;
+        job.version = parse("tosa_version", &self.version, jobs::parse_version)?;
+        job.selection = self.chosen.parse()?;
+        job.graphs.patterns = parse_all("pattern", &self.patterns, jobs::parse_name)?;
+        job.graphs.nodes = self
+            .nodes
+            .as_ref()
+            .map(|nodes| parse("nodes", nodes, jobs::parse_nodes))
+            .transpose()?;
+        Ok(job)
     }
 }
 
@@ -87,10 +126,9 @@ impl Chosen {
 pub fn generate(
     py: Python,
     folder: PathBuf,
-    seed: u64,
-    version: String,
-    chosen: Chosen,
+    generator: Generator,
     graphs: Option<usize>,
+    like: Option<PathBuf>,
     unpredictable: bool,
     strict: bool,
     with_expected: bool,
@@ -99,12 +137,10 @@ pub fn generate(
     threads: usize,
 ) -> PyResult<usize> {
     background::run(py, move |caller| {
-        let mut job = GenerateJob::default();
-        job.version = parse("tosa_version", &version, jobs::parse_version)?;
-        job.selection = chosen.parse()?;
+        let mut job = generator.job()?;
         job.mlir = mlir.as_deref().map(parse_syntax).transpose()?;
         job.contents = jobs::contents(graphs, unpredictable, strict)?;
-        job.seed = seed;
+        job.like = like;
         job.with_expected = with_expected;
         job.overwrites = overwrites;
         job.threads = threads;
@@ -122,6 +158,10 @@ pub fn run_suites(
     mut settings: Settings,
     chosen: Chosen,
     names: Vec<String>,
+    excluded_names: Vec<String>,
+    excludes_negative: bool,
+    baseline: Option<PathBuf>,
+    updates_baseline: bool,
     rerun: Option<String>,
     resume: Option<String>,
     report: Option<PathBuf>,
@@ -134,6 +174,10 @@ pub fn run_suites(
         job.suites = suites;
         job.selection = chosen.parse()?;
         job.names = names;
+        job.excluded_names = excluded_names;
+        job.excludes_negative = excludes_negative;
+        job.baseline = baseline;
+        job.updates_baseline = updates_baseline;
         job.rerun = rerun.as_deref().map(str::parse).transpose()?;
         job.resume = resume.as_deref().map(str::parse).transpose()?;
         job.shard = shard;
@@ -146,6 +190,39 @@ pub fn run_suites(
         let options = settings.job_options(caller)?;
         Ok(to_json(&job.run(&tested.backend(&options, caller)?, &options)?))
     })
+}
+
+/// The campaign as JSON and as text.
+#[pyfunction]
+#[expect(clippy::too_many_arguments, reason = "Python gives them by name")]
+pub fn fuzz(
+    py: Python,
+    folder: PathBuf,
+    tested: Tested,
+    mut settings: Settings,
+    generator: Generator,
+    time: Option<Duration>,
+    count: Option<u64>,
+    jobs: Option<usize>,
+) -> PyResult<(String, String)> {
+    background::run(py, move |caller| {
+        let judge = parse_judge(tested.judge.as_deref())?;
+        let job = FuzzJob { tests: generator.job()?, time, count, jobs, judge };
+        settings.threads = 1;
+        let options = settings.job_options(caller)?;
+        let report = job.run(&folder, &tested.backend(&options, caller)?, &options)?;
+        Ok((to_json(&report), report.summary()))
+    })
+}
+
+#[pyfunction]
+pub fn merge_campaigns(
+    py: Python,
+    folder: PathBuf,
+    sources: Vec<PathBuf>,
+) -> PyResult<(String, String)> {
+    let report = detached(py, || FuzzReport::merge(&folder, &sources))?;
+    Ok((to_json(&report), report.summary()))
 }
 
 /// A graph's file, and its inputs.

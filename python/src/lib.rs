@@ -19,7 +19,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         commands::command,
-        jobs::{diagnose, expose, generate, run_suites, verify},
+        jobs::{diagnose, expose, fuzz, generate, merge_campaigns, run_suites, verify},
         model::Model,
         reports::{describe_report, merge_reports, read_report, write_report},
         tensor::{PyTensor, shape_remedy, type_remedy},

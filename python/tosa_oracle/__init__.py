@@ -4,8 +4,9 @@
     (scores,) = model.run([image])
     tosa_oracle.assert_conforms(model, [image], [scores_from_my_npu])
 
-`test` runs the suites that `generate` writes, and `diagnose` finds the operator that a back end
-gets wrong. `tosa_oracle.compat` stands in for Arm's `tosa_reference_model`.
+`test` runs the suites that `generate` writes, `fuzz` runs new tests for as long as it is given, and
+`diagnose` finds the operator that a back end gets wrong. `tosa_oracle.compat` stands in for Arm's
+`tosa_reference_model`.
 """
 
 import importlib
@@ -17,6 +18,7 @@ from ._native import VERSION as __version__  # noqa: F401
 _EXPORTS = {
     "_arguments": ["Options"],
     "_arrays": ["BlockScaled", "Outputs", "TensorInfo"],
+    "_backend": ["Program"],
     "_custom": ["CustomNode", "CustomOperator"],
     "_diagnose": ["Diagnosis", "diagnose", "expose"],
     "_errors": [
@@ -30,8 +32,9 @@ _EXPORTS = {
         "UnpredictableError",
         "UnsupportedError",
     ],
+    "_fuzz": ["Campaign", "fuzz"],
     "_model": ["Model", "load"],
-    "_records": ["FaultPlace", "NotRun", "OutputJudgement", "Record"],
+    "_records": ["Cause", "FaultPlace", "NotRun", "OutputJudgement", "Record"],
     "_suites": ["Report", "generate", "merge", "test"],
     "_verify": ["Judgement", "assert_conforms", "verify"],
 }

@@ -1,5 +1,6 @@
 from ._arguments import Options
 from ._arrays import BlockScaled, Outputs, TensorInfo
+from ._backend import Program
 from ._custom import CustomNode, CustomOperator
 from ._diagnose import Diagnosis, diagnose, expose
 from ._errors import (
@@ -13,14 +14,17 @@ from ._errors import (
     UnpredictableError,
     UnsupportedError,
 )
+from ._fuzz import Campaign, fuzz
 from ._model import Model, load
-from ._records import FaultPlace, NotRun, OutputJudgement, Record
+from ._records import Cause, FaultPlace, NotRun, OutputJudgement, Record
 from ._suites import Report, generate, merge, test
 from ._verify import Judgement, assert_conforms, verify
 
 __version__: str
 __all__ = [
     "BlockScaled",
+    "Campaign",
+    "Cause",
     "CustomNode",
     "CustomOperator",
     "Diagnosis",
@@ -38,6 +42,7 @@ __all__ = [
     "Options",
     "OutputJudgement",
     "Outputs",
+    "Program",
     "Record",
     "Report",
     "TensorInfo",
@@ -46,6 +51,7 @@ __all__ = [
     "assert_conforms",
     "diagnose",
     "expose",
+    "fuzz",
     "generate",
     "load",
     "merge",

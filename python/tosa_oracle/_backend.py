@@ -1,18 +1,35 @@
-"""The back end of `test` and `diagnose`, which may be a Python callable."""
+"""The back end of `test`, `diagnose` and `fuzz`, which may be a Python callable."""
 
 from __future__ import annotations
 
 import traceback
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from . import _arguments
 from ._arrays import Array, Arrays, RawInfo, to_array, to_infos, to_tensors
+from ._commands import use_this_python
 from ._errors import IllegalGraphError, InputError, UnpredictableError
 from ._native import Tensor
 
+
+@dataclass(frozen=True)
+class Program:
+    """Another program to test, as the flag that `kind` names takes it.
+
+    Program("worker", "python my_worker.py")
+    Program("transform", "mlir-opt --canonicalize {mlir}")
+    Program("adapter", "iree", compile_only=True)
+    """
+
+    kind: Literal["backend", "worker", "transform", "adapter"]
+    command: str
+    compile_only: bool = False
+
+
 Function: TypeAlias = Callable[[bytes, list[Array]], Arrays]
-Backend: TypeAlias = Function | str | None
+Backend: TypeAlias = Function | Program | str | None
 Syntax: TypeAlias = Literal["llvm21"] | Literal["llvm22"] | Literal["latest"]
 Judge: TypeAlias = Literal["cpu", "reference"] | None
 
@@ -20,7 +37,7 @@ Judge: TypeAlias = Literal["cpu", "reference"] | None
 _KEPT_TEXT = 4096
 
 
-class Adapter:
+class Callback:
     """A callable as the native half calls it."""
 
     def __init__(self, function: Function) -> None:
@@ -66,10 +83,14 @@ class Tested:
     """A back end and how it is run and judged, as the native half reads them."""
 
     def __init__(self, backend: Backend, syntax: Syntax, judge: Judge, timeout: float) -> None:
-        if not (backend is None or isinstance(backend, str) or callable(backend)):
+        if not (backend is None or isinstance(backend, str | Program) or callable(backend)):
             kind = type(backend).__name__
             raise TypeError(f"backend must be a callable or a command, not {kind}")
-        self.backend = Adapter(backend) if callable(backend) else backend
+        if isinstance(backend, str):
+            backend = Program("backend", backend)
+        if isinstance(backend, Program) and backend.kind == "adapter":
+            use_this_python()
+        self.backend = Callback(backend) if callable(backend) else backend
         self.syntax = str(syntax)
         self.judge = None if judge is None else _arguments.text("judge", judge)
         self.timeout = _arguments.seconds("timeout", timeout)

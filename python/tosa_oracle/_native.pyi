@@ -8,8 +8,8 @@ import numpy as np
 from ._arguments import FilePath, Settings
 from ._arrays import RawInfo
 from ._backend import Tested
+from ._choices import Chosen, Generator
 
-_Chosen: TypeAlias = tuple[list[str], list[str], list[str]]
 _Saved: TypeAlias = tuple[bytes, tuple[FilePath, str] | None]
 
 VERSION: str
@@ -21,7 +21,9 @@ __all__ = [
     "describe_report",
     "diagnose",
     "expose",
+    "fuzz",
     "generate",
+    "merge_campaigns",
     "merge_reports",
     "read_report",
     "run_suites",
@@ -74,10 +76,9 @@ def verify(
 ) -> tuple[str, str]: ...
 def generate(
     folder: FilePath,
-    seed: int,
-    version: str,
-    chosen: _Chosen,
+    generator: Generator,
     graphs: int | None,
+    like: FilePath | None,
     unpredictable: bool,
     strict: bool,
     with_expected: bool,
@@ -89,8 +90,12 @@ def run_suites(
     suites: Sequence[FilePath],
     tested: Tested,
     settings: Settings,
-    chosen: _Chosen,
+    chosen: Chosen,
     names: list[str],
+    excluded_names: list[str],
+    excludes_negative: bool,
+    baseline: FilePath | None,
+    updates_baseline: bool,
     rerun: str | None,
     resume: str | None,
     report: FilePath | None,
@@ -98,6 +103,16 @@ def run_suites(
     jobs: int | None,
     memory: int | None,
 ) -> str: ...
+def fuzz(
+    folder: FilePath,
+    tested: Tested,
+    settings: Settings,
+    generator: Generator,
+    time: timedelta | None,
+    count: int | None,
+    jobs: int | None,
+) -> tuple[str, str]: ...
+def merge_campaigns(folder: FilePath, sources: Sequence[FilePath]) -> tuple[str, str]: ...
 def diagnose(
     model: Model,
     test: str,

@@ -3,6 +3,7 @@
 from typing import Literal, NotRequired, TypeAlias, TypedDict
 
 Verdict: TypeAlias = Literal["pass"] | Literal["inconclusive"] | Literal["fail"]
+FailureKind: TypeAlias = Literal["wrong", "crash", "timeout", "refused", "illegal"]
 Number: TypeAlias = int | float | Literal["inf", "-inf", "NaN"]
 
 
@@ -60,6 +61,12 @@ class _Judgement(TypedDict):
     outputs: list[OutputJudgement]
 
 
+class _TestCause(TypedDict):
+    kind: FailureKind
+    message: str
+    per_operator: bool
+
+
 class Record(_Test):
     """A test and its result."""
 
@@ -75,9 +82,31 @@ class Record(_Test):
     backend_output: NotRequired[str]
     fallback_nodes: NotRequired[list[str]]
     repeat: NotRequired[str]
+    cause: NotRequired[_TestCause]
+    changed: NotRequired[bool]
+    baseline: NotRequired[Literal["known", "fixed"]]
 
 
 class NotRun(_Test):
     """A test that was chosen, and has no result."""
 
     reason: str
+
+
+class _Variant(TypedDict):
+    title: str
+    reproducer: str | None
+
+
+class Cause(TypedDict):
+    """A cause of failures that a campaign has found."""
+
+    count: int
+    kind: FailureKind
+    ops: list[str]
+    title: str
+    message: str
+    backend_output: str
+    reproducer: str
+    """The folder of the smallest test that shows it."""
+    variants: list[_Variant]

@@ -1,4 +1,4 @@
-"""What the results of `verify`, `test` and `diagnose` have in common."""
+"""What the results of `verify`, `test`, `diagnose` and `fuzz` have in common."""
 
 import json
 from abc import ABC, abstractmethod

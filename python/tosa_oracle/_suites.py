@@ -10,6 +10,7 @@ from typing import Literal, Unpack
 from . import _arguments, _native
 from ._arguments import MAX_THREADS, TIMEOUT, FilePath, Names, Options, count, integer
 from ._backend import Backend, Judge, Syntax, Tested
+from ._choices import Chosen, Generator
 from ._errors import InputError
 from ._records import NotRun, Record
 from ._result import Result
@@ -19,7 +20,7 @@ _PROBLEMS_SHOWN = 10
 
 
 class Report(Result):
-    """The results of a suite. It is true if some tests passed, and the rest were skipped."""
+    """The results of a suite. It is true if some passed, and the rest were skipped or known."""
 
     totals: dict[str, int]
     """The numbers `passed`, `failed`, `skipped`, `unpredictable` and `inconclusive`."""
@@ -48,8 +49,9 @@ class Report(Result):
         _native.write_report(json.dumps(self.json), report, junit, html)
 
     def __bool__(self) -> bool:
-        passed, skipped = self.totals["passed"], self.totals["skipped"]
-        return passed > 0 and passed + skipped == len(self.tests) and not self.json["interrupted"]
+        excused = self.totals["skipped"] + self.json.get("known", 0)
+        passed = self.totals["passed"]
+        return passed > 0 and passed + excused == len(self.tests) and not self.json["interrupted"]
 
     def __str__(self) -> str:
         summary, problems = _native.describe_report(json.dumps(self.json))
@@ -71,7 +73,13 @@ def generate(
     ops: Names = (),
     profiles: Names = (),
     extensions: Names = (),
+    only_ops: Names = (),
+    exclude_ops: Names = (),
+    exclude_types: Names = (),
     graphs: int | None = None,
+    patterns: Names = (),
+    nodes: int | tuple[int, int] | None = None,
+    like: FilePath | None = None,
     unpredictable: bool = False,
     strict: bool = False,
     expected: bool = False,
@@ -86,11 +94,11 @@ def generate(
     """
     if format not in ("tosa", "mlir"):
         raise InputError(f"format must be 'tosa' or 'mlir', not {format!r}")
+    chosen = Chosen(ops, profiles, extensions, only_ops, exclude_ops, exclude_types)
     return _native.generate(
         output,
-        seed=integer("seed", seed, least=0),
-        version=str(tosa_version),
-        chosen=_chosen(ops, profiles, extensions),
+        generator=Generator(seed, tosa_version, chosen, patterns, nodes),
+        like=like,
         graphs=count("graphs", graphs, most=1_000_000),
         unpredictable=bool(unpredictable),
         strict=bool(strict),
@@ -108,7 +116,14 @@ def test(
     ops: Names = (),
     profiles: Names = (),
     extensions: Names = (),
+    only_ops: Names = (),
+    exclude_ops: Names = (),
+    exclude_types: Names = (),
     names: Names = (),
+    exclude: Names = (),
+    exclude_negative: bool = False,
+    baseline: FilePath | None = None,
+    update_baseline: bool = False,
     shard: tuple[int, int] | None = None,
     rerun: Report | None = None,
     resume: Report | None = None,
@@ -122,19 +137,23 @@ def test(
 ) -> Report:
     """Run the tests under `suites` on a back end, or else on the executor, and judge each result.
 
-    `backend` is a command with `{desc}` or `{mlir}`, or a callable that takes a graph's bytes and
-    its inputs and gives its outputs. That is called on this thread, for one test at a time. It
-    refuses a graph by raising `IllegalGraphError` or `UnpredictableError`, and skips one by raising
-    `NotImplementedError`. `report` is a file that gets the results as they come. The other
-    arguments are the flags of `tosa-oracle test`.
+    `backend` is a command with `{desc}` or `{mlir}`, a `Program`, or a callable that takes a
+    graph's bytes and its inputs and gives its outputs. That is called on this thread, for one test
+    at a time. It refuses a graph by raising `IllegalGraphError` or `UnpredictableError`, and skips
+    one by raising `NotImplementedError`. `report` is a file that gets the results as they come. The
+    other arguments are the flags of `tosa-oracle test`.
     """
     return Report(
         _native.run_suites(
             [suites] if isinstance(suites, str | os.PathLike) else list(suites),
             tested=Tested(backend, syntax, judge, timeout),
             settings=_arguments.Settings(options),
-            chosen=_chosen(ops, profiles, extensions),
+            chosen=Chosen(ops, profiles, extensions, only_ops, exclude_ops, exclude_types),
             names=_arguments.names("names", names),
+            excluded_names=_arguments.names("exclude", exclude),
+            excludes_negative=bool(exclude_negative),
+            baseline=baseline,
+            updates_baseline=bool(update_baseline),
             rerun=None if rerun is None else _text(rerun),
             resume=None if resume is None else _text(resume),
             report=report,
@@ -162,13 +181,6 @@ def _text(report: object) -> str:
     if not isinstance(report, Report):
         raise TypeError(f"a Report is needed, not {type(report).__name__}")
     return json.dumps(report.json)
-
-
-def _chosen(
-    ops: Names, profiles: Names, extensions: Names
-) -> tuple[list[str], list[str], list[str]]:
-    names = _arguments.names
-    return names("ops", ops), names("profiles", profiles), names("extensions", extensions)
 
 
 def _shard(shard: object) -> tuple[int, int]:

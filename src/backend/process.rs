@@ -1,26 +1,34 @@
 //! Watching a process that may hang, crash, flood its output or leave children.
 
-use std::io::Read;
+use std::fs::File;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::Errno;
-
-use super::BackendCommand;
-use super::strays::Family;
+use super::output::{KEPT_LOG, Output, wait};
+use super::strays::{Family, Mark};
 use super::watchdog::Watchdog;
+use super::{Answer, FailureKind};
+use crate::error::{Error, Result};
 
-/// How much of the end of a process's output is kept.
-pub(crate) const KEPT_OUTPUT: usize = 4096;
 /// How long a child may outlive its parent, as one that is being shut down does.
-const GRACE: Duration = Duration::from_millis(500);
+pub(super) const GRACE: Duration = Duration::from_millis(500);
 /// How soon an interrupt or a timeout is noticed.
-const TICK: Duration = Duration::from_millis(20);
+pub(super) const TICK: Duration = Duration::from_millis(20);
+/// The words for a back end that printed more than its limit.
+pub(super) const FLOODED: &str = "flooded its output";
 
+/// What a back end may use for one test.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ProcessLimits {
+    pub timeout: Duration,
+    /// The most bytes that it may print.
+    pub max_output: u64,
+}
+
+#[derive(Clone, Copy)]
 pub(super) enum Ending {
     Exited(ExitStatus),
     LeftChildren,
@@ -29,105 +37,107 @@ pub(super) enum Ending {
     Interrupted,
 }
 
-pub(super) struct Finished {
-    pub ending: Ending,
-    pub output: Vec<u8>,
+impl Ending {
+    /// The failure of a back end that ended so, and not with one of the protocol's answers.
+    pub fn failure(self, ProcessLimits { timeout, max_output }: ProcessLimits) -> Result<Answer> {
+        Ok(match self {
+            Self::Interrupted => return Err(Error::Interrupted),
+            Self::TimedOut => {
+                let how = format!("the back end timed out after {timeout:?}");
+                Answer::Misbehaved(FailureKind::Timeout, how)
+            }
+            Self::Flooded => Answer::crash(&format!("{FLOODED} with more than {max_output} bytes")),
+            Self::LeftChildren => Answer::crash("left child processes running"),
+            Self::Exited(status) => match status.code() {
+                Some(code) => Answer::crash(&format!("exited with code {code}")),
+                None => Answer::crash(&format!("crashed with {status}")),
+            },
+        })
+    }
 }
 
-/// Runs `command` within the back end's limits. `mark` is unique to this call.
+/// A back end's process with its descendants, which end with us even if we are killed.
+pub(super) struct Process {
+    pub child: Child,
+    family: Family,
+    pub watchdog: Watchdog,
+}
+
+impl Process {
+    /// `command` is consumed since it holds the writing ends of pipes, which would never close.
+    pub fn start(mut command: Command, mark: &Mark, scratch: &Path) -> std::io::Result<Self> {
+        let mut watchdog = Watchdog::start(mark, scratch)?;
+        // In a group of its own, it can be ended with all its children.
+        let child = command.process_group(0).env(mark.name, &mark.value).spawn()?;
+        watchdog.watch_group(child.id());
+        Ok(Self { family: Family::new(child.id(), mark), child, watchdog })
+    }
+
+    pub fn kill(&mut self) -> std::io::Result<()> {
+        self.family.kill();
+        self.child.wait().map(drop)
+    }
+}
+
+/// Runs `command` to its end, and gives the end of what it printed. Its standard output goes to
+/// `printed` instead, if that is given.
 pub(super) fn run(
     mut command: Command,
-    mark: &str,
+    mark: &Mark,
     scratch: &Path,
-    limits: &BackendCommand,
+    printed: Option<&File>,
+    limits: ProcessLimits,
     interrupt: &AtomicBool,
-) -> std::io::Result<Finished> {
-    let mut watchdog = Watchdog::start(mark, scratch)?;
+) -> std::io::Result<(Ending, String)> {
     let (reader, writer) = std::io::pipe()?;
-    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-    // In a group of its own, it can be ended with all its children.
-    let mut child = command.process_group(0).env(Family::MARK, mark).spawn()?;
-    watchdog.watch_group(child.id());
-    // The command holds the pipe's writing end, which would keep it from ever closing.
-    drop(command);
-
-    let family = Family::new(child.id(), mark);
-    let mut output = Output { reader, tail: Vec::new(), total: 0, is_closed: false };
-    let ending = watch(&mut child, &family, &mut output, limits, interrupt);
+    let stdout: Stdio = match printed {
+        Some(file) => file.try_clone()?.into(),
+        None => writer.try_clone()?.into(),
+    };
+    command.stdin(Stdio::null()).stdout(stdout).stderr(writer);
+    let mut process = Process::start(command, mark, scratch)?;
+    let mut log = Output::new(reader, KEPT_LOG);
+    let ending = watch(&mut process, &mut log, printed, limits, interrupt);
     if !matches!(ending, Ok(Ending::Exited(_))) {
-        family.kill();
-        child.wait()?;
+        process.kill()?;
     }
-    Ok(Finished { ending: ending?, output: output.tail })
+    Ok((ending?, log.take()))
 }
 
 fn watch(
-    child: &mut Child,
-    family: &Family,
-    output: &mut Output,
-    limits: &BackendCommand,
+    Process { child, family, .. }: &mut Process,
+    log: &mut Output,
+    printed: Option<&File>,
+    limits: ProcessLimits,
     interrupt: &AtomicBool,
 ) -> std::io::Result<Ending> {
     let (start, mut exit) = (Instant::now(), None);
     loop {
-        output.read(TICK)?;
+        log.read(TICK)?;
         if interrupt.load(Ordering::Relaxed) {
             return Ok(Ending::Interrupted);
         }
-        if output.total > limits.max_output {
+        let in_file = printed.map(File::metadata).transpose()?.map_or(0, |file| file.len());
+        if log.total + in_file > limits.max_output {
             return Ok(Ending::Flooded);
         }
         if exit.is_none() {
             exit = child.try_wait()?.map(|status| (status, Instant::now()));
         }
         match exit {
-            Some((status, _)) if output.is_closed && !family.has_group_members() => {
+            Some((status, _)) if log.is_closed && !family.has_group_members() => {
                 return Ok(Ending::Exited(status));
             }
             Some((_, time)) if time.elapsed() > GRACE && !family.members().is_empty() => {
                 return Ok(Ending::LeftChildren);
             }
-            Some((status, time))
-                if time.elapsed() > GRACE && !output.has_more(Duration::ZERO)? =>
-            {
+            Some((status, time)) if time.elapsed() > GRACE && !wait(&[log], Duration::ZERO)? => {
                 return Ok(Ending::Exited(status));
             }
             None if start.elapsed() > limits.timeout => return Ok(Ending::TimedOut),
             // A process closes its output a moment before it can be waited for.
-            _ if output.is_closed => std::thread::sleep((start.elapsed() / 50).min(TICK)),
+            _ if log.is_closed => std::thread::sleep((start.elapsed() / 50).min(TICK)),
             _ => {}
         }
-    }
-}
-
-/// What a process prints, on both streams.
-struct Output {
-    reader: std::io::PipeReader,
-    tail: Vec<u8>,
-    total: u64,
-    is_closed: bool,
-}
-
-impl Output {
-    /// Whether reading would not block, after waiting up to `timeout` for that.
-    fn has_more(&self, timeout: Duration) -> std::io::Result<bool> {
-        let mut pipe = [PollFd::new(&self.reader, PollFlags::IN)];
-        match poll(&mut pipe, Timespec::try_from(timeout).ok().as_ref()) {
-            Err(Errno::INTR) => Ok(false),
-            ready => Ok(ready? > 0 && !self.is_closed),
-        }
-    }
-
-    fn read(&mut self, timeout: Duration) -> std::io::Result<()> {
-        if self.is_closed || !self.has_more(timeout)? {
-            return Ok(());
-        }
-        let mut chunk = [0; 1 << 16];
-        let count = self.reader.read(&mut chunk)?;
-        self.is_closed = count == 0;
-        self.total += count as u64;
-        self.tail.extend(&chunk[count.saturating_sub(KEPT_OUTPUT)..count]);
-        self.tail.drain(..self.tail.len().saturating_sub(KEPT_OUTPUT));
-        Ok(())
     }
 }

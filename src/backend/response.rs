@@ -1,6 +1,41 @@
 //! What an implementation made of a test.
 
+use serde::{Deserialize, Serialize};
+
 use crate::tensor::Tensor;
+
+/// How much of the end of what a back end printed goes into a report.
+const REPORTED_BYTES: usize = 4096;
+
+/// The ways in which an implementation fails a test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum FailureKind {
+    /// Its outputs break the specification's rule.
+    Wrong,
+    /// It died, or broke the protocol.
+    Crash,
+    Timeout,
+    /// It would not take a valid graph.
+    Refused,
+    /// It took an illegal graph or, as a transform, made one.
+    Illegal,
+}
+
+impl FailureKind {
+    pub const ALL: [Self; 5] =
+        [Self::Wrong, Self::Crash, Self::Timeout, Self::Refused, Self::Illegal];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Wrong => "wrong",
+            Self::Crash => "crash",
+            Self::Timeout => "timeout",
+            Self::Refused => "refused",
+            Self::Illegal => "illegal",
+        }
+    }
+}
 
 /// What an implementation says of a graph.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -10,7 +45,23 @@ pub(crate) enum Answer {
     Illegal,
     Unsupported,
     /// It broke the protocol, in this way.
-    Misbehaved(String),
+    Misbehaved(FailureKind, String),
+}
+
+impl Answer {
+    /// `how` completes "the back end ...".
+    pub fn crash(how: &str) -> Self {
+        Self::Misbehaved(FailureKind::Crash, format!("the back end {how}"))
+    }
+
+    /// The kind of the failure, for a valid graph on which this answer failed.
+    pub fn failure_kind(&self) -> FailureKind {
+        match self {
+            Self::Valid => FailureKind::Wrong,
+            Self::Unpredictable | Self::Illegal | Self::Unsupported => FailureKind::Refused,
+            Self::Misbehaved(kind, _) => *kind,
+        }
+    }
 }
 
 impl std::fmt::Display for Answer {
@@ -20,7 +71,7 @@ impl std::fmt::Display for Answer {
             Self::Unpredictable => "the answer was \"unpredictable\" (exit code 1)",
             Self::Illegal => "the answer was \"illegal\" (exit code 2)",
             Self::Unsupported => "the answer was \"unsupported\" (exit code 77)",
-            Self::Misbehaved(how) => how,
+            Self::Misbehaved(_, how) => how,
         })
     }
 }
@@ -34,11 +85,25 @@ pub struct Response {
     pub(crate) message: String,
     /// The nodes that an executor for a device left to the CPU.
     pub(crate) fallback_nodes: Vec<String>,
+    /// For a transform that gave a graph, whether that differs from the one that it was given.
+    pub(crate) changed: Option<bool>,
 }
 
 impl Response {
     pub(crate) fn new(answer: Answer, message: impl Into<String>) -> Self {
-        Self { answer, outputs: Vec::new(), message: message.into(), fallback_nodes: Vec::new() }
+        Self {
+            answer,
+            outputs: Vec::new(),
+            message: message.into(),
+            fallback_nodes: Vec::new(),
+            changed: None,
+        }
+    }
+
+    /// The end of the message, for a report.
+    pub(crate) fn log(&self) -> String {
+        let start = self.message.len().saturating_sub(REPORTED_BYTES);
+        self.message[self.message.ceil_char_boundary(start)..].to_owned()
     }
 
     /// The graph is valid, and has these outputs.
@@ -64,6 +129,6 @@ impl Response {
     /// The back end went wrong, so the test fails. `how` completes "the back end ...", as "could not
     /// compile the graph" does. `details` is a longer account, such as a log.
     pub fn failed(how: &str, details: impl Into<String>) -> Self {
-        Self::new(Answer::Misbehaved(format!("the back end {how}")), details)
+        Self::new(Answer::crash(how), details)
     }
 }

@@ -2,24 +2,29 @@
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
 
+/// A variable in the environment of a back end's processes, whose value no other process has.
+pub(super) struct Mark {
+    pub name: &'static str,
+    pub value: String,
+}
+
+impl Mark {
+    /// The variable as `/proc` shows it.
+    pub fn text(&self) -> String {
+        format!("{}={}", self.name, self.value)
+    }
+}
+
 /// A process that leads its own group, and its descendants. Those that leave the group are known,
-/// where there is a `/proc`, by a variable in their environment.
+/// where there is a `/proc`, by their [`Mark`].
 pub(super) struct Family {
     leader: Option<Pid>,
-    /// The variable as `/proc` shows it.
     mark: Vec<u8>,
 }
 
 impl Family {
-    /// The variable, whose value is the path of the descriptor that the back end was given.
-    pub const MARK: &str = "TOSA_ORACLE_DESC";
-
-    pub fn new(leader: u32, mark: &str) -> Self {
-        Self { leader: Pid::from_raw(leader as i32), mark: Self::variable(mark).into() }
-    }
-
-    pub fn variable(mark: &str) -> String {
-        format!("{}={mark}", Self::MARK)
+    pub fn new(leader: u32, mark: &Mark) -> Self {
+        Self { leader: Pid::from_raw(leader as i32), mark: mark.text().into() }
     }
 
     /// A quick test, which also counts processes that have ended but have not been waited for.

@@ -29,10 +29,10 @@ pub(super) struct Args {
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     max_time: Option<Duration>,
     /// Run nothing: write the test with every tensor an output to DIR/exposed, to be run elsewhere
-    #[arg(long, conflicts_with_all = ["backend", "outputs"])]
+    #[arg(long, conflicts_with_all = ["program", "outputs"])]
     expose: bool,
     /// Run nothing: judge the files that the exposed test gave, on that test's own inputs
-    #[arg(long, value_name = "DIR", conflicts_with = "backend")]
+    #[arg(long, value_name = "DIR", conflicts_with = "program")]
     outputs: Option<PathBuf>,
     #[command(flatten)]
     implementation: ImplementationArgs,

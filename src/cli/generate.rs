@@ -1,5 +1,6 @@
 //! `tosa-oracle generate`.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
@@ -9,7 +10,9 @@ use super::outcome::{Exit, catch_interrupts, print, print_json, progress_bar};
 use super::selection::SelectionArgs;
 use crate::format::mlir::MlirSyntax;
 use crate::generate::GenerateJob;
-use crate::jobs::{Generated, contents, generate, parse_version};
+use crate::jobs::{
+    Generated, GraphSettings, Pattern, contents, generate, parse_nodes, parse_version,
+};
 use crate::ops::Version;
 
 /// Write a conformance suite: tests of every operator, type and rule, or random graphs
@@ -18,12 +21,6 @@ pub(super) struct Args {
     /// The folder to write into
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// The same seed gives the same bytes
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
-    /// The version of the specification: 1.0, or 1.1 for the draft
-    #[arg(long, value_name = "VERSION", value_parser = parse_version, default_value = "1.0")]
-    tosa_version: Version,
     /// Write only this many random graphs
     #[arg(long, value_name = "N", group = "kind", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     graphs: Option<u32>,
@@ -33,8 +30,9 @@ pub(super) struct Args {
     /// Write only the 1.0 graphs that are illegal but for the draft, for `test --strict`
     #[arg(long, group = "kind")]
     strict: bool,
-    #[command(flatten)]
-    selection: SelectionArgs,
+    /// Write only tests of this network's own layers: a test folder or a graph
+    #[arg(long, value_name = "MODEL", group = "kind")]
+    like: Option<PathBuf>,
     /// Write the reference's outputs too, as expected-*.npy
     #[arg(long)]
     expected: bool,
@@ -50,6 +48,46 @@ pub(super) struct Args {
     /// Tests to make at one time [default: all cores]
     #[arg(short = 'j', long, alias = "jobs", value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
+    #[command(flatten)]
+    generator: GeneratorArgs,
+}
+
+/// The flags that decide what is generated, here and in `fuzz`.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Choosing tests")]
+pub(super) struct GeneratorArgs {
+    /// The same seed gives the same tests
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// The version of the specification: 1.0, or 1.1 for the draft
+    #[arg(long, value_name = "VERSION", value_parser = parse_version, default_value = "1.0")]
+    tosa_version: Version,
+    #[command(flatten)]
+    selection: SelectionArgs,
+    /// Only random graphs that begin with these patterns
+    #[arg(
+        long = "pattern",
+        value_name = "NAME",
+        value_enum,
+        value_delimiter = ',',
+        ignore_case = true
+    )]
+    patterns: Vec<Pattern>,
+    /// Only random graphs with this many nodes, such as 3 or 20-50 [default: about 12]
+    #[arg(long, value_name = "N", value_parser = parse_nodes)]
+    nodes: Option<RangeInclusive<usize>>,
+}
+
+impl GeneratorArgs {
+    pub fn job(&self) -> GenerateJob {
+        GenerateJob {
+            seed: self.seed,
+            version: self.tosa_version,
+            selection: self.selection.selection(),
+            graphs: GraphSettings { patterns: self.patterns.clone(), nodes: self.nodes.clone() },
+            ..GenerateJob::default()
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -66,13 +104,12 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
             args.unpredictable,
             args.strict,
         )?,
-        seed: args.seed,
-        version: args.tosa_version,
-        selection: args.selection.selection(),
+        like: args.like.clone(),
         with_expected: args.expected,
         mlir: (args.format == Format::Mlir).then_some(args.syntax),
         overwrites: args.force,
         threads: args.threads.map_or(0, usize::from),
+        ..args.generator.job()
     };
     let interrupt = catch_interrupts()?;
     let progress = progress_bar(0);

@@ -6,6 +6,7 @@ mod bench;
 mod convert;
 mod devices;
 mod diagnose;
+mod fuzz;
 mod generate;
 mod implementation;
 mod inspect;
@@ -49,6 +50,7 @@ enum Command {
     Merge(reports::MergeArgs),
     Generate(generate::Args),
     Diagnose(diagnose::Args),
+    Fuzz(fuzz::Args),
     Bench(bench::Args),
     Devices(devices::Args),
     Operators(operators::Args),
@@ -71,6 +73,7 @@ pub fn oracle(args: impl IntoIterator<Item = OsString>) -> u8 {
             Command::Verify(args) => verify::run(&args, json),
             Command::Generate(args) => generate::run(&args, json),
             Command::Diagnose(args) => diagnose::run(&args, json),
+            Command::Fuzz(args) => fuzz::run(&args, json),
             Command::Bench(args) => bench::run(&args, json),
             Command::Devices(_) => devices::run(json),
             Command::Operators(args) => operators::run(&args, json),

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::outcome::{Exit, note, print, print_json};
-use crate::jobs::ReportFiles;
-use crate::report::{Report, terminal};
+use crate::jobs::{FuzzReport, ReportFiles};
+use crate::report::{Report, Tally, terminal};
 use crate::suite::Status;
 
 #[derive(clap::Args)]
@@ -41,27 +41,38 @@ pub(super) fn conclude(report: &Report, gap: Option<String>, json: bool) -> Resu
         note(format_args!("error: the report is incomplete: {why}"));
         return Ok(Exit::NOT_DONE);
     }
-    Ok(match report.tally.worst() {
+    Ok(exit_code(report.tally_without_known()))
+}
+
+pub(super) fn exit_code(tally: Tally) -> Exit {
+    match tally.worst() {
         Status::Passed | Status::Skipped => Exit::SUCCESS,
         Status::Unpredictable | Status::Inconclusive => Exit::NO_VERDICT,
         Status::Failed => Exit::FAILED,
-    })
+    }
 }
 
-/// Join the JSON reports of shards or reruns into one
+/// Join the JSON reports of shards or reruns into one, or the folders of fuzzing campaigns
 ///
 /// Of a test that several have, the last one's result counts. Exits as `test` does, and with 3 if a
 /// shard is missing or a test has a result in none.
 #[derive(clap::Args)]
 pub(super) struct MergeArgs {
-    /// What `test --report` wrote, or `test --json` printed
+    /// What `test --report` wrote, or `test --json` printed; or the folders that `fuzz` wrote
     #[arg(required = true, value_name = "REPORT")]
     inputs: Vec<PathBuf>,
+    /// The campaign's folder to add the others to. It is made if it does not exist
+    #[arg(short, long, value_name = "DIR", conflicts_with_all = ["report", "junit", "html"])]
+    output: Option<PathBuf>,
     #[command(flatten)]
     reports: ReportArgs,
 }
 
 pub(super) fn merge(args: &MergeArgs, json: bool) -> Result<Exit> {
+    if let Some(folder) = &args.output {
+        return super::fuzz::conclude(&FuzzReport::merge(folder, &args.inputs)?, json);
+    }
+    ensure!(!args.inputs[0].is_dir(), "merging the folders of campaigns needs -o DIR");
     let mut merged = Report::read(&args.inputs[0])?;
     for path in &args.inputs[1..] {
         merged = merged.merged(Report::read(path)?)?;

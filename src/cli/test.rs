@@ -29,6 +29,12 @@ pub(super) struct Args {
     /// job, within --max-memory]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     memory: Option<u64>,
+    /// The file of known failures. Only other failures make the run fail, and fixed ones are reported
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Add this run's failures to the baseline, and remove the tests that pass
+    #[arg(long, requires = "baseline")]
+    update_baseline: bool,
     #[command(flatten)]
     filter: FilterArgs,
     #[command(flatten)]
@@ -45,6 +51,12 @@ struct FilterArgs {
     /// Only those whose path in the suite contains this text
     #[arg(long = "name", value_name = "TEXT")]
     names: Vec<String>,
+    /// Not those whose path in the suite contains this text
+    #[arg(long = "exclude", value_name = "TEXT")]
+    excluded_names: Vec<String>,
+    /// Not those that expect a refusal
+    #[arg(long)]
+    exclude_negative: bool,
     /// Only the Kth of N parts, counted from 1; `merge` joins their reports
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
@@ -71,11 +83,12 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     let (progress, failed) = (progress_bar(plan.tests.len()), AtomicUsize::new(0));
     let report = job.run_plan(&plan, &|result| {
         match result {
-            Ok(record) if record.outcome.status <= Status::Skipped => {}
+            Ok(record) if !record.is_problem() => {}
             Ok(record) => progress.suspend(|| note(terminal::details(record))),
             Err(refused) => progress.suspend(|| note(terminal::not_run(refused))),
         }
-        if result.is_ok_and(|record| record.outcome.status == Status::Failed) {
+        if result.is_ok_and(|record| record.outcome.status == Status::Failed && !record.is_known())
+        {
             progress.set_message(format!("{} failed", failed.fetch_add(1, Relaxed) + 1));
         }
         progress.inc(1);
@@ -87,13 +100,18 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
 
 impl Args {
     fn job(&self) -> Result<TestJob> {
-        let FilterArgs { selection, names, shard, rerun, resume } = &self.filter;
+        let FilterArgs { selection, names, excluded_names, exclude_negative, shard, rerun, resume } =
+            &self.filter;
         let mut reports = self.reports.files();
         reports.json = reports.json.or(resume.clone());
         Ok(TestJob {
             suites: self.suites.clone(),
             selection: selection.selection(),
             names: names.clone(),
+            excluded_names: excluded_names.clone(),
+            excludes_negative: *exclude_negative,
+            baseline: self.baseline.clone(),
+            updates_baseline: self.update_baseline,
             rerun: rerun.as_deref().map(SuiteReport::read).transpose()?,
             resume: resume.as_deref().map(SuiteReport::read).transpose()?,
             shard: shard.map(|shard| (shard.index, shard.count)),

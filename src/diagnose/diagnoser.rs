@@ -5,15 +5,13 @@ use std::rc::Rc;
 use super::estimate::{Baseline, SUSPICIOUS_ERROR_RATIO};
 use super::findings::{Conclusion, Diagnosis, Evidence, Place};
 use super::node_checks::NodeChecks;
-use super::signature::CrashSignature;
 use super::symptom::{FailingCase, Symptom};
 use super::{Runner, TestGraph, search, shrink};
-use crate::backend::{Answer, Response};
+use crate::backend::{Answer, CrashSignature, Response};
 use crate::error::{Error, Quoted, Result};
 use crate::exec::{Options, Reference};
 use crate::ops::Mode;
 use crate::suite::is_our_trouble;
-
 use crate::tensor::{Tensor, memory};
 use crate::verify::{Verdict, judge};
 
@@ -31,25 +29,21 @@ const MOST_NODES_RUN_ALONE: usize = 8;
 /// of memory, is an error too, unless the implementation has already been shown to be wrong.
 pub(crate) fn diagnose_with(
     original: &TestGraph,
-    mut runner: Runner,
+    runner: Runner,
     on_progress: &dyn Fn(Diagnosis),
 ) -> Result<Diagnosis> {
-    original.check_valid(&runner.options)?;
-    let mut diagnoser = Diagnoser { on_progress, ..Diagnoser::new(original) };
-    let found = memory::catch(|| diagnoser.find_fault(&mut runner));
-    diagnoser.diagnosis.search_runs = runner.runs;
-    // The last run is kept for the reproducer.
-    runner.reserved = 1;
-    let shrunk = found.and_then(|()| memory::catch(|| diagnoser.shrink(&mut runner)));
-    if let Err(early) = shrunk {
-        diagnoser.end_early(early, &runner)?;
-    }
-    runner.reserved = 0;
-    if let Err(early) = memory::catch(|| diagnoser.run_reproducer(&mut runner)) {
-        diagnoser.end_early(early, &runner)?;
-        diagnoser.diagnosis.notes.push("The reproducer has not been run again.".into());
-    }
-    Ok(Diagnosis { backend_runs: runner.runs, ..diagnoser.final_findings(&runner.options) })
+    Diagnoser { on_progress, ..Diagnoser::new(original) }.run(runner, &|_| true)
+}
+
+/// [`diagnose_with`], for a campaign. Once the faulty nodes are found, `is_worth_shrinking` decides
+/// whether to go on.
+pub(crate) fn diagnose_for_grouping(
+    original: &TestGraph,
+    mut runner: Runner,
+    is_worth_shrinking: &dyn Fn(&Diagnosis) -> bool,
+) -> Result<Diagnosis> {
+    runner.is_for_grouping = true;
+    Diagnoser::new(original).run(runner, is_worth_shrinking)
 }
 
 /// Diagnoses a run that was made elsewhere. `exposed` is `original` with intermediate tensors as
@@ -107,10 +101,38 @@ impl<'a> Diagnoser<'a> {
         }
     }
 
+    fn run(
+        mut self,
+        mut runner: Runner,
+        is_worth_shrinking: &dyn Fn(&Diagnosis) -> bool,
+    ) -> Result<Diagnosis> {
+        self.original.check_valid(&runner.options)?;
+        let found = memory::catch(|| self.find_fault(&mut runner));
+        self.diagnosis.search_runs = runner.runs;
+        // The last run is kept for the reproducer.
+        runner.reserved = 1;
+        let shrunk =
+            found.and_then(|()| memory::catch(|| self.shrink(&mut runner, is_worth_shrinking)));
+        if let Err(early) = shrunk {
+            self.end_early(early, &runner)?;
+        }
+        runner.reserved = 0;
+        if let Err(early) = memory::catch(|| self.run_reproducer(&mut runner)) {
+            self.end_early(early, &runner)?;
+            self.diagnosis.notes.push("The reproducer has not been run again.".into());
+        }
+        Ok(Diagnosis { backend_runs: runner.runs, ..self.final_findings(&runner.options) })
+    }
+
     fn find_fault(&mut self, runner: &mut Runner) -> Result<()> {
         let untouched = runner.run(self.original, "the untouched graph")?;
         if untouched.answer != Answer::Valid {
             return self.trace_refusal(runner, &untouched);
+        }
+        if runner.is_compile_only() {
+            let summary = "The graph is valid, and is accepted.";
+            self.diagnosis.conclude(Conclusion::Pass, Some(Evidence::Specification), summary);
+            return Ok(());
         }
         let failing_case = self.failing_case_in(&untouched.outputs, &runner.options)?;
         let is_suspicious = failing_case.is_some();
@@ -350,7 +372,7 @@ impl<'a> Diagnoser<'a> {
             answer => format!("The graph is valid, but {answer}."),
         };
         self.diagnosis.summary.clone_from(&what);
-        self.diagnosis.backend_output.clone_from(&first.message);
+        self.diagnosis.backend_output = first.log();
         if !runner.runs_anything()? {
             self.diagnosis.summary +=
                 " It runs no trivial graph either, so its adapter may be broken.";
@@ -370,7 +392,7 @@ impl<'a> Diagnoser<'a> {
                 .push(format!("In the first run {first}, and in the second {again}."));
             return Ok(());
         }
-        let mut signature = CrashSignature::new(&self.original.graph, first);
+        let mut signature = CrashSignature::new(Some(&self.original.graph), first);
         signature.allow_for(&again);
         let best = self.best.insert(FailingCase::refusal(self.original, Rc::new(signature)));
         search::narrow(runner, best, &self.original.reference_tensors(&runner.options)?)
@@ -378,7 +400,11 @@ impl<'a> Diagnoser<'a> {
 
     /// The fault's place is recorded after dropping nodes but before cutting shapes, so that the report
     /// shows the network's own sizes.
-    fn shrink(&mut self, runner: &mut Runner) -> Result<()> {
+    fn shrink(
+        &mut self,
+        runner: &mut Runner,
+        is_worth_it: &dyn Fn(&Diagnosis) -> bool,
+    ) -> Result<()> {
         if self.diagnosis.deterministic != Some(true) {
             return Ok(());
         }
@@ -387,7 +413,10 @@ impl<'a> Diagnoser<'a> {
         shrink::drop_nodes(runner, best)?;
         self.diagnosis.fault =
             Place::of(self.original, &best.test, self.blames_first, best.output.clone());
-        shrink::simplify(runner, best)
+        match (is_worth_it(&self.findings()), &mut self.best) {
+            (true, Some(best)) => shrink::simplify(runner, best),
+            _ => Ok(()),
+        }
     }
 
     /// Runs the reproducer afresh, as it will be written, and withdraws it if it shows no fault.
@@ -400,6 +429,7 @@ impl<'a> Diagnoser<'a> {
         if best.shown_by(&reproducer, &response, &runner.options)?.is_some() {
             if is_refusal {
                 reproducer.check_valid(&runner.options.clone().with_executor(Reference))?;
+                self.diagnosis.backend_output = response.log();
             }
             return Ok(());
         }
@@ -442,6 +472,7 @@ impl<'a> Diagnoser<'a> {
         let node_checks = &self.node_checks;
         let mut diagnosis = self.diagnosis.clone();
         if let Some(FailingCase { test, output, actual, .. }) = self.best.clone() {
+            diagnosis.wrong_output.clone_from(&output);
             let place = || Place::of(self.original, &test, self.blames_first, output);
             diagnosis.fault = diagnosis.fault.or_else(place);
             diagnosis.smallest = Some(test);

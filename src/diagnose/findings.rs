@@ -187,6 +187,9 @@ pub struct Diagnosis {
     /// The implementation's outputs for that graph, by name.
     #[serde(skip)]
     pub(crate) actual: HashMap<String, Tensor>,
+    /// The verdict on the first of those that is wrong.
+    #[serde(skip)]
+    pub(crate) wrong_output: Option<OutputJudgement>,
 }
 
 impl Diagnosis {
@@ -210,6 +213,7 @@ impl Diagnosis {
             smallest: None,
             expected: Vec::new(),
             actual: HashMap::new(),
+            wrong_output: None,
         }
     }
 

@@ -14,14 +14,13 @@ mod parts;
 mod runner;
 mod search;
 mod shrink;
-mod signature;
 mod symptom;
 
 use std::sync::Arc;
 
-pub(crate) use diagnoser::{diagnose_with, judge_dump};
+pub(crate) use diagnoser::{diagnose_for_grouping, diagnose_with, judge_dump};
 pub use findings::{Conclusion, Diagnosis, Evidence, NodeRef, Place};
-
+pub(crate) use parts::Tensors;
 pub(crate) use runner::Runner;
 
 use crate::error::Result;

@@ -12,7 +12,7 @@ use crate::suite::confirmed;
 use crate::tensor::{DType, Tensor};
 
 /// Tensors of the main block, by name.
-pub(super) type Tensors = HashMap<String, Tensor>;
+pub(crate) type Tensors = HashMap<String, Tensor>;
 
 /// Whether a value can be made an output, to be looked at.
 fn is_observable(value: &Value) -> bool {
@@ -26,7 +26,7 @@ impl TestGraph {
     }
 
     /// The inputs, by name.
-    pub(super) fn given(&self) -> Tensors {
+    pub fn given(&self) -> Tensors {
         self.graph
             .inputs()
             .map(|value| value.name.clone())
@@ -50,7 +50,7 @@ impl TestGraph {
     }
 
     /// The inputs, and every tensor that the reference computes from them.
-    pub(super) fn reference_tensors(&self, options: &Options) -> Result<Tensors> {
+    pub fn reference_tensors(&self, options: &Options) -> Result<Tensors> {
         let exposed = self.exposed(|_| true)?;
         let outputs = exposed.run_in(options, Mode::Native)?;
         Ok(self.given().into_iter().chain(exposed.named(&outputs)).collect())
@@ -110,9 +110,43 @@ impl TestGraph {
         Ok(Self { inputs: graph.inputs().map(input).collect::<Result<_>>()?, graph })
     }
 
+    /// All but the last node, if there are several.
+    pub fn without_last_node(&self) -> Result<Option<Self>> {
+        let nodes = self.nodes();
+        let earlier =
+            nodes.split_last().map(|(_, earlier)| earlier).filter(|earlier| !earlier.is_empty());
+        earlier.map(|earlier| self.part(earlier, &self.given())).transpose()
+    }
+
+    /// The names of the tensors that depend on no input and no variable.
+    pub fn computed_from_constants(&self) -> HashSet<String> {
+        let main = self.graph.main();
+        let mut known = HashSet::new();
+        for (_, node) in main.computed_nodes().filter(|(_, node)| !node.touches_variable(main)) {
+            let is_known =
+                |&id: &ValueId| main[id].constant().is_some() || known.contains(&main[id].name);
+            if node.inputs.iter().all(is_known) {
+                known.extend(node.outputs.iter().map(|&id| main[id].name.clone()));
+            }
+        }
+        known
+    }
+
+    /// The test in which the inputs of these names are constants. `None` if it has no such input.
+    pub(super) fn with_constants(self, names: &HashSet<String>) -> Option<Self> {
+        let (mut graph, mut inputs) = (self.graph.clone(), Vec::new());
+        for (value, data) in self.graph.inputs().zip(self.inputs) {
+            match names.contains(&value.name) {
+                true => graph.bind_constant(&value.name, data).ok()?,
+                false => inputs.push(data),
+            }
+        }
+        (inputs.len() < self.graph.inputs().len()).then_some(Self { graph, inputs })
+    }
+
     /// The positions, in ascending order, of the nodes that compute the tensor `name` from the
     /// nearest tensors that were `observed`.
-    pub(super) fn segment(&self, name: &str, observed: impl Fn(&str) -> bool) -> Vec<usize> {
+    pub fn segment(&self, name: &str, observed: impl Fn(&str) -> bool) -> Vec<usize> {
         let main = self.graph.main();
         let producers = main.producers();
         let mut nodes = std::collections::BTreeSet::new();

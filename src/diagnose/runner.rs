@@ -24,6 +24,8 @@ pub(crate) struct Runner<'a> {
     pub(super) reserved: usize,
     /// Whether a run was refused for lack of runs or time.
     pub(super) is_out_of_budget: bool,
+    /// Whether the reproducer is to tell its fault from others. Shrinking then takes a few more runs.
+    pub(super) is_for_grouping: bool,
     cache: HashMap<u64, Response>,
     on_run: &'a dyn Fn(usize, &str),
 }
@@ -45,6 +47,7 @@ impl<'a> Runner<'a> {
             runs: 0,
             reserved: 0,
             is_out_of_budget: false,
+            is_for_grouping: false,
             cache: HashMap::new(),
             on_run,
         }
@@ -86,10 +89,14 @@ impl<'a> Runner<'a> {
         self.options.check_interrupt().and(response)
     }
 
+    pub(super) fn is_compile_only(&self) -> bool {
+        self.implementation.is_compile_only()
+    }
+
     /// Whether the implementation can run any graph at all.
     pub(super) fn runs_anything(&mut self) -> Result<bool> {
-        for (graph, inputs) in crate::suite::probes() {
-            if self.run(&TestGraph { graph, inputs }, "a trivial graph")?.answer == Answer::Valid {
+        for probe in crate::suite::probes() {
+            if self.run(&probe, "a trivial graph")?.answer == Answer::Valid {
                 return Ok(true);
             }
         }

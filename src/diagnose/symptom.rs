@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::estimate::{Baseline, SUSPICIOUS_ERROR_RATIO};
-use super::signature::CrashSignature;
 use super::{Runner, TestGraph};
-use crate::backend::{Answer, Response};
+use crate::backend::{Answer, CrashSignature, Response};
 use crate::error::{Error, Result};
 use crate::exec::Options;
 use crate::ops::Mode;

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::output::write_atomically;
 use super::warning::warn;
-use super::{read_text, spelling, write_json};
+use super::{read_text, spelling};
 use crate::error::{Error, FaultKind, Printable, Result};
+use crate::graph::Graph;
 
 /// The name of the descriptor in a test's folder.
 pub(crate) const DESCRIPTOR: &str = "desc.json";
@@ -99,10 +99,6 @@ impl Descriptor {
         Ok(descriptor)
     }
 
-    pub fn write(&self, path: &Path) -> Result<()> {
-        write_atomically(path, |writer| write_json(writer, self))
-    }
-
     /// Checks that each name has one file.
     pub fn check_lists(&self) -> Result<()> {
         for (key, names, files) in [
@@ -131,6 +127,18 @@ impl Descriptor {
 
     pub fn get(&self, section: &str, key: &str) -> Option<&Value> {
         self.other.get(section)?.get(key)
+    }
+
+    /// States the type and the shape of each output, under the keys that Arm's suites have for them.
+    /// For a block-scaled output, they are those of its values.
+    pub fn describe_outputs(&mut self, graph: &Graph) {
+        let types = graph.outputs().map(|value| value.dtype.block_values().unwrap_or(value.dtype));
+        let details = self.other.entry("test_details").or_insert(Value::Null);
+        if !details.is_object() {
+            *details = Value::Null;
+        }
+        details["output_types"] = types.map(|dtype| dtype.name().to_ascii_uppercase()).collect();
+        details["output_shapes"] = graph.outputs().map(|v| json!(v.shape.as_static())).collect();
     }
 
     /// How to make the inputs that have no file.

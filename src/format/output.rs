@@ -13,6 +13,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub(crate) use self::lock::try_lock;
 pub(crate) use self::marker::Marker;
 pub(crate) use self::staging::Staging;
 use crate::error::{Error, Quoted, Result};

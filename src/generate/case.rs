@@ -1,20 +1,23 @@
 //! The list of test cases, and how each one is made.
 
+use std::sync::Arc;
+
 use super::TestGraph;
 use super::breaking::{broken, custom, least};
+use super::graph_request::GraphRequest;
 use super::purpose::Purpose;
 use super::random_graph;
 use super::request::{NodeRequest, combinations};
 use super::rng::Random;
 use super::test_node::TestNode;
+use super::unknown_sizes;
 use super::values::is_varied;
 use crate::error::{Error, FaultKind, Result};
 use crate::exec::Options;
 use crate::graph::Requirements;
 use crate::ops::custom::builtin::{NUMBERS, ONLY_MOVED};
 use crate::ops::spec::Rule;
-
-use crate::ops::{Feature, Features, Op, Version};
+use crate::ops::{Feature, Features, Op, Selection, Version};
 use crate::tensor::{DType, Tensor};
 
 /// A test that is yet to be made. Its name is its folder within a suite.
@@ -33,7 +36,9 @@ pub(super) enum CaseKind {
     /// A node that only the 1.1 draft allows, in a graph that is stamped 1.0.
     Relaxed(NodeRequest),
     /// The random graph of this number.
-    Random(usize, Version),
+    Random(usize, Arc<GraphRequest>),
+    /// A part of a user's network.
+    Part(Arc<TestGraph>),
 }
 
 pub(super) struct Test {
@@ -45,6 +50,30 @@ pub(super) struct Test {
 }
 
 impl Test {
+    fn of_valid(test_graph: TestGraph, options: &Options) -> Result<Self> {
+        let outputs = Some(test_graph.run(options)?);
+        Ok(Self { requirements: test_graph.requirements()?, test_graph, outputs })
+    }
+
+    /// Whether the filters choose it.
+    pub fn is_selected(&self, selection: &Selection) -> bool {
+        let Selection { ops, profiles, extensions, .. } = selection;
+        let graph = &self.test_graph.graph;
+        let mut nodes = graph.blocks().iter().flat_map(|block| &block.nodes);
+        let needed = self.requirements.extensions;
+        let has_extensions = match needed.is_empty() {
+            true => extensions.contains(&None),
+            false => needed.iter().all(|extension| extensions.contains(&Some(extension))),
+        };
+        // A test that needs both profiles is for an implementation that has both.
+        let has_profiles =
+            self.requirements.profiles.iter().all(|profile| profiles.contains(&profile));
+        (ops.is_empty() || nodes.any(|node| ops.contains(&node.op)))
+            && (profiles.is_empty() || has_profiles)
+            && (extensions.is_empty() || has_extensions)
+            && !graph.is_excluded_by(selection)
+    }
+
     /// The profiles that the test is for.
     pub fn profiles(&self) -> Features {
         match self.requirements.profiles {
@@ -55,7 +84,7 @@ impl Test {
 }
 
 impl Case {
-    fn new(op: Op, name: String, kind: CaseKind) -> Self {
+    pub fn new(op: Op, name: String, kind: CaseKind) -> Self {
         let chapter = op.chapter().replace([' ', '/'], "_");
         let op = op.name().to_ascii_lowercase();
         Self { name: format!("{chapter}/{op}/{name}"), kind }
@@ -120,7 +149,8 @@ impl Case {
         cases
     }
 
-    /// For each rule of an operator, a test in each profile. Some of them cannot be made.
+    /// For each rule of an operator, a test in each profile, and two more with other unsupported types.
+    /// Some of them cannot be made.
     pub fn broken(op: Op, version: Version) -> Vec<Self> {
         if op == Op::Custom {
             let own = custom::OPERATORS
@@ -146,6 +176,18 @@ impl Case {
                 let name =
                     format!("{}_breaks_{}_{suffix}", op.name().to_ascii_lowercase(), rule.name);
                 cases.push(Self::new(op, name, CaseKind::Broken(rule, requests.clone())));
+            }
+        }
+        let is_of_types = |case: &&Self| matches!(&case.kind, CaseKind::Broken(rule, _) if rule.name == "supported_types");
+        if let Some(Self { name, kind: CaseKind::Broken(rule, requests) }) =
+            cases.iter().find(is_of_types).cloned()
+        {
+            for (variant, suffix) in [(1, "wide"), (2, "narrow")] {
+                let requests = requests.iter().map(|own| NodeRequest { variant, ..own.clone() });
+                cases.push(Self {
+                    name: format!("{name}_{suffix}"),
+                    kind: CaseKind::Broken(rule, requests.collect()),
+                });
             }
         }
         cases
@@ -176,8 +218,11 @@ impl Case {
         cases
     }
 
-    pub fn random(number: usize, version: Version) -> Self {
-        Self { name: format!("graphs/graph_{number:06}"), kind: CaseKind::Random(number, version) }
+    pub fn random(number: usize, request: &Arc<GraphRequest>) -> Self {
+        Self {
+            name: format!("graphs/graph_{number:06}"),
+            kind: CaseKind::Random(number, Arc::clone(request)),
+        }
     }
 
     /// The operator under test.
@@ -185,7 +230,7 @@ impl Case {
         match &self.kind {
             CaseKind::Valid(request) | CaseKind::Relaxed(request) => Some(request.op),
             CaseKind::Broken(_, requests) => Some(requests[0].op),
-            CaseKind::Random(..) => None,
+            CaseKind::Random(..) | CaseKind::Part(_) => None,
         }
     }
 
@@ -193,14 +238,21 @@ impl Case {
         match &self.kind {
             CaseKind::Broken(rule, _) => Some(rule.verdict()),
             CaseKind::Relaxed(_) => Some(FaultKind::Illegal),
-            CaseKind::Valid(_) | CaseKind::Random(..) => None,
+            CaseKind::Valid(_) | CaseKind::Random(..) | CaseKind::Part(_) => None,
         }
     }
 
-    /// The test, or `None` if no node of its types can break its rule.
+    /// The test, or `None` if no node of its types can break its rule, or no graph meets the request.
     pub fn make(&self, seed: u64, options: &Options) -> Result<Option<Test>> {
         let rng = &mut Random::new(seed, &self.name);
         match &self.kind {
+            CaseKind::Valid(request) if request.purpose == Purpose::Unknown => {
+                // Every variant draws the same graph.
+                let rng = &mut Random::new(seed, self.name.trim_end_matches(char::is_numeric));
+                let known = valid(&NodeRequest { variant: 0, ..request.clone() }, rng, options)?;
+                let tests = unknown_sizes::at_two_sizes(known.test_graph, rng, options);
+                Test::of_valid(tests[request.variant].clone(), options).map(Some)
+            }
             CaseKind::Valid(request) => valid(request, rng, options).map(Some),
             CaseKind::Broken(rule, requests) => {
                 let found = requests
@@ -217,11 +269,11 @@ impl Case {
                 let test = Test { test_graph, requirements, outputs: None };
                 Ok((requirements.version != Version::V1_0).then_some(test))
             }
-            &CaseKind::Random(number, version) => {
-                let test_graph = random_graph::graph(number, version, rng, options)?;
-                let outputs = Some(test_graph.run(options)?);
-                Ok(Some(Test { requirements: test_graph.requirements()?, test_graph, outputs }))
+            CaseKind::Random(number, request) => {
+                let test_graph = random_graph::graph(*number, request, rng, options)?;
+                test_graph.map(|test_graph| Test::of_valid(test_graph, options)).transpose()
             }
+            CaseKind::Part(part) => Test::of_valid(TestGraph::clone(part), options).map(Some),
         }
     }
 }

@@ -50,7 +50,7 @@ impl Coverage {
                     *known = status.max(*known);
                     coverage.rules.entry(name).or_default()
                 }
-                CaseKind::Relaxed(_) | CaseKind::Random(..) => continue,
+                CaseKind::Relaxed(_) | CaseKind::Random(..) | CaseKind::Part(_) => continue,
             };
             *count += usize::from(status == CaseStatus::Written);
         }

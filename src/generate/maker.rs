@@ -7,7 +7,7 @@ use super::purpose::Purpose;
 use super::request::NodeRequest;
 use super::rng::Random;
 use super::test_node::{Binding, Input, Output, TestNode};
-use super::values::{Domain, Scalar, list, tensor};
+use super::values::{Domain, Scalar, list, specials, tensor};
 use crate::ops::spec::{Argument, ArgumentType};
 use crate::ops::{Attributes, Level, NanMode};
 use crate::tensor::{BLOCK_SIZE, DType, Tensor};
@@ -24,6 +24,8 @@ pub(super) struct NodeMaker<'a> {
     argument: usize,
     /// The number from which [`cycle`](Self::cycle) takes its choices, as mixed-radix digits.
     turn: usize,
+    /// The zero point of a layer's activations.
+    pub layer_zero_point: i64,
 }
 
 impl std::ops::Deref for NodeMaker<'_> {
@@ -36,8 +38,10 @@ impl std::ops::Deref for NodeMaker<'_> {
 
 impl<'a> NodeMaker<'a> {
     pub fn new(request: &'a NodeRequest, rng: &'a mut Random) -> Self {
-        let tries_every_choice =
-            matches!(request.purpose, Purpose::Least | Purpose::Plain | Purpose::Special);
+        let tries_every_choice = matches!(
+            request.purpose,
+            Purpose::Least | Purpose::Plain | Purpose::Special | Purpose::Layer
+        );
         let turn = if tries_every_choice { request.variant } else { rng.below(1 << 16) };
         let mut attributes = Attributes::new();
         attributes.acc_type = request.named("acc_type");
@@ -50,7 +54,13 @@ impl<'a> NodeMaker<'a> {
             blocks: Vec::new(),
             copies: 1,
         };
-        Self { request, rng, node, argument: 0, turn }
+        // Symmetric, after a ReLU, or any.
+        let layer_zero_point = match (request.purpose, request.variant % 3) {
+            (Purpose::Layer, 1) => -128,
+            (Purpose::Layer, 2) => rng.int(-40..=40),
+            _ => 0,
+        };
+        Self { request, rng, node, argument: 0, turn, layer_zero_point }
     }
 
     /// The node, with the outputs that follow from its operands unless the recipe gave it some.
@@ -89,6 +99,7 @@ impl<'a> NodeMaker<'a> {
         match self.purpose {
             Purpose::Least | Purpose::Limit | Purpose::Beyond => 1,
             Purpose::Tail => self.rng.pick(TAILS[self.variant]),
+            Purpose::Layer => self.rng.pick(&[8, 16, 32]),
             _ => self.rng.size(2..=6),
         }
     }
@@ -121,6 +132,7 @@ impl<'a> NodeMaker<'a> {
         let chosen = match self.request.purpose {
             _ if is_special => vec![3, 120],
             Purpose::Least => vec![1; least],
+            Purpose::Layer => self.request.activation(),
             // One element past a whole number of vectors, in a row and in all.
             Purpose::Tail if self.request.variant == 1 => vec![17, rng.pick(&[257, 321])],
             Purpose::Tail => {
@@ -166,6 +178,11 @@ impl<'a> NodeMaker<'a> {
             Purpose::Folded => Binding::Constant,
             _ if argument.is_some_and(|argument| argument.is_constant) => Binding::Constant,
             Purpose::Least => Binding::Input,
+            Purpose::Splat if !is_first => Binding::Constant,
+            Purpose::Layer | Purpose::Unknown if !is_first && self.op.kind().has_window() => {
+                Binding::Constant
+            }
+            Purpose::Unknown => Binding::Input,
             _ if is_first || self.rng.one_in(2) => Binding::Input,
             _ => Binding::Constant,
         };
@@ -185,9 +202,22 @@ impl<'a> NodeMaker<'a> {
     }
 
     pub fn ordinary(&mut self, dtype: DType, shape: &[usize], domain: &Domain) -> Tensor {
-        let is_splat = self.purpose == Purpose::Folded && self.variant == 2;
-        let splat = is_splat.then(|| self.rng.number(dtype, domain));
-        tensor(dtype, shape, &mut |_| splat.unwrap_or_else(|| self.rng.number(dtype, domain)))
+        let is_later = !self.node.inputs.is_empty();
+        // `push` would put this in the place of whatever is drawn.
+        if let Some(given) = self.data.as_ref().filter(|data| !is_later && data.shape() == shape) {
+            return given.clone();
+        }
+        let repeated = match (self.purpose, self.variant) {
+            (Purpose::Folded, 2) => vec![self.rng.number(dtype, domain)],
+            // Only random graphs have this variant, since they can drop a node that breaks a rule.
+            (Purpose::Folded, 3) => vec![self.rng.pick(&specials(dtype, domain))],
+            (Purpose::Splat, variant) if is_later => {
+                let period = if variant % 2 == 0 { 1 } else { *shape.last().unwrap_or(&1) };
+                (0..period).map(|_| self.rng.number(dtype, domain)).collect()
+            }
+            _ => return tensor(dtype, shape, &mut |_| self.rng.number(dtype, domain)),
+        };
+        tensor(dtype, shape, &mut |i| repeated[i % repeated.len()])
     }
 
     /// Elements that suit the purpose.
@@ -221,9 +251,17 @@ impl<'a> NodeMaker<'a> {
     }
 
     /// Adds a zero point. It is 0 except for int8, where special tests put it at an end of the
-    /// range.
+    /// range. A layer's weights are symmetric, as those of nearly every real network are.
     pub fn zero_point(&mut self) {
+        let is_of_weights =
+            self.op.kind().multiplies() && self.argument + 1 == self.op.operator().inputs.len();
+        let is_of_activations =
+            !is_of_weights || !self.op.kind().has_window() && self.variant % 2 == 1;
         let value = match self.dtype() {
+            DType::Int8 if self.purpose == Purpose::Layer && is_of_activations => {
+                self.layer_zero_point
+            }
+            DType::Int8 if self.purpose == Purpose::Layer => 0,
             DType::Int8 if self.is_special() => self.rng.pick(&[-128, 127]),
             DType::Int8 if self.purpose == Purpose::Sum => self.rng.int(-40..=-1),
             DType::Int8 => self.rng.int(-100..=100),

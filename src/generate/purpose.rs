@@ -1,5 +1,6 @@
 //! What each test of an operator is meant to find, and how many tests there are for each purpose.
 
+use super::layers;
 use crate::ops::Op;
 use crate::ops::spec::types::Combination;
 use crate::ops::spec::{Elementwise, Kind};
@@ -40,11 +41,19 @@ pub(super) enum Purpose {
     Broadcast,
     /// The specification's dot-product data set that the variant names.
     Set,
+    /// A layer as real networks have it, for which a back end may have a special kernel.
+    Layer,
+    /// A spatial axis so long that it exceeds a GPU's limit on a dispatch.
+    Tall,
+    /// An input, and constants that have one value each or repeat a few.
+    Splat,
+    /// One graph with unknown dimensions, which each variant runs at other sizes.
+    Unknown,
 }
 
 impl Purpose {
     /// The purposes of valid tests.
-    pub const VALID: [Self; 14] = [
+    pub const VALID: [Self; 18] = [
         Self::Least,
         Self::Plain,
         Self::Tail,
@@ -59,7 +68,17 @@ impl Purpose {
         Self::Dynamic,
         Self::Broadcast,
         Self::Set,
+        Self::Layer,
+        Self::Tall,
+        Self::Splat,
+        Self::Unknown,
     ];
+
+    /// Whether its tests take many times as long as the others.
+    pub fn is_heavy(self) -> bool {
+        use Purpose::{Large, Limit, Long, Set, Sum, Tall};
+        matches!(self, Large | Limit | Long | Set | Sum | Tall)
+    }
 
     pub fn name(self) -> String {
         format!("{self:?}").to_ascii_lowercase()
@@ -81,6 +100,8 @@ impl Purpose {
             || matches!(op, Op::Concat | Op::Reverse | Op::Dim);
         let choices = attribute_choices(op, types, is_float);
         let only_if = usize::from;
+        let is_scale = |dtype: &DType| dtype.block_values().is_some() || *dtype == DType::Fp8UE8M0;
+        let has_data = !operator.inputs.is_empty() && !is_control && !kind.is_access();
         match self {
             Self::Least => 1,
             Self::Plain if is_window || op == Op::Resize => WINDOW_VARIANTS,
@@ -123,7 +144,20 @@ impl Purpose {
             ),
             Self::Broadcast if leading && kind.broadcasts() => BROADCAST_AXES,
             Self::Set if sums && is_float => 6,
-            Self::Neutral | Self::Broadcast | Self::Set | Self::Beyond => 0,
+            Self::Layer | Self::Tall | Self::Splat | Self::Unknown
+                if !has_data || op == Op::Dim || types.iter().flatten().any(is_scale) =>
+            {
+                0
+            }
+            Self::Layer => layers::variants(op, leading),
+            Self::Tall if leading && is_window => layers::TALL.len(),
+            Self::Tall => only_if(leading && op == Op::Resize),
+            Self::Splat if leading && kind.multiplies() && !is_fft => 4,
+            Self::Splat => {
+                only_if(leading && (kind.broadcasts() || kind.is_indexed() || op == Op::Concat))
+            }
+            Self::Unknown if leading && !matches!(kind, Kind::Reshape | Kind::Identity) => 2,
+            Self::Neutral | Self::Broadcast | Self::Set | Self::Beyond | Self::Unknown => 0,
         }
     }
 }

@@ -3,34 +3,26 @@
 //! A graph grows by one node at a time. Each node is run on the values of its operands before it
 //! is added, and is dropped if it breaks a rule, so the whole is valid by construction.
 
-use super::TestGraph;
-use super::motifs::{MOTIFS, Motif};
+use super::exactness::{Exactness, can_take, trust_in};
+use super::graph_request::GraphRequest;
+use super::motifs::{Motif, Pattern};
 use super::purpose::Purpose;
-use super::request::{NodeRequest, combinations};
+use super::request::NodeRequest;
 use super::rng::Random;
 use super::test_node::{Binding, Input, TestBuilder, TestNode};
 use super::values::{Domain, Scalar, is_varied, tensor};
+use super::{TestGraph, unknown_sizes};
 use crate::error::Result;
 use crate::exec::Options;
 use crate::graph::ValueId;
 use crate::ops::spec::types::Combination;
-use crate::ops::spec::{Accuracy, Kind, RuleKind};
-use crate::ops::{Attributes, Feature, Features, Op, Version};
+use crate::ops::spec::{Accuracy, Kind};
+use crate::ops::{Attributes, Feature, Features, Op};
 use crate::tensor::{DType, Tensor};
 
 const MOST_ELEMENTS: usize = 6000;
 /// How many random nodes are tried before a step gives up.
 const DRAWS: usize = 12;
-
-/// How closely a conforming implementation's values for a tensor must match ours.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Exactness {
-    Exact,
-    /// They come after an inexact operator, so they are close to ours but may differ.
-    Close,
-    /// They may be huge, infinite or NaN.
-    Unbounded,
-}
 
 #[derive(Clone)]
 struct KnownTensor {
@@ -46,7 +38,13 @@ struct KnownTensor {
 struct GraphMaker<'a> {
     rng: &'a mut Random,
     options: &'a Options,
-    version: Version,
+    request: &'a GraphRequest,
+    /// The purpose of the nodes that no motif has one for.
+    purpose: Purpose,
+    /// The motif that is being added, and its nodes so far.
+    motif: Option<(Motif, Vec<TestNode>)>,
+    /// How many more nodes the graph may have.
+    room: usize,
     /// The profiles and extensions that the graph may use.
     target: Features,
     test_builder: TestBuilder,
@@ -56,17 +54,18 @@ struct GraphMaker<'a> {
     exposed: Vec<ValueId>,
 }
 
-/// Makes a random graph. `number` chooses its first motif, and its profiles and extensions.
+/// Makes a random graph. `number` chooses its first motif, and its profiles and extensions. Gives `None`
+/// if the graph got too few nodes, as it can when most operators are excluded.
 pub(super) fn graph(
     number: usize,
-    version: Version,
+    request: &GraphRequest,
     rng: &mut Random,
     options: &Options,
-) -> Result<TestGraph> {
-    let motif = &MOTIFS[number % MOTIFS.len()];
+) -> Result<Option<TestGraph>> {
+    let (pattern, motif) = request.motifs[number % request.motifs.len()];
     let profile = motif.profile.unwrap_or(rng.pick(&[Feature::ProInt, Feature::ProFp]));
     // Half of the graphs stay within one profile, so that any implementation has some to run.
-    let target = match number / MOTIFS.len() % 4 {
+    let target = match number / request.motifs.len() % 4 {
         0 | 2 => profile.into(),
         1 => Feature::ALL
             .iter()
@@ -75,47 +74,85 @@ pub(super) fn graph(
             .collect(),
         _ => Feature::ALL.iter().copied().collect(),
     };
-    let test_builder = TestBuilder::new(version);
-    let mut graph_maker =
-        GraphMaker { rng, options, version, target, test_builder, held: vec![], exposed: vec![] };
-    graph_maker.follow(motif);
-    for _ in 0..graph_maker.rng.size(4..=12) {
-        graph_maker.grow();
+    let mut test_builder = TestBuilder::new(request.version);
+    test_builder.shared_constants = rng.one_in(2).then(Vec::new);
+    let size = request.nodes.clone().map_or(usize::MAX, |nodes| rng.size(nodes));
+    let mut graph_maker = GraphMaker {
+        rng,
+        options,
+        request,
+        purpose: if pattern == Pattern::Layers { Purpose::Layer } else { Purpose::Plain },
+        motif: None,
+        room: size,
+        target,
+        test_builder,
+        held: vec![],
+        exposed: vec![],
+    };
+    graph_maker.follow(motif, true);
+    let steps = if request.nodes.is_some() { 8 * size } else { graph_maker.rng.size(3..=10) };
+    for _ in 0..steps {
+        if graph_maker.room > 0 && !request.ops.is_empty() {
+            graph_maker.grow();
+        }
     }
-    let GraphMaker { mut test_builder, held, mut exposed, .. } = graph_maker;
+    let GraphMaker { mut test_builder, held, mut exposed, room, rng, .. } = graph_maker;
+    if size - room < request.nodes.as_ref().map_or(1, |nodes| *nodes.start()) {
+        return Ok(None);
+    }
     exposed.extend(held.iter().filter(|held| !held.is_read).map(|held| held.id));
     exposed.sort();
     exposed.dedup();
     exposed.into_iter().for_each(|id| test_builder.builder.output(id));
-    test_builder.finish()
+    let test = test_builder.finish()?;
+    Ok(Some(if pattern == Pattern::Shapes {
+        unknown_sizes::with_some_hidden(test, rng)
+    } else {
+        test
+    }))
 }
 
 impl GraphMaker<'_> {
-    fn follow(&mut self, motif: &Motif) {
-        let purpose = if motif.has_specials && !self.rng.one_in(4) {
-            Purpose::Special
-        } else {
-            Purpose::Plain
+    /// Adds a motif, on new operands if it `is_fresh`, and otherwise on the newest tensor.
+    fn follow(&mut self, motif: Motif, is_fresh: bool) -> Option<()> {
+        self.motif = Some((motif, Vec::new()));
+        let (first, rest) = (motif.ops[0], &motif.ops[1..]);
+        let purpose = match motif.first {
+            Purpose::Special if self.rng.one_in(4) => Purpose::Plain,
+            purpose => purpose,
         };
-        if self.start(motif.ops[0], motif.rank, purpose, &motif.ops[1..]).is_some() {
-            self.extend(&motif.ops[1..]);
-        }
+        let added = match is_fresh {
+            true => self.start(first, motif.rank, purpose, rest),
+            false => self.read_in_some_way(first, &[self.held.len() - 1]),
+        };
+        let added = added.and_then(|()| {
+            // The position in `held` of each of the motif's outputs.
+            let mut outputs = vec![self.held.len().checked_sub(1)?];
+            for (position, &op) in rest.iter().enumerate() {
+                let previous = [position];
+                let sources = motif.sources.get(position).copied().unwrap_or(&previous);
+                self.read_in_some_way(
+                    op,
+                    &sources.iter().map(|&node| outputs[node]).collect::<Vec<_>>(),
+                )?;
+                outputs.push(self.held.len() - 1);
+            }
+            Some(())
+        });
+        self.motif = None;
+        added
     }
 
-    /// Adds operators that each read the newest tensor.
-    fn extend(&mut self, ops: &[Op]) -> Option<()> {
-        ops.iter().try_for_each(|&op| {
-            (0..DRAWS).find_map(|_| self.read(op, self.held.len().checked_sub(1)?))
-        })
+    fn read_in_some_way(&mut self, op: Op, sources: &[usize]) -> Option<()> {
+        (0..DRAWS).find_map(|_| self.read(op, sources))
     }
 
     fn grow(&mut self) -> Option<()> {
         let newest = self.held.len().checked_sub(1);
-        let motif = &MOTIFS[self.rng.below(MOTIFS.len())];
         let choice = self.rng.below(16);
         match (choice, newest) {
             (0 | 1, _) | (_, None) => {
-                let purpose = if choice == 0 { Purpose::Folded } else { Purpose::Plain };
+                let purpose = if choice == 0 { Purpose::Folded } else { self.purpose };
                 (0..DRAWS * 4).find_map(|_| {
                     let op = self.any_op();
                     let rank = self.rng.size(1..=4);
@@ -126,67 +163,107 @@ impl GraphMaker<'_> {
             (7, Some(newest)) => {
                 // Two nodes that differ in their attributes alone, which a compiler must not merge.
                 let op = self.rng.pick(&[Op::Clamp, Op::ReduceMax, Op::Reverse, Op::Transpose]);
-                self.read(op, newest).and(self.read(op, newest))
+                self.read(op, &[newest]).and(self.read(op, &[newest]))
             }
-            (3..=6, Some(_)) => self.extend(motif.ops),
+            (3..=6, Some(_)) => {
+                let (_, motif) = self.rng.pick(&self.request.motifs);
+                // The other purposes need operands of their own. A limit would make every graph large.
+                let is_fresh =
+                    !matches!(motif.first, Purpose::Plain | Purpose::Special | Purpose::Layer);
+                (motif.first != Purpose::Limit).then(|| self.follow(motif, is_fresh))?
+            }
             (_, Some(newest)) => (0..DRAWS * 4).find_map(|_| {
                 let source = if self.rng.one_in(3) { self.rng.size(0..=newest) } else { newest };
                 let op = self.any_op();
-                self.read(op, source)
+                self.read(op, &[source])
             }),
         }
     }
 
+    /// Whether a motif is being added that needs larger tensors than graphs otherwise have.
+    fn is_at_limit(&self) -> bool {
+        self.motif.iter().any(|(motif, _)| motif.first == Purpose::Limit)
+    }
+
     fn any_op(&mut self) -> Op {
-        loop {
-            let op = self.rng.pick(Op::ALL);
-            let is_excluded =
-                matches!(op.kind(), Kind::Constant | Kind::Custom | Kind::Variable(_));
-            if !is_excluded && !op.is_shape_operator() {
-                return op;
-            }
-        }
+        self.request.ops[self.rng.below(self.request.ops.len())].0
     }
 
     /// The requests for `op` that the target supports.
     fn requests(&mut self, op: Op, purpose: Purpose) -> Vec<NodeRequest> {
-        let variant = if purpose == Purpose::Folded { 0 } else { self.rng.size(1..=240) };
-        let supported = combinations(op, self.version).into_iter();
-        let supported = supported.filter(|(_, needs)| needs.missing_from(self.target).is_empty());
+        let variant = match purpose {
+            Purpose::Folded | Purpose::Neutral => self.rng.below(4),
+            _ => self.rng.size(1..=240),
+        };
+        let GraphRequest { version, ops, .. } = self.request;
+        let all =
+            ops.iter().filter(|(own, _)| *own == op).flat_map(|(_, combinations)| combinations);
+        let supported = all.filter(|(_, needs)| needs.missing_from(self.target).is_empty());
         supported
-            .map(|(types, _)| NodeRequest::new(op, &types, self.version, purpose, variant))
+            .map(|(types, _)| NodeRequest::new(op, types, *version, purpose, variant))
             .collect()
+    }
+
+    /// Makes a node, fitted to the motif that is being added.
+    fn make(&mut self, request: &NodeRequest) -> Option<TestNode> {
+        let mut node = request.make(self.rng)?;
+        if let Some((motif, earlier)) = &self.motif {
+            (motif.fit)(&mut node, earlier, self.rng)?;
+            node.derive_shapes();
+        }
+        Some(node)
     }
 
     /// Adds a node on new operands, with an output type that the first operator of `next` can read.
     fn start(&mut self, op: Op, rank: usize, purpose: Purpose, next: &[Op]) -> Option<()> {
-        let mut requests = self.requests(op, purpose);
-        if let Some(&next) = next.first() {
-            let readable: Vec<_> =
-                self.requests(next, purpose).iter().map(NodeRequest::read_type).collect();
-            requests
-                .retain(|request| readable.contains(&request.type_of(&op.operator().outputs[0])));
-        }
-        requests.first()?;
+        let readable: Option<Vec<_>> = next.first().map(|&next| {
+            self.requests(next, Purpose::Plain).iter().map(NodeRequest::read_type).collect()
+        });
+        let is_readable = |request: &NodeRequest| {
+            readable.iter().all(|types| types.contains(&request.type_of(&op.operator().outputs[0])))
+        };
         (0..DRAWS).find_map(|_| {
+            let mut requests = self.requests(op, purpose);
+            requests.retain(is_readable);
+            requests.first()?;
             let request = self.rng.pick(&requests);
-            let mut shape: Vec<usize> = (0..rank).map(|_| self.rng.size(2..=6)).collect();
-            let width: usize =
-                if purpose == Purpose::Special { 90 } else { self.rng.pick(&[3, 4, 5, 8, 17]) };
-            shape[rank - 1] = width.next_multiple_of(request.unit());
-            if rank == 4 {
-                shape[0] = self.rng.size(1..=2);
-            }
-            let node = NodeRequest { shape: Some(shape), ..request.clone() }.make(self.rng)?;
+            let shape = Some(self.first_shape(rank, &request));
+            let node = self.make(&NodeRequest { shape, ..request.clone() })?;
             self.add(&node, &[], &request.types)
         })
     }
 
-    /// Adds a node that reads the held tensor at position `source`.
-    fn read(&mut self, op: Op, source: usize) -> Option<()> {
+    fn first_shape(&mut self, rank: usize, request: &NodeRequest) -> Vec<usize> {
+        let is_layer = self.purpose == Purpose::Layer;
+        let mut shape: Vec<usize> = match is_layer {
+            true => vec![self.rng.pick(&[4, 7, 8]); rank],
+            false => (0..rank).map(|_| self.rng.size(2..=6)).collect(),
+        };
+        let width: usize = match request.purpose {
+            Purpose::Special => 90,
+            _ if is_layer => self.rng.pick(&[8, 16]),
+            _ => self.rng.pick(&[3, 4, 5, 8, 17]),
+        };
+        shape[rank - 1] = width.next_multiple_of(request.unit());
+        if rank == 4 || rank == 3 && is_layer {
+            shape[0] = self.rng.size(1..=2);
+        }
+        shape
+    }
+
+    /// Adds a node that reads the held tensors at these positions, as its first operands.
+    fn read(&mut self, op: Op, given: &[usize]) -> Option<()> {
+        let source = given[0];
         let KnownTensor { data, is_constant, origin, .. } = self.held[source].clone();
-        let mut requests =
-            self.requests(op, if is_constant { Purpose::Folded } else { Purpose::Plain });
+        if data.len() > MOST_ELEMENTS && !self.is_at_limit() {
+            return None;
+        }
+        let purpose = match &self.motif {
+            _ if is_constant => Purpose::Folded,
+            Some((motif, _)) => motif.rest,
+            None => self.purpose,
+        };
+        let mut requests = self.requests(op, purpose);
         requests.retain(|request| request.read_type() == Some(data.dtype()));
         requests.first()?;
         // Prefer a conversion back to the previous type, since compilers like to remove such pairs.
@@ -197,24 +274,28 @@ impl GraphMaker<'_> {
             .unwrap_or_else(|| self.rng.pick(&requests));
         let position = usize::from(op == Op::CondIf);
         let shape = Some(data.shape().to_vec());
-        let given = (position == 0).then(|| data.clone());
-        let mut node = NodeRequest { shape, data: given, ..request.clone() }.make(self.rng)?;
+        let data = (position == 0).then(|| data.clone());
+        let mut node = self.make(&NodeRequest { shape, data, ..request.clone() })?;
         let mut sources = vec![None; node.inputs.len()];
-        sources[position] = Some(source);
-        for (i, argument) in node.arguments().into_iter().enumerate().skip(position + 1) {
+        sources[position..].iter_mut().zip(given).for_each(|(source, &held)| *source = Some(held));
+        // A motif with several branches has its operands as it needs them.
+        let is_free = self.motif.iter().all(|(motif, _)| motif.sources.is_empty());
+        let arguments = node.arguments().into_iter().enumerate();
+        for (i, argument) in arguments.skip(position + 1).filter(|_| is_free) {
             if op.kind().is_pairwise() && i == 1 && self.rng.one_in(4) {
                 sources[i] = Some(source);
             } else if !argument.is_constant {
                 sources[i] = self.share(&mut node, i);
             }
         }
-        if op.kind().is_pairwise() && self.rng.one_in(4) {
+        if is_free && op.kind().is_pairwise() && self.rng.one_in(4) {
             node.inputs.swap(0, 1);
             sources.swap(0, 1);
         }
         for (input, source) in node.inputs.iter_mut().zip(&sources) {
             source.iter().for_each(|&source| input.replace(self.held[source].data.clone()));
         }
+        node.derive_shapes();
         self.add(&node, &sources, &request.types)
     }
 
@@ -247,7 +328,10 @@ impl GraphMaker<'_> {
         types: &Combination,
     ) -> Option<()> {
         let is_large = |shape: &[usize]| shape.iter().product::<usize>() > MOST_ELEMENTS;
-        if node.outputs.iter().any(|output| is_large(&output.shape)) {
+        let is_at_limit = self.is_at_limit();
+        if self.room == 0
+            || !is_at_limit && node.outputs.iter().any(|output| is_large(&output.shape))
+        {
             return None;
         }
         let trusts = node.inputs.iter().enumerate().map(|(i, input)| {
@@ -256,14 +340,28 @@ impl GraphMaker<'_> {
         });
         let exactness = trusts.max().unwrap_or(Exactness::Exact);
         let test_graph = node.load().ok().filter(|_| can_take(node, exactness))?;
+        if test_graph.graph.is_excluded_by(&self.request.selection) {
+            return None;
+        }
         test_graph.graph.check_target(self.target).ok()?;
         let outputs = test_graph.run(self.options).ok()?;
         let is_nearly_constant = !is_varied(&outputs[0], types);
-        // Drop a node whose output is nearly constant, unless a compiler may simplify it, as it may
-        // `x - x`.
-        if is_nearly_constant && (sources.is_empty() || !node.op.kind().is_pairwise()) {
+        let is_constant = node.inputs.iter().enumerate().all(|(i, input)| {
+            let held =
+                sources.get(i).copied().flatten().map(|source| self.held[source].is_constant);
+            held.unwrap_or(input.binding == Binding::Constant)
+        });
+        // Drop a node whose output is nearly constant, unless a compiler may simplify it: it has only
+        // constants, or is like `x - x` or `x * 0`, or searches an axis of one element.
+        let is_in_motif = self.motif.is_some();
+        let may_be_simplified = is_constant
+            || (is_in_motif || !sources.is_empty()) && node.op.kind().is_pairwise()
+            || is_in_motif && (is_at_limit || matches!(node.op.kind(), Kind::Search(_)));
+        if is_nearly_constant && !may_be_simplified {
             return None;
         }
+        self.room -= 1;
+        self.motif.iter_mut().for_each(|(_, earlier)| earlier.push(node.clone()));
 
         let known: Vec<_> = sources.iter().map(|source| source.map(|s| self.held[s].id)).collect();
         let ids = self.test_builder.add(node, &known);
@@ -274,7 +372,9 @@ impl GraphMaker<'_> {
         // fusion does not drop them.
         let is_exact =
             matches!(accuracy, Accuracy::Exact | Accuracy::Extremum | Accuracy::Unspecified);
-        if is_nearly_constant || !is_exact || self.rng.one_in(8) {
+        // Later nodes would learn nothing from a nearly constant tensor, but a folder can go on with it.
+        let is_readable = !is_nearly_constant || is_constant || is_at_limit;
+        if !is_readable || !is_exact || self.rng.one_in(8) {
             self.exposed.extend(&ids);
         }
         let has_pole = matches!(node.op, Op::Reciprocal | Op::Rsqrt | Op::Log);
@@ -284,12 +384,7 @@ impl GraphMaker<'_> {
             Accuracy::Exact | Accuracy::Unspecified => exactness,
             _ => exactness.max(Exactness::Close),
         };
-        let is_constant = node.inputs.iter().enumerate().all(|(i, input)| {
-            let held =
-                sources.get(i).copied().flatten().map(|source| self.held[source].is_constant);
-            held.unwrap_or(input.binding == Binding::Constant)
-        });
-        for (id, data) in ids.into_iter().zip(outputs).rev().filter(|_| !is_nearly_constant) {
+        for (id, data) in ids.into_iter().zip(outputs).rev().filter(|_| is_readable) {
             let exactness = exactness.max(trust_in(&data));
             let origin = types.clone();
             self.held.push(KnownTensor {
@@ -313,20 +408,25 @@ impl GraphMaker<'_> {
             .held
             .iter()
             .rposition(is_storable)
-            .filter(|_| self.target.contains(Feature::Variable))?;
+            .filter(|_| self.target.contains(Feature::Variable) && self.room >= 3)?;
         let like = self.held[source].clone();
         let (dtype, shape) = (like.data.dtype(), like.data.shape());
         let initial = tensor(dtype, shape, &mut |_| self.rng.number(dtype, &Domain::ANY));
         let op = if dtype.is_float() { Op::Maximum } else { Op::BitwiseXor };
+        let excluded = &self.request.selection.excluded_ops;
+        if excluded.contains(&op) || excluded.contains(&Op::Identity) {
+            return None;
+        }
         let types = vec![Some(dtype)];
         let mut node =
-            NodeRequest::new(op, &types, self.version, Purpose::Least, 0).make(self.rng)?;
+            NodeRequest::new(op, &types, self.request.version, Purpose::Least, 0).make(self.rng)?;
         node.inputs =
             [&initial, &like.data].map(|data| Input::new(data.clone(), Binding::Input)).into();
         node.derive_shapes();
 
         let variable = self.test_builder.bind(&Input::new(initial.clone(), Binding::Variable));
         let id = self.test_builder.readable(variable);
+        self.room -= 1;
         let read = self.held.len();
         self.held.push(KnownTensor {
             id,
@@ -339,34 +439,7 @@ impl GraphMaker<'_> {
         self.add(&node, &[Some(read), Some(source)], &types)?;
         let written = self.held.get(read + 1)?.id;
         self.test_builder.builder.node(Op::Identity, Attributes::new(), &[written], &[variable]);
+        self.room -= 1;
         Some(())
-    }
-}
-
-fn trust_in(data: &Tensor) -> Exactness {
-    let is_tame = !data.dtype().is_float() || data.to_vec::<f64>().iter().all(|x| x.abs() < 1000.0);
-    if is_tame { Exactness::Exact } else { Exactness::Unbounded }
-}
-
-/// Whether the node stays valid, and its accuracy rule still applies, when the implementation's
-/// inputs differ from ours as much as `exactness` allows.
-fn can_take(node: &TestNode, exactness: Exactness) -> bool {
-    let op = node.op;
-    let own_rules = || op.operator().rules.iter().copied().flatten();
-    let has_integers = !node.inputs[0].data.dtype().is_float();
-    let makes_integers = op == Op::Cast && !node.outputs[0].dtype.is_float();
-    let has_blocks =
-        node.outputs[0].dtype.block_values().is_some() || node.attributes.block_size > 1;
-    match exactness {
-        Exactness::Exact => true,
-        _ if op == Op::Pow || !node.blocks.is_empty() || op.kind().is_indexed() => false,
-        _ if has_integers => own_rules().all(|rule| rule.kind != RuleKind::Require),
-        Exactness::Close => true,
-        Exactness::Unbounded => {
-            !(makes_integers
-                || has_blocks
-                || op.kind().is_dot_product()
-                || matches!(op, Op::ReduceProduct | Op::Resize))
-        }
     }
 }

@@ -1,14 +1,17 @@
 //! Choosing tests, and writing them as a suite.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde_json::json;
 
 use super::case::{Case, Test};
 use super::coverage::{CaseStatus, Coverage};
+use super::graph_request::GraphRequest;
 use super::write::{serialize, write};
+use super::{GraphSettings, TestGraph, like};
 use crate::error::{Error, FaultKind, Result};
 use crate::exec::Options;
 use crate::format::mlir::MlirSyntax;
@@ -59,6 +62,10 @@ pub struct GenerateJob {
     pub overwrites: bool,
     /// How many tests are made at one time. With 0, one for each core.
     pub threads: usize,
+    /// A test or a graph, whose layers become the tests in place of those of the operators.
+    pub like: Option<PathBuf>,
+    #[doc(hidden)]
+    pub graphs: GraphSettings,
 }
 
 impl Default for GenerateJob {
@@ -72,6 +79,8 @@ impl Default for GenerateJob {
             mlir: None,
             overwrites: false,
             threads: 0,
+            like: None,
+            graphs: GraphSettings::default(),
         }
     }
 }
@@ -79,6 +88,7 @@ impl Default for GenerateJob {
 impl GenerateJob {
     /// Writes the suite on the current thread pool, running nodes with `options`. `on_progress` is
     /// told how many tests there may be in all, each time that one is done. Gives the number written.
+    /// `network` is the one that `like` names.
     ///
     /// # Errors
     /// [`Error::Input`] if no test is chosen or a file is in the way, [`Error::Io`], or
@@ -86,11 +96,15 @@ impl GenerateJob {
     pub(crate) fn write(
         &self,
         folder: &Path,
+        network: Option<&TestGraph>,
         options: &Options,
         on_progress: &(dyn Fn(usize) + Sync),
     ) -> Result<(usize, Coverage)> {
         self.check_free(folder, [MANIFEST, COVERAGE].into_iter())?;
-        let cases = self.cases(options)?;
+        let cases = match network {
+            Some(network) => like::cases(network, self.seed, options)?,
+            None => self.cases(options)?,
+        };
         self.check_free(folder, cases.iter().map(|case| &*case.name))?;
         let parents: BTreeSet<_> =
             cases.iter().filter_map(|case| Path::new(&case.name).parent()).collect();
@@ -126,13 +140,21 @@ impl GenerateJob {
         }
     }
 
-    fn cases(&self, options: &Options) -> Result<Vec<Case>> {
-        // Other implementations need not have our custom operators, so they are tested only if
-        // named.
-        let named = &self.selection.ops;
+    /// The operators whose own tests are chosen. Other implementations need not have our custom
+    /// operators, so those are tested only if named.
+    pub(super) fn ops(&self) -> impl Iterator<Item = Op> {
+        let Selection { ops: named, excluded_ops, .. } = &self.selection;
         let is_chosen =
             |op: &Op| named.is_empty() && op.kind() != Kind::Custom || named.contains(op);
-        let ops = Op::ALL.iter().copied().filter(is_chosen);
+        Op::ALL.iter().copied().filter(is_chosen).filter(|op| !excluded_ops.contains(op))
+    }
+
+    pub(super) fn graph_request(&self) -> Arc<GraphRequest> {
+        Arc::new(GraphRequest::new(self.version, &self.graphs, &self.selection))
+    }
+
+    fn cases(&self, options: &Options) -> Result<Vec<Case>> {
+        let ops = self.ops();
         let breaking = |op, kind| {
             Case::broken(op, self.version)
                 .into_iter()
@@ -159,8 +181,9 @@ impl GenerateJob {
 
     /// The first `count` random graphs that pass the filters.
     fn graphs(&self, count: usize, options: &Options) -> Result<Vec<Case>> {
-        let all = (0..).map(|number| Case::random(number, self.version));
-        if self.selection.is_everything() {
+        let request = self.graph_request();
+        let all = (0..).map(|number| Case::random(number, &request));
+        if self.selection.is_everything() && self.graphs.nodes.is_none() {
             return Ok(all.take(count).collect());
         }
         let mut chosen = Vec::new();
@@ -170,7 +193,7 @@ impl GenerateJob {
                 break;
             }
             refused += 1;
-            if self.make(&case, options)?.is_some_and(|test| self.admits(&test)) {
+            if self.make(&case, options)?.is_some_and(|test| test.is_selected(&self.selection)) {
                 chosen.push(case);
                 refused = 0;
             }
@@ -186,29 +209,13 @@ impl GenerateJob {
         options.check_interrupt().and(made)
     }
 
-    fn admits(&self, test: &Test) -> bool {
-        let Selection { ops, profiles, extensions } = &self.selection;
-        let mut nodes = test.test_graph.graph.blocks().iter().flat_map(|block| &block.nodes);
-        let needed = test.requirements.extensions;
-        let has_extensions = match needed.is_empty() {
-            true => extensions.contains(&None),
-            false => needed.iter().all(|extension| extensions.contains(&Some(extension))),
-        };
-        // A test that needs both profiles is for an implementation that has both.
-        let has_profiles =
-            test.requirements.profiles.iter().all(|profile| profiles.contains(&profile));
-        (ops.is_empty() || nodes.any(|node| ops.contains(&node.op)))
-            && (profiles.is_empty() || has_profiles)
-            && (extensions.is_empty() || has_extensions)
-    }
-
     fn write_case(&self, case: &Case, folder: &Path, options: &Options) -> Result<CaseStatus> {
         options.check_interrupt()?;
         let Some(test) = self.make(case, options)? else { return Ok(CaseStatus::Impossible) };
         let Some(graph) = serialize(&test, self.mlir, options)? else {
             return Ok(CaseStatus::Unwritable);
         };
-        if !self.admits(&test) {
+        if !test.is_selected(&self.selection) {
             return Ok(CaseStatus::Filtered);
         }
         if self.overwrites {
@@ -219,23 +226,35 @@ impl GenerateJob {
         Ok(CaseStatus::Written)
     }
 
-    fn manifest(&self, tests: usize) -> serde_json::Value {
-        let Selection { ops, profiles, extensions } = &self.selection;
+    /// The choices that decide which tests there are, other than the seed.
+    pub(super) fn choices(&self) -> serde_json::Value {
+        let Selection { ops, profiles, extensions, excluded_ops, excluded_types } = &self.selection;
         let extensions = extensions.iter().map(|extension| extension.map_or("none", Feature::name));
+        let names = |ops: &[Op]| ops.iter().map(|op| op.name()).collect::<Vec<_>>();
+        json!({
+            "tosa_version": self.version.to_string(),
+            "ops": names(ops),
+            "profiles": profiles.iter().map(|profile| profile.name()).collect::<Vec<_>>(),
+            "extensions": extensions.collect::<Vec<_>>(),
+            "excluded_ops": names(excluded_ops),
+            "excluded_types": excluded_types.iter().map(|dtype| dtype.name()).collect::<Vec<_>>(),
+            "patterns": self.graphs.patterns,
+            "nodes": self.graphs.nodes.as_ref().map(|nodes| [nodes.start(), nodes.end()]),
+        })
+    }
+
+    fn manifest(&self, tests: usize) -> serde_json::Value {
+        let mut options = self.choices();
+        options["kind"] = json!(self.contents);
+        options["like"] = json!(self.like.as_ref().map(|path| path.to_string_lossy()));
+        options["expected"] = json!(self.with_expected);
+        options["mlir_syntax"] = json!(self.mlir.map(MlirSyntax::name));
         json!({
             "format_version": FORMAT_VERSION,
             "generator": concat!("tosa-oracle ", env!("CARGO_PKG_VERSION")),
             "seed": self.seed,
             "tests": tests,
-            "options": {
-                "kind": self.contents,
-                "tosa_version": self.version.to_string(),
-                "ops": ops.iter().map(|op| op.name()).collect::<Vec<_>>(),
-                "profiles": profiles.iter().map(|profile| profile.name()).collect::<Vec<_>>(),
-                "extensions": extensions.collect::<Vec<_>>(),
-                "expected": self.with_expected,
-                "mlir_syntax": self.mlir.map(MlirSyntax::name),
-            },
+            "options": options,
         })
     }
 }

@@ -1,5 +1,7 @@
 //! A graph with the data of its inputs: all that it takes to run a test.
 
+use std::borrow::Cow;
+
 use crate::error::Result;
 use crate::exec::{Options, Session};
 use crate::graph::{Graph, Requirements};
@@ -17,6 +19,18 @@ impl TestGraph {
     pub fn resolved(mut graph: Graph, inputs: Vec<Tensor>, options: &Options) -> Result<Self> {
         graph.bind_custom_operators(&options.custom_operators);
         Ok(Self { graph: graph.resolved_for(&inputs, Mode::Native, options.level)?, inputs })
+    }
+
+    /// The valid graph with the sizes that its inputs give to its unknown dimensions.
+    pub fn graph_with_sizes(&self, options: &Options) -> Result<Cow<'_, Graph>> {
+        if !self.has_unknown_sizes() {
+            return Ok(Cow::Borrowed(&self.graph));
+        }
+        Ok(Cow::Owned(Self::resolved(self.graph.clone(), self.inputs.clone(), options)?.graph))
+    }
+
+    pub fn has_unknown_sizes(&self) -> bool {
+        self.graph.main().values.iter().any(|value| value.shape.as_static().is_none())
     }
 
     pub fn run(&self, options: &Options) -> Result<Vec<Tensor>> {

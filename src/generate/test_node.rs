@@ -162,13 +162,15 @@ pub(super) struct TestBuilder {
     pub builder: GraphBuilder,
     inputs: Vec<Tensor>,
     names: usize,
+    /// The constants so far, if equal ones are to be one tensor, as exporters make them.
+    pub shared_constants: Option<Vec<ValueId>>,
 }
 
 impl TestBuilder {
     pub fn new(version: Version) -> Self {
         let mut builder = GraphBuilder::new();
         builder.set_version(version);
-        Self { builder, inputs: Vec::new(), names: 0 }
+        Self { builder, inputs: Vec::new(), names: 0, shared_constants: None }
     }
 
     pub fn name(&mut self, role: &str) -> String {
@@ -185,8 +187,16 @@ impl TestBuilder {
                 self.builder.input(name, dtype, shape)
             }
             Binding::Constant => {
+                let mut earlier = self.shared_constants.iter().flatten().copied();
+                if let Some(id) =
+                    earlier.find(|&id| self.builder.value(id).constant() == Some(data))
+                {
+                    return id;
+                }
                 let name = self.name("const");
-                self.builder.constant(name, data.clone())
+                let id = self.builder.constant(name, data.clone());
+                self.shared_constants.iter_mut().for_each(|constants| constants.push(id));
+                id
             }
             Binding::Variable => {
                 let name = self.name("variable");

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
+use super::GenerateJob;
 use super::breaking::custom;
 use super::case::{Case, CaseKind};
 use super::purpose::Purpose;
@@ -96,8 +97,10 @@ fn every_rule_is_tripped_on_both_executors() {
 fn random_graphs_give_the_same_bits_on_both_executors_and_can_be_judged() {
     let [reference, cpu] = executors();
     let count = std::env::var("RANDOM_GRAPHS").map_or(300, |count| count.parse().unwrap());
+    let requests = [Version::V1_0, Version::V1_1]
+        .map(|version| GenerateJob { version, ..GenerateJob::default() }.graph_request());
     (0..count).into_par_iter().for_each(|number: usize| {
-        let case = Case::random(number, if number % 5 < 4 { Version::V1_0 } else { Version::V1_1 });
+        let case = Case::random(number, &requests[usize::from(number % 5 == 4)]);
         let test = case.make(1, &reference).unwrap().unwrap();
         let outputs = test.test_graph.run(&cpu).unwrap();
         assert_eq!(Some(&outputs), test.outputs.as_ref(), "{}", case.name);

@@ -153,7 +153,12 @@ fn describe(case: &Case, test: &Test) -> Result<Descriptor> {
         );
     }
     if let Some(op) = case.op() {
-        insert("test_details", details(op.name(), graph));
+        insert("test_details", json!({ "operator": op.name() }));
+        match test.outputs.is_some() {
+            true => descriptor
+                .describe_outputs(&*test.test_graph.graph_with_sizes(&Options::default())?),
+            false => descriptor.describe_outputs(graph),
+        }
     }
     let names = |features: Features| -> Vec<String> {
         features
@@ -174,13 +179,4 @@ fn describe(case: &Case, test: &Test) -> Result<Descriptor> {
 
 fn name_and_file(value: &graph::Value) -> (String, String) {
     (value.name.clone(), format!("{}.npy", value.name))
-}
-
-fn details(operator: &str, graph: &Graph) -> Value {
-    let types = graph.outputs().map(|value| value.dtype.block_values().unwrap_or(value.dtype));
-    json!({
-        "operator": operator,
-        "output_types": types.map(|dtype| dtype.name().to_ascii_uppercase()).collect::<Vec<_>>(),
-        "output_shapes": graph.outputs().map(|value| value.shape.as_static()).collect::<Vec<_>>(),
-    })
 }

@@ -9,6 +9,7 @@ mod node;
 mod readers;
 mod requirements;
 mod resolve;
+mod sameness;
 
 pub use builder::GraphBuilder;
 pub(crate) use model::MAX_RANK;

@@ -3,7 +3,7 @@
 use super::{Block, Graph, GraphNode, Value, ValueId};
 use crate::error::{Fault, Quoted, Result};
 use crate::ops::spec::Argument;
-use crate::ops::{Feature, Features, Level, Version};
+use crate::ops::{Feature, Features, Level, Selection, Version};
 use crate::tensor::{DType, Tensor, index_of};
 
 /// What an implementation must have to run a graph.
@@ -18,10 +18,21 @@ pub struct Requirements {
     pub extensions: Features,
 }
 
+/// The ways in which an implementation can support a node: what each needs, and since which version.
+type Ways = Vec<(Features, Version)>;
+
+/// Whether two nodes match the same type rows.
+fn has_same_types(block: &Block, a: &GraphNode, b: &GraphNode) -> bool {
+    let types = |id: &ValueId| block[*id].dtype;
+    (a.op, a.attributes.acc_type) == (b.op, b.attributes.acc_type)
+        && a.inputs.iter().map(types).eq(b.inputs.iter().map(types))
+        && a.outputs.iter().map(types).eq(b.outputs.iter().map(types))
+}
+
 impl Graph {
     /// For each node of a valid graph, the ways in which an implementation can support it, the
     /// one of the oldest version first.
-    fn supports(&self) -> impl Iterator<Item = (&Block, &GraphNode, Vec<(Features, Version)>)> {
+    fn supports(&self) -> impl Iterator<Item = (&Block, &GraphNode, Ways)> {
         self.blocks.iter().flat_map(move |block| {
             // A lazy constant has no data yet, but has a node.
             let producers = block.producers();
@@ -30,6 +41,8 @@ impl Graph {
                 block[*id].constant().is_some()
                     || made_by.is_some_and(|node| node.is_constant() || node.op.is_shape_operator())
             };
+            // Matching the type rows takes long, and most nodes have the types of their operator's last.
+            let mut last: Vec<(&GraphNode, Ways)> = Vec::new();
             block.nodes.iter().map(move |node| {
                 let operator = node.op.operator();
                 let operands = node.operands(block, self.version, Level::None);
@@ -42,12 +55,19 @@ impl Graph {
                 {
                     extra = extra | Feature::Dynamic.into();
                 }
-                let rows = operator.matching_rows(&operands);
-                let ways = rows.into_iter().flatten().map(|(row, types)| {
-                    (
-                        row.needs(&types) | extra,
-                        if row.since.includes(least) { row.since } else { least },
-                    )
+                let position =
+                    last.iter().position(|(other, _)| has_same_types(block, node, other));
+                let position = position.unwrap_or_else(|| {
+                    let rows = operator.matching_rows(&operands).into_iter().flatten();
+                    last.retain(|(other, _)| other.op != node.op);
+                    last.push((
+                        node,
+                        rows.map(|(row, types)| (row.needs(&types), row.since)).collect(),
+                    ));
+                    last.len() - 1
+                });
+                let ways = last[position].1.iter().map(|&(needs, since)| {
+                    (needs | extra, if since.includes(least) { since } else { least })
                 });
                 (block, node, ways.collect())
             })
@@ -96,6 +116,21 @@ impl Graph {
             return Err(lacking(Feature::Variable.into()).into());
         }
         Ok(())
+    }
+
+    /// Whether the graph, which may be illegal, has an operator or a type that `selection` excludes.
+    pub(crate) fn is_excluded_by(&self, selection: &Selection) -> bool {
+        let excludes = |block: &Block, node: &GraphNode| {
+            let arguments = Argument::assign(node.op.operator().inputs, node.inputs.len());
+            let inputs = arguments.into_iter().flatten().zip(&node.inputs);
+            let data = inputs.filter(|((argument, _), _)| !argument.is_constant).map(|(_, id)| id);
+            let results = node.outputs.iter().filter(|_| !node.is_constant());
+            let mut types = data.chain(results).chain(&block.outputs).map(|&id| block[id].dtype);
+            selection.excluded_ops.contains(&node.op)
+                || types.any(|dtype| selection.excluded_types.contains(&dtype))
+        };
+        selection.has_exclusions()
+            && self.blocks.iter().any(|block| block.nodes.iter().any(|node| excludes(block, node)))
     }
 
     /// What is odd about a valid graph. Some of it the specification forbids, though Arm's tools

@@ -14,11 +14,10 @@ use crate::format::mlir::MlirSyntax;
 use crate::format::output::follow_links;
 use crate::format::{DESCRIPTOR, write_json};
 use crate::graph::Graph;
-use crate::report::DiagnosisReport;
+use crate::report::{DiagnosisReport, REPRODUCER_MLIR};
 use crate::suite::{GRAPH_FILE, Harness, Judge, TestCase};
 
 const REPRODUCER: &str = "reproducer";
-const REPRODUCER_MLIR: &str = "reproducer.mlir";
 
 /// A diagnosis: of what, within which budget, and where its files go.
 pub struct DiagnoseJob<'a> {
@@ -30,7 +29,7 @@ pub struct DiagnoseJob<'a> {
     pub max_runs: usize,
     /// No run starts after this long.
     pub max_time: Option<Duration>,
-    /// The spelling of `reproducer.mlir`.
+    /// The spelling of `reproducer.mlir`, unless the back end reads one.
     pub syntax: MlirSyntax,
     pub judge: Option<Judge>,
     /// The judge's. With 0, one for each core.
@@ -128,7 +127,8 @@ impl DiagnoseJob<'_> {
             report.repeat = harness.and_then(|harness| harness.repeat_command(&reproducer));
             report.reproducer = Some(reproducer);
         }
-        self.write(&report)?;
+        let syntax = harness.and_then(|harness| harness.implementation.syntax());
+        self.write(&report, syntax.unwrap_or(self.syntax))?;
         Ok(Findings { report, unpredictable })
     }
 
@@ -138,10 +138,10 @@ impl DiagnoseJob<'_> {
             .push("The diagnosis has not finished: it is under way, or was stopped.".into());
         let mut report = DiagnosisReport::new(so_far, self.test.clone(), implementation.into());
         report.finished = false;
-        self.write(&report)
+        self.write(&report, self.syntax)
     }
 
-    fn write(&self, report: &DiagnosisReport) -> Result<()> {
+    fn write(&self, report: &DiagnosisReport, syntax: MlirSyntax) -> Result<()> {
         let Some(folder) = self.folder else { return Ok(()) };
         let mut files = self.source.transaction();
         let reproducer = folder.join(REPRODUCER);
@@ -156,7 +156,7 @@ impl DiagnoseJob<'_> {
         }
         let text_file = folder.join(REPRODUCER_MLIR);
         if !files.protects(&text_file) {
-            match report.reproducer_mlir(self.syntax) {
+            match report.reproducer_mlir(syntax) {
                 Some(text) => {
                     files.stage(&text_file, |writer| writer.write_all(text.as_bytes()))?
                 }

@@ -6,8 +6,9 @@ use std::sync::atomic::AtomicBool;
 
 use crate::error::{Error, Result};
 use crate::exec::{Options, Reference};
-use crate::generate::{Contents, GenerateJob};
+use crate::generate::{Contents, GenerateJob, GraphSettings, TestGraph};
 use crate::ops::Version;
+use crate::suite::TestCase;
 
 const MAX_GRAPHS: usize = 1_000_000;
 
@@ -53,11 +54,29 @@ pub fn generate(
     if matches!(job.contents, Contents::Graphs(count) if count > MAX_GRAPHS) {
         return Err(Error::Input(format!("a suite has at most {MAX_GRAPHS} random graphs")));
     }
+    if job.graphs != GraphSettings::default() && !matches!(job.contents, Contents::Graphs(_)) {
+        return Err(Error::Input(
+            "patterns and numbers of nodes are for random graphs: give --graphs".into(),
+        ));
+    }
+    if job.like.is_some() && job.contents != Contents::Operators {
+        return Err(Error::Input("a suite like a network has no other kind of test".into()));
+    }
     let options =
         Options { interrupt: Some(interrupt), ..Options::default().with_executor(Reference) };
     // The global pool would have no threads in a forked process.
     let pool = rayon::ThreadPoolBuilder::new().num_threads(job.threads).build();
     let pool = pool.map_err(|error| Error::Executor(format!("no threads: {error}")))?;
-    let (tests, coverage) = pool.install(|| job.write(folder, &options, on_progress))?;
+    let network =
+        job.like.as_deref().map(|path| load_network(path, job.seed, &options)).transpose()?;
+    let (tests, coverage) =
+        pool.install(|| job.write(folder, network.as_ref(), &options, on_progress))?;
     Ok(Generated { tests, type_rows: coverage.type_row_counts(), rules: coverage.rule_counts() })
+}
+
+/// A test with its own inputs, or a bare graph with random ones.
+fn load_network(path: &Path, seed: u64, options: &Options) -> Result<TestGraph> {
+    let mut case = TestCase::open(path)?;
+    case.random_seed = case.descriptor_path.is_none().then_some(seed);
+    case.load(case.read_graph()?, options)
 }

@@ -9,6 +9,7 @@ mod embedding;
 #[cfg(feature = "cli")]
 mod execution;
 mod exposed;
+mod fuzz;
 mod generate;
 mod graphs;
 #[cfg(feature = "cli")]
@@ -16,12 +17,14 @@ mod names;
 mod test;
 mod verify;
 
+pub use crate::generate::{GraphSettings, Pattern};
 pub use backend::Backend;
 pub use diagnose::{DiagnoseJob, DiagnoseMode, Findings};
 pub use embedding::*;
 #[cfg(feature = "cli")]
 pub use execution::{Execution, ExecutorName};
 pub use exposed::Source;
+pub use fuzz::{FuzzJob, FuzzReport};
 pub use generate::{Generated, contents, generate};
 pub use graphs::*;
 #[cfg(feature = "cli")]

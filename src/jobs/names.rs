@@ -1,6 +1,12 @@
 //! The names by which users choose operators, profiles, extensions, levels, versions and sizes.
 
+use std::ops::RangeInclusive;
+
+use crate::ops::spec::Kind;
 use crate::ops::{Feature, Level, Op, Version};
+use crate::tensor::DType;
+
+const MOST_NODES: usize = 2000;
 
 pub fn parse_level(text: &str) -> Result<Level, String> {
     match text.to_ascii_lowercase().as_str() {
@@ -39,6 +45,28 @@ pub fn parse_op(text: &str) -> Result<Op, String> {
         let nearest = nearest(text, Op::ALL.iter().map(|op| op.name()));
         format!("there is no such operator; the nearest are {}", nearest[..3].join(", "))
     })
+}
+
+/// The operators to exclude so that only these, and constants, are left. None if `only` is empty.
+pub fn other_ops(only: &[Op]) -> Vec<Op> {
+    let is_other = |op: &Op| !only.is_empty() && !only.contains(op) && op.kind() != Kind::Constant;
+    Op::ALL.iter().copied().filter(is_other).collect()
+}
+
+pub fn parse_dtype(text: &str) -> Result<DType, String> {
+    DType::from_name(text).ok_or_else(|| {
+        let names: Vec<_> = DType::ALL.iter().map(|dtype| dtype.name()).collect();
+        format!("expected one of {}", names.join(", "))
+    })
+}
+
+/// The number of a graph's nodes: `N`, or `LEAST-MOST`.
+pub fn parse_nodes(text: &str) -> Result<RangeInclusive<usize>, String> {
+    let (least, most) = text.split_once('-').unwrap_or((text, text));
+    match (least.parse(), most.parse()) {
+        (Ok(least @ 1..), Ok(most @ ..=MOST_NODES)) if least <= most => Ok(least..=most),
+        _ => Err(format!("expected N or LEAST-MOST, from 1 to {MOST_NODES}")),
+    }
 }
 
 pub fn parse_extension_or_none(text: &str) -> Result<Option<Feature>, String> {

@@ -11,17 +11,19 @@ use crate::suite::{Record, Status};
 #[template(path = "junit.xml")]
 struct Junit<'a> {
     report: &'a Report,
+    failures: usize,
     skipped: usize,
     /// Names and reasons.
     not_run: Vec<(&'a str, &'a str)>,
 }
 
 impl Junit<'_> {
-    /// The element that says why a test did not pass. JUnit has no word for "no verdict".
+    /// The element that says why a test did not pass. JUnit has no word for "no verdict", nor for
+    /// a known failure.
     fn element(test: &Record) -> Option<&'static str> {
         match test.outcome.status {
             Status::Passed => None,
-            Status::Failed => Some("failure"),
+            Status::Failed if !test.is_known() => Some("failure"),
             _ => Some("skipped"),
         }
     }
@@ -32,7 +34,9 @@ impl Report {
     pub fn write_junit(&self, out: &mut impl Write, gap: Option<&str>) -> Result<()> {
         let named = self.not_run.iter().map(|test| (&*test.id.name, &*test.reason));
         let unnamed = gap.filter(|_| self.not_run.is_empty()).map(|gap| ("the other tests", gap));
-        let skipped = self.tests.len() - self.tally.failed - self.tally.passed;
-        Junit { report: self, skipped, not_run: named.chain(unnamed).collect() }.write_into(out)
+        let failures = self.tally_without_known().failed;
+        let skipped = self.tests.len() - failures - self.tally.passed;
+        Junit { report: self, failures, skipped, not_run: named.chain(unnamed).collect() }
+            .write_into(out)
     }
 }

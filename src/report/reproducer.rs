@@ -6,6 +6,7 @@ use crate::format::mlir::{MlirSyntax, Style, write_with_inputs};
 use crate::format::values;
 use crate::tensor::Tensor;
 
+pub(crate) const REPRODUCER_MLIR: &str = "reproducer.mlir";
 /// The margin of a tensor's values.
 const MARGIN: &str = "//   ";
 

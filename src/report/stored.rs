@@ -5,10 +5,11 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::causes::FailureGroup;
 use super::tally::Tally;
 use crate::error::{Error, Result};
 use crate::format::read_text;
-use crate::suite::{Judge, NotRun, Record, Shard, Status, TestId};
+use crate::suite::{Judge, Listed, NotRun, Record, Shard, Status, TestId};
 
 const FORMAT_VERSION: u64 = 1;
 
@@ -24,6 +25,17 @@ pub(crate) struct Report {
     pub settings: Option<Settings>,
     #[serde(flatten)]
     pub tally: Tally,
+    /// How many graphs a transform changed. `None` for anything else under test.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed: Option<usize>,
+    /// How many of the tests that did not pass a baseline lists.
+    #[serde(skip_deserializing)]
+    pub known: usize,
+    /// The names of the tests that a baseline lists, and that passed.
+    #[serde(skip_deserializing)]
+    pub fixed: Vec<String>,
+    #[serde(skip_deserializing)]
+    pub(super) causes: Vec<FailureGroup>,
     /// Whether some of the chosen tests have no result.
     pub interrupted: bool,
     /// Whether `not_run` has all of those. Release 0.1.0 did not list them.
@@ -66,6 +78,10 @@ impl Report {
             implementation,
             settings: Some(settings),
             tally: Tally::default(),
+            changed: None,
+            known: 0,
+            fixed: Vec::new(),
+            causes: Vec::new(),
             interrupted: false,
             lists_all_tests: true,
             shards: BTreeSet::new(),
@@ -106,9 +122,20 @@ impl Report {
         self.tests.sort_by(|a, b| a.id.name.cmp(&b.id.name));
         self.not_run.sort_by(|a, b| a.id.name.cmp(&b.id.name));
         self.tally = Tally::of(&self.tests);
+        let changed = self.tests.iter().filter(|test| test.outcome.changed == Some(true)).count();
+        self.changed = self.changed.map(|_| changed);
+        self.known = self.tests.iter().filter(|test| test.is_known()).count();
+        let fixed = self.tests.iter().filter(|test| test.baseline == Some(Listed::Fixed));
+        self.fixed = fixed.map(|test| test.id.name.clone()).collect();
+        self.causes = FailureGroup::all(&self.tests);
         self.interrupted = !self.not_run.is_empty() || !self.lists_all_tests;
         self.shards = self.parts.iter().filter_map(|part| part.shard).collect();
         self
+    }
+
+    /// The tally of the tests other than the known failures. It decides whether the run passes.
+    pub fn tally_without_known(&self) -> Tally {
+        Tally::of(self.tests.iter().filter(|test| !test.is_known()))
     }
 
     /// Every test that the report names, with a result or without.

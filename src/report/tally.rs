@@ -24,7 +24,7 @@ impl Tally {
         tally
     }
 
-    fn count_mut(&mut self, status: Status) -> &mut usize {
+    pub fn count_mut(&mut self, status: Status) -> &mut usize {
         match status {
             Status::Passed => &mut self.passed,
             Status::Failed => &mut self.failed,

@@ -9,6 +9,8 @@ use crate::suite::{NotRun, Record};
 const OUTPUT_LINES: usize = 5;
 /// How many of the tests that were not run the summary names.
 const NOT_RUN_NAMED: usize = 5;
+/// How many causes, and how many fixed tests, it names.
+const LINES_LISTED: usize = 30;
 
 /// What is to be said of a test that did not pass.
 pub(crate) fn details(Record { id, outcome, repeat, .. }: &Record) -> String {
@@ -25,12 +27,13 @@ pub(crate) fn not_run(NotRun { id, reason }: &NotRun) -> String {
 }
 
 /// The end of what a back end printed.
-pub(super) fn last_lines(output: &str) -> impl Iterator<Item = String> {
+pub(crate) fn last_lines(output: &str) -> impl Iterator<Item = String> {
     let lines = output.lines().skip(output.lines().count().saturating_sub(OUTPUT_LINES));
     lines.map(|line| format!("  | {:.200}", Printable(line).to_string()))
 }
 
-/// The first tests that were not run, a line for each profile and extension, and one for the whole.
+/// The first tests that were not run, the causes of new failures, the fixed tests, a line for each
+/// profile and extension, and one for the whole.
 pub(crate) fn summary(report: &Report) -> String {
     let features = Tally::by_feature(&report.tests).into_iter().map(|(name, tally)| {
         let name = Printable(name).to_string();
@@ -47,13 +50,34 @@ pub(crate) fn summary(report: &Report) -> String {
         0 => String::new(),
         count => format!("; {count} left nodes to the CPU, which the JSON report names"),
     };
-    let named = report.not_run.iter().take(NOT_RUN_NAMED).map(|test| not_run(test) + "\n");
-    let unnamed = report.not_run.len().checked_sub(NOT_RUN_NAMED).filter(|&count| count > 0);
-    let unnamed = unnamed.map(|count| format!("NOT RUN {count} more, which the reports name\n"));
+    let known = match report.known {
+        0 => String::new(),
+        count => format!("; the baseline lists {count} of those that did not pass"),
+    };
+    let changed = report.changed.map(|count| format!("; {count} changed")).unwrap_or_default();
+    let new_causes = report.causes.iter().filter(|group| group.known < group.count);
+    let lists = [
+        first_lines("NOT RUN", NOT_RUN_NAMED, report.not_run.iter().map(not_run)),
+        first_lines("CAUSES", LINES_LISTED, new_causes.map(ToString::to_string)),
+        first_lines(
+            "FIXED",
+            LINES_LISTED,
+            report.fixed.iter().map(|n| format!("FIXED {}", Printable(n))),
+        ),
+    ];
     format!(
-        "{}{} in {:.1} s{gap}{on_cpu}",
-        named.chain(unnamed).chain(features).collect::<String>(),
+        "{}{} in {:.1} s{gap}{on_cpu}{changed}{known}",
+        lists.into_iter().chain(features).collect::<String>(),
         report.tally,
         report.seconds
     )
+}
+
+/// The first `most` entries of a list, each on its own line, and how many more there are.
+fn first_lines(list: &str, most: usize, mut entries: impl Iterator<Item = String>) -> String {
+    let lines: String = entries.by_ref().take(most).map(|entry| entry + "\n").collect();
+    match entries.count() {
+        0 => lines,
+        count => format!("{lines}{list} {count} more, which the reports name\n"),
+    }
 }

@@ -11,6 +11,7 @@ use super::{TestCase, TestId};
 use crate::error::{Error, Quoted, Result};
 use crate::format::DESCRIPTOR;
 use crate::format::output::Staging;
+use crate::graph::Graph;
 use crate::ops::{Feature, Selection};
 
 /// A test that has been found, but not opened.
@@ -157,11 +158,15 @@ pub(crate) struct TestFilter {
     /// Whole names, such as those that failed before.
     pub only: Option<HashSet<String>>,
     pub selection: Selection,
+    /// Parts of a name, of which none may occur.
+    pub excluded_names: Vec<String>,
+    pub excludes_negative: bool,
 }
 
 impl TestFilter {
     pub fn admits(&self, test: &FoundTest) -> bool {
         (self.names.is_empty() || self.names.iter().any(|part| test.name.contains(part)))
+            && !self.excluded_names.iter().any(|part| test.name.contains(part))
             && self.only.as_ref().is_none_or(|names| names.contains(&test.name))
             && self.admits_contents(&test.descriptor)
     }
@@ -185,12 +190,18 @@ impl TestFilter {
     }
 
     fn admits_contents(&self, descriptor: &Path) -> bool {
-        if self.selection.is_everything() {
+        if self.selection.is_everything() && !self.excludes_negative {
             return true;
         }
-        let Selection { ops, profiles, extensions } = &self.selection;
+        let Selection { ops, profiles, extensions, .. } = &self.selection;
         // A broken test might be one of those wanted, so it stays, and is reported.
         let Ok(case) = TestCase::from_descriptor(descriptor) else { return true };
+        let is_excluded = |graph: Graph| graph.is_excluded_by(&self.selection);
+        if (self.excludes_negative && case.descriptor.expected_fault().is_some())
+            || (self.selection.has_exclusions() && case.read_graph().is_ok_and(is_excluded))
+        {
+            return false;
+        }
         let mut info = TestInfo::described(&case.descriptor);
         if !info.is_complete() {
             info.complete(case.read_graph().ok().as_ref());

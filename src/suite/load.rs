@@ -25,7 +25,7 @@ impl TestCase {
 
     /// The valid graph with its constants and inputs, and every shape known. `graph` is the test's
     /// file as it was read.
-    pub(super) fn load(&self, graph: Graph, options: &Options) -> Result<TestGraph> {
+    pub(crate) fn load(&self, graph: Graph, options: &Options) -> Result<TestGraph> {
         let (graph, _) = self.validate(self.bind_constants(graph, options)?, &[], options)?;
         let inputs = self.inputs(&graph, options)?;
         if graph.inputs().any(|value| value.shape.as_static().is_none()) {

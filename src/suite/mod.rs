@@ -1,7 +1,9 @@
 //! Tests: opening one, and finding, filtering, sharding and running many.
 
+mod assess;
 mod budget;
 mod case;
+mod cause;
 mod find;
 mod harness;
 mod identity;
@@ -16,15 +18,17 @@ mod runner;
 mod scratch;
 mod test_run;
 
+pub(crate) use assess::assess;
 pub use case::TestCase;
 pub(crate) use case::read_value;
+pub(crate) use cause::Cause;
 pub(crate) use find::{FoundTest, Shard, TestFilter, find};
 pub(crate) use harness::Harness;
 pub(crate) use identity::{TestId, digest, digest_of};
-pub(crate) use implementation::{Function, Implementation};
+pub(crate) use implementation::{External, Function, Implementation, Protocol};
 pub use judge::Judge;
 pub(crate) use judge::confirmed;
 pub(crate) use probe::probes;
-pub(crate) use record::{NotRun, Record, Status};
+pub(crate) use record::{Listed, NotRun, Outcome, Record, Status};
 pub(crate) use runner::{Observer, SuiteRunner};
 pub(crate) use scratch::{GRAPH_FILE, is_our_trouble, output_file};

@@ -1,11 +1,14 @@
 //! Tiny valid graphs, to tell a back end that refuses some graphs from one that refuses all.
 
-use crate::graph::{Graph, GraphBuilder};
+use super::{Harness, Outcome, Status, assess};
+use crate::error::Result;
+use crate::generate::TestGraph;
+use crate::graph::GraphBuilder;
 use crate::ops::{Attributes, Op};
 use crate::tensor::{DType, Tensor};
 
-/// The graphs with their inputs: one for each profile, and one for a back end that has only int8.
-pub(crate) fn probes() -> [(Graph, Vec<Tensor>); 3] {
+/// One for each profile, and one for a back end that has only int8.
+pub(crate) fn probes() -> [TestGraph; 3] {
     [(Op::Add, DType::Int32), (Op::Add, DType::Fp32), (Op::Reverse, DType::Int8)].map(
         |(op, dtype)| {
             let mut builder = GraphBuilder::new();
@@ -14,7 +17,25 @@ pub(crate) fn probes() -> [(Graph, Vec<Tensor>); 3] {
                 builder.op(op, Attributes::new(), &vec![x; op.operator().inputs.len()], "y", dtype);
             builder.output(y);
             let graph = builder.build().expect("the graph is sound");
-            (graph, vec![Tensor::narrowed(dtype, &[4], &[1_i64, 2, 3, -4])])
+            TestGraph { graph, inputs: vec![Tensor::narrowed(dtype, &[4], &[1_i64, 2, 3, -4])] }
         },
     )
+}
+
+impl Harness {
+    /// Runs the probes until one passes. If none does, it gives the worst outcome.
+    pub fn probe(&self) -> Result<Option<Outcome>> {
+        let mut outcomes = Vec::new();
+        for test in probes() {
+            self.options.check_interrupt()?;
+            let response = self.implementation.run_graph(&test, &self.options)?;
+            let outcome = assess(&test, &response, &*self.implementation, None, &self.options)?;
+            if outcome.status == Status::Passed {
+                return Ok(None);
+            }
+            outcomes.push(outcome.with_details(&response, &*self.implementation));
+        }
+        self.options.check_interrupt()?;
+        Ok(outcomes.into_iter().max_by_key(|outcome| outcome.status))
+    }
 }

@@ -9,9 +9,10 @@ use super::budget::Budget;
 use super::find::FoundTest;
 use super::info::TestInfo;
 use super::record::{Outcome, Record, Status};
-use super::scratch::{Scratch, is_our_trouble};
+use super::scratch::is_our_trouble;
 use super::test_run::TestRun;
-use super::{Harness, TestCase, probes};
+use super::{Cause, Harness, TestCase};
+use crate::backend::FailureKind;
 use crate::error::{Error, Result};
 use crate::tensor::memory;
 
@@ -132,12 +133,15 @@ impl SuiteRunner<'_> {
             let _share = graph.as_ref().map(|graph| budget.reserve(graph)).ok();
             let is_timed = self.is_executor();
             stopwatch.set(Instant::now().checked_add(self.harness.timeout).filter(|_| is_timed));
-            self.test_run(&case, Arc::clone(&stopwatch.stop)).run(graph, || stopwatch.set(None))
+            let Harness { implementation, options, .. } = self.harness;
+            let stop = Arc::clone(&stopwatch.stop);
+            let run = TestRun { case: &case, implementation: &**implementation, options, stop };
+            run.run(graph, || stopwatch.set(None))
         });
         let outcome = match result {
             Ok(outcome) => outcome,
-            Err(Error::Interrupted) if self.is_executor() => Outcome::new(
-                Status::Failed,
+            Err(Error::Interrupted) if self.is_executor() => Outcome::failed(
+                Cause::of_operator(FailureKind::Timeout, "the executor timed out"),
                 format!("the executor timed out after {:?}", self.harness.timeout),
             ),
             Err(error @ (Error::Interrupted | Error::Executor(_))) => return Err(error),
@@ -149,38 +153,19 @@ impl SuiteRunner<'_> {
             Err(error) => Outcome::new(Status::Failed, format!("broken test: {error}")),
         };
         let seconds = start.elapsed().as_secs_f64();
-        Ok(Record { id: test.id(), info, negative, seconds, outcome, repeat: None })
-    }
-
-    fn test_run<'a>(&'a self, case: &'a TestCase, stop: Arc<AtomicBool>) -> TestRun<'a> {
-        TestRun {
-            case,
-            implementation: &*self.harness.implementation,
-            options: &self.harness.options,
-            stop,
-        }
+        Ok(Record { id: test.id(), info, negative, seconds, outcome, repeat: None, baseline: None })
     }
 
     /// A broken adapter that always exits with 1 or 2 would pass the negative tests. So this runs a
     /// few tiny valid graphs. If none passes, it returns the failure that replaces those tests'
     /// passes.
     pub fn probe_back_end(&self) -> Result<Option<Outcome>> {
-        let mut probed = Outcome::new(Status::Skipped, "");
-        for (graph, inputs) in probes() {
-            self.harness.options.check_interrupt()?;
-            let scratch = Scratch::of_graph(&graph, &inputs)?;
-            let case = TestCase::open(scratch.folder())?;
-            let stop = self.harness.options.interrupt.clone().unwrap_or_default();
-            probed = self.test_run(&case, stop).run(Ok(graph), || ())?;
-            if probed.status == Status::Passed {
-                return Ok(None);
-            }
-        }
-        self.harness.options.check_interrupt()?;
+        let Some(probed) = self.harness.probe()? else { return Ok(None) };
         let reason = format!(
             "the refusal proves nothing, since the back end ran no valid graph: {}",
             probed.reason
         );
-        Ok(Some(Outcome { status: Status::Failed, reason, ..probed }))
+        let cause = Cause::of_all(FailureKind::Refused, "the back end ran no valid graph");
+        Ok(Some(Outcome { status: Status::Failed, reason, cause: Some(cause), ..probed }))
     }
 }

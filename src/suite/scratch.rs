@@ -6,17 +6,17 @@ use std::path::Path;
 use tempfile::TempDir;
 
 use super::TestCase;
-use crate::backend::MLIR_FILE;
+use crate::backend::Placeholder;
 use crate::error::{Error, Result};
 use crate::exec::Options;
 use crate::format::npy::scale_path;
 use crate::format::output::{FileNames, Transaction};
 use crate::format::{DESCRIPTOR, Descriptor, json_tensor, write_json};
-use crate::generate::data;
+use crate::generate::{TestGraph, data};
 use crate::graph::{Graph, Value};
 use crate::tensor::{DType, Shape, Tensor, element_count};
 
-pub(crate) const GRAPH_FILE: &str = "test.tosa";
+pub(crate) const GRAPH_FILE: &str = Placeholder::Tosa.file();
 
 /// A folder with a binary graph, a `.npy` file for each input, and a descriptor that names no file
 /// outside it. It is removed when this is dropped.
@@ -27,11 +27,13 @@ pub(super) struct Scratch {
 }
 
 impl Scratch {
+    /// `graph` is the graph's file, and `resolved` that graph with every size known, if it is valid.
     /// `tensor_of` gives the inputs that have been read. For an illegal graph none have, so the
     /// test's own input files are copied or generated, where that is possible.
     pub fn new<'a>(
         case: &TestCase,
         graph: &[u8],
+        resolved: Option<&Graph>,
         outputs: &[(String, String)],
         tensor_of: impl Fn(&str) -> Option<&'a Tensor>,
         options: &Options,
@@ -41,7 +43,7 @@ impl Scratch {
             names.for_tensor(&Path::new(file).file_stem().unwrap_or_default().to_string_lossy())
         };
         let original = &case.descriptor;
-        let descriptor = Descriptor {
+        let mut descriptor = Descriptor {
             tosa_file: GRAPH_FILE.into(),
             mlir_function: None,
             ifm_file: original.ifm_file.iter().map(&mut rename).collect(),
@@ -50,6 +52,7 @@ impl Scratch {
             variable_file: original.variable_file.iter().map(&mut rename).collect(),
             ..original.clone()
         };
+        resolved.inspect(|graph| descriptor.describe_outputs(graph));
         Self::filled(|files, folder| {
             for ((name, source), file) in
                 original.ifm_name.iter().zip(&original.ifm_file).zip(&descriptor.ifm_file)
@@ -61,14 +64,16 @@ impl Scratch {
                 }
             }
             files.stage(&folder.join(GRAPH_FILE), |writer| writer.write_all(graph))?;
-            descriptor.write(&folder.join(DESCRIPTOR))?;
+            files.stage(&folder.join(DESCRIPTOR), |writer| write_json(writer, &descriptor))?;
             Ok(descriptor)
         })
     }
 
-    /// The test of a graph that is in memory.
-    pub fn of_graph(graph: &Graph, inputs: &[Tensor]) -> Result<Self> {
-        Self::filled(|files, folder| TestCase::stage(files, folder, graph, inputs))
+    /// The folder of a test that is in memory. `resolved` is its graph with every size known.
+    pub fn of_graph(TestGraph { graph, inputs }: &TestGraph, resolved: &Graph) -> Result<Self> {
+        let mut details = Descriptor::versioned();
+        details.describe_outputs(resolved);
+        Self::filled(|files, folder| TestCase::stage_with(files, folder, graph, inputs, details))
     }
 
     /// Makes a new folder and lets `fill` write a test into it. `fill` returns the test's
@@ -89,7 +94,7 @@ impl Scratch {
 
     /// Adds the graph as MLIR text.
     pub fn add_mlir(&self, text: &str) -> Result<()> {
-        std::fs::write(self.folder().join(MLIR_FILE), text).map_err(scratch_error)
+        std::fs::write(self.folder().join(Placeholder::Mlir.file()), text).map_err(scratch_error)
     }
 
     pub fn folder(&self) -> &Path {
@@ -162,13 +167,24 @@ impl TestCase {
         graph: &Graph,
         inputs: &[Tensor],
     ) -> Result<Descriptor> {
+        Self::stage_with(files, folder, graph, inputs, Descriptor::versioned())
+    }
+
+    /// [`stage`](Self::stage), with the other keys of `rest` in the descriptor.
+    fn stage_with(
+        files: &mut Transaction,
+        folder: &Path,
+        graph: &Graph,
+        inputs: &[Tensor],
+        rest: Descriptor,
+    ) -> Result<Descriptor> {
         let descriptor = Descriptor {
             tosa_file: GRAPH_FILE.into(),
             ifm_name: graph.inputs().map(|value| value.name.clone()).collect(),
             ifm_file: (0..inputs.len()).map(|position| format!("input-{position}.npy")).collect(),
             ofm_name: graph.outputs().map(|value| value.name.clone()).collect(),
             ofm_file: (0..graph.outputs().len()).map(output_file).collect(),
-            ..Descriptor::versioned()
+            ..rest
         };
         for (file, input) in descriptor.ifm_file.iter().zip(inputs) {
             files.stage_npy(&folder.join(file), input)?;

@@ -5,13 +5,12 @@ use std::sync::atomic::AtomicBool;
 
 use super::illegal::unpredictable_fault;
 use super::record::{Outcome, Status};
-use super::{Implementation, TestCase, confirmed};
-use crate::backend::{Answer, Response};
+use super::{Cause, Implementation, TestCase, assess, confirmed};
+use crate::backend::{Answer, FailureKind, Response};
 use crate::error::{Fault, FaultKind, Result};
-use crate::exec::{Options, Reference, Session};
+use crate::exec::{Options, Reference};
 use crate::generate::TestGraph;
 use crate::graph::Graph;
-use crate::verify::{Verdict, judge};
 
 pub(super) struct TestRun<'a> {
     pub case: &'a TestCase,
@@ -37,104 +36,70 @@ impl TestRun<'_> {
         let response = self.implementation.run_test(self.case, loaded.as_ref(), &options);
         on_response();
         let response = response?;
-        let mut outcome = self.assess(loaded, &response)?;
-        outcome.fallback_nodes = response.fallback_nodes;
-        match (outcome.status, self.implementation.as_executor()) {
-            (Status::Passed, _) => {}
-            (_, None) => outcome.backend_output = response.message,
-            (_, Some(_)) if outcome.reason.contains(&response.message) => {}
-            (_, Some(_)) => outcome.reason += &format!("\n{}", response.message),
-        }
-        Ok(outcome)
+        Ok(self.assess(loaded, &response)?.with_details(&response, self.implementation))
     }
 
     /// Judges the response. Whether the graph is valid for its inputs is confirmed by the
     /// reference.
     fn assess(&self, loaded: Result<TestGraph>, response: &Response) -> Result<Outcome> {
-        let expected = self.case.descriptor.expected_fault();
         if response.answer == Answer::Unsupported {
-            return Ok(Outcome::new(Status::Skipped, "not supported"));
+            return Ok(Outcome::skipped());
         }
-        let assessed = loaded.and_then(|loaded| {
-            let is_failure =
-                |outcome: &Outcome| outcome.status == Status::Failed || expected.is_some();
-            confirmed(self.options, is_failure, |options| {
-                self.assess_valid(&loaded, response, options)
-            })
+        let descriptor = &self.case.descriptor;
+        let assessed = loaded.and_then(|test| match descriptor.expected_fault() {
+            None => {
+                assess(&test, response, self.implementation, descriptor.compliance(), self.options)
+            }
+            Some(_) => {
+                confirmed(self.options, |_| true, |options| test.run(options))?;
+                let reason = "broken test: it expects a fault, but the graph is valid";
+                Ok(Outcome::new(Status::Failed, reason))
+            }
         });
-        match assessed {
-            Ok(_) if expected.is_some() => Ok(Outcome::new(
-                Status::Failed,
-                "broken test: it expects a fault, but the graph is valid",
-            )),
-            Err(error) => match error.fault() {
-                Some(fault) => self.assess_faulty(fault, &response.answer),
-                None => Err(error),
-            },
-            outcome => outcome,
-        }
+        assessed.or_else(|error| match error.fault() {
+            Some(fault) => self.assess_faulty(fault, response),
+            None => Err(error),
+        })
     }
 
     /// The outcome for a graph that breaks a rule.
-    fn assess_faulty(&self, fault: &Fault, answer: &Answer) -> Result<Outcome> {
-        let expected = self.case.descriptor.expected_fault();
-        let is_expected_refusal = matches!(
-            (expected, answer),
-            (Some(FaultKind::Illegal), Answer::Illegal)
-                | (Some(FaultKind::Unpredictable), Answer::Unpredictable)
-        );
+    fn assess_faulty(&self, fault: &Fault, response: &Response) -> Result<Outcome> {
+        let (expected, answer) = (self.case.descriptor.expected_fault(), &response.answer);
+        let is_expected_refusal = match (expected, answer) {
+            (Some(FaultKind::Illegal), Answer::Illegal) => true,
+            (Some(FaultKind::Unpredictable), Answer::Unpredictable) => true,
+            // A compiler has one exit code for all that it refuses.
+            (Some(_), Answer::Illegal | Answer::Unpredictable) => {
+                self.implementation.is_compile_only()
+            }
+            _ => false,
+        };
         if is_expected_refusal && expected == Some(fault.kind) {
-            return Ok(Outcome::new(Status::Passed, ""));
+            return Ok(Outcome::passed());
         }
         if fault.kind == FaultKind::Unpredictable {
             return Ok(Outcome::new(Status::Unpredictable, fault));
         }
         let other = unpredictable_fault(self.case, &self.options.clone().with_executor(Reference))?;
         Ok(match (other, expected) {
-            (Some(_), _) if is_expected_refusal => Outcome::new(Status::Passed, ""),
+            (Some(_), _) if is_expected_refusal => Outcome::passed(),
             (Some(other), _) => Outcome::new(Status::Unpredictable, other),
-            (None, Some(FaultKind::Illegal)) => {
-                Outcome::new(Status::Failed, format!("{answer}, on an illegal graph\n{fault}"))
-            }
+            (None, Some(FaultKind::Illegal)) => Outcome::failed(
+                self.cause_on_illegal_graph(fault, response),
+                format!("{answer}, on an illegal graph\n{fault}"),
+            ),
             (None, _) => {
                 Outcome::new(Status::Failed, format!("broken test: it does not expect an {fault}"))
             }
         })
     }
 
-    /// The outcome for a graph that passed validation. If it breaks a rule on these inputs, that
-    /// fault is the error.
-    fn assess_valid(
-        &self,
-        TestGraph { graph, inputs }: &TestGraph,
-        response: &Response,
-        options: &Options,
-    ) -> Result<Outcome> {
-        let reference = || Session::new(graph.clone(), options.clone())?.run(inputs);
-        if response.answer != Answer::Valid {
-            reference()?;
-            return Ok(Outcome::new(
-                Status::Failed,
-                format!("{}, on a valid graph", response.answer),
-            ));
+    fn cause_on_illegal_graph(&self, fault: &Fault, response: &Response) -> Cause {
+        if matches!(response.answer, Answer::Misbehaved(..)) {
+            return Cause::of_response(self.case.read_graph().ok().as_ref(), response);
         }
-        let mut judgement =
-            judge(graph, inputs, &response.outputs, self.case.descriptor.compliance(), options)?;
-        let status = match judgement.verdict {
-            Verdict::Pass if self.case.descriptor.expected_fault().is_none() => {
-                return Ok(Outcome::new(Status::Passed, ""));
-            }
-            Verdict::Fail => Status::Failed,
-            _ => Status::Inconclusive,
-        };
-        // Records are kept until the run ends, and no report shows the marks.
-        judgement.outputs.iter_mut().for_each(|output| output.marks = Default::default());
-        // The judge worked in the precise types, but a `REQUIRE` may break only in the graph's own.
-        reference()?;
-        Ok(Outcome {
-            reason: judgement.to_string(),
-            judgement: Some(Box::new(judgement)),
-            ..Outcome::new(status, "")
-        })
+        // A rule that many operators have is usually checked, or forgotten, in one place.
+        let rule = fault.rule.rsplit('.').next().unwrap_or_default();
+        Cause::of_all(FailureKind::Illegal, format!("the rule {rule} is not enforced"))
     }
 }

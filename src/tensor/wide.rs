@@ -179,6 +179,11 @@ impl Tensor {
         self.widened()
     }
 
+    /// Whether no element is a NaN or an infinity.
+    pub(crate) fn is_finite(&self) -> bool {
+        !self.dtype().is_float() || self.to_vec::<f64>().iter().all(|x| x.is_finite())
+    }
+
     pub(crate) fn widened<W: Wide>(&self) -> ArrayD<W> {
         ArrayD::from_shape_vec(self.shape(), self.to_vec()).expect("a tensor fills its shape")
     }

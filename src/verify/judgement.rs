@@ -187,6 +187,15 @@ impl OutputJudgement {
     pub fn share(&self) -> f64 {
         self.worst.as_ref().map_or(0.0, |worst| worst.share)
     }
+
+    /// Whether even its worst element is off by so little that a wrong rounding would explain it.
+    pub(crate) fn is_slight(&self) -> bool {
+        self.worst.as_ref().is_some_and(|worst| match worst.reference {
+            Number::Int(_) => worst.error <= 1.0,
+            // That is an ulp of bf16.
+            Number::Float(right) => right.is_finite() && worst.error <= right.abs() / 128.0,
+        })
+    }
 }
 
 impl fmt::Display for Verdict {

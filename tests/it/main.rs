@@ -1,6 +1,8 @@
 //! Black-box tests of the library and the commands, in one binary so that they link once.
 
 mod accuracy;
+mod baseline;
+mod campaigns;
 mod command;
 mod common;
 mod conformance;
@@ -13,6 +15,7 @@ mod diagnose;
 mod dynamic_shapes;
 mod field_reports;
 mod generate_command;
+mod generated_tests;
 mod graph;
 mod graph_files;
 mod jobs;
@@ -21,8 +24,10 @@ mod limits;
 mod mlir;
 mod npy;
 mod opencl;
+mod programs;
 mod run_command;
 mod runs;
+mod shrinking;
 mod stored;
 mod test_command;
 mod verdicts;

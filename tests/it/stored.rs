@@ -64,7 +64,7 @@ fn a_generated_suite() {
 
     sandbox.oracle("generate -o new/suite --op CLZ --extension none --expected").exits(0);
     assert_rewritten(&sandbox, "suite/manifest.json", &["generator", "tests"]);
-    assert_rewritten(&sandbox, "suite/coverage.json", &["int32"]);
+    assert_rewritten(&sandbox, "suite/coverage.json", &["int32", "clz.supported_types"]);
     assert_rewritten(&sandbox, &format!("{TEST}/desc.json"), &["shape", "output_shapes"]);
 }
 

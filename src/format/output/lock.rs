@@ -7,7 +7,7 @@ use std::path::Path;
 
 /// The file at `path`, made if need be and locked, unless another process has it. On a file system
 /// without locks it is given all the same.
-pub(super) fn try_lock(path: &Path) -> Result<Option<File>> {
+pub(crate) fn try_lock(path: &Path) -> Result<Option<File>> {
     let mut options = File::options();
     options.read(true).write(true).create(true).custom_flags(libc::O_NOFOLLOW);
     let file = options.open(path)?;

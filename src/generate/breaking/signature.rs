@@ -71,13 +71,17 @@ fn prepend_axis(shape: &mut Vec<usize>) -> Option<()> {
 }
 
 /// Changes the type of every operand and output that has the first operand's type. Two of the later
-/// attempts change only the outputs.
+/// attempts change only the outputs. The later variants try wide and then narrow types, which a
+/// compiler may have no code for at all.
 fn retype(mutator: &mut Mutator) -> Option<()> {
-    use DType::{Bool, Fp32, Int8, Int16, Int32, Int48};
+    use DType::{Bool, Fp16, Fp32, Int4, Int8, Int16, Int32, Int48, Int64};
     let types = [Int8, Int16, Int32, Fp32, Bool, Int48, DType::Shape];
     let all = types.map(|dtype| (dtype, true));
-    let (new, with_inputs) =
-        mutator.choose(&[&all[..6], &[(Int32, false), (Int8, false), all[6]]].concat())?;
+    let (new, with_inputs) = match mutator.request.variant {
+        0 => mutator.choose(&[&all[..6], &[(Int32, false), (Int8, false), all[6]]].concat())?,
+        1 => (mutator.choose(&[Int64, Int48])?, true),
+        _ => (mutator.choose(&[Fp16, Bool, Int4])?, true),
+    };
     let position = usize::from(mutator.node.op.kind() == Kind::Elementwise(Elementwise::Select));
     let first = mutator.node.inputs.get(position).map(|input| input.data.dtype());
     let old = first.or(mutator.node.outputs.first().map(|output| output.dtype))?;

@@ -6,7 +6,10 @@ use crate::generate::test_node::Binding;
 use crate::generate::values::{Domain, Floats, Scalar, specials, tensor};
 use crate::ops::spec::{Elementwise, Kind};
 use crate::ops::{Op, Version};
-use crate::tensor::{DType, Tensor};
+use crate::tensor::{DType, Tensor, element_count};
+
+/// The number of ways in which a layer's second operand is broadcast.
+const BROADCASTS: usize = 5;
 
 pub(super) fn unary(maker: &mut NodeMaker) -> Option<()> {
     let dtype = maker.dtype();
@@ -78,7 +81,16 @@ fn clamp(maker: &mut NodeMaker) {
         None => (least as f64, most as f64),
     };
     let other = if maker.is_special() { ends } else { (0.0, inner.1.abs()) };
-    (maker.node.attributes.min_val, maker.node.attributes.max_val) = maker.cycle(&[inner, other]);
+    let is_float = input.dtype().is_float();
+    // ReLU, ReLU6 and their like, with a zero point of 0 or of -128 if they are quantised.
+    let bounds = match maker.purpose {
+        Purpose::Layer if is_float => {
+            maker.row(&[(0.0, 6.0), (0.0, ends.1), (-1.0, 1.0), (0.0, f64::INFINITY)])
+        }
+        Purpose::Layer => maker.row(&[(0.0, ends.1), (ends.0, 96.0), ends, (0.0, 96.0)]),
+        _ => maker.cycle(&[inner, other]),
+    };
+    (maker.node.attributes.min_val, maker.node.attributes.max_val) = bounds;
 }
 
 pub(super) fn table(maker: &mut NodeMaker) -> Option<()> {
@@ -121,6 +133,11 @@ pub(super) fn broadcasting(maker: &mut NodeMaker) -> Option<()> {
         let is_close = maker.op.kind() == Kind::Elementwise(Elementwise::Comparison)
             && maker.purpose != Purpose::Tail;
         for (i, shape) in shapes(maker, count)?.iter().enumerate() {
+            if maker.purpose == Purpose::Layer && i == 1 && count == 2 && element_count(shape) == 1
+            {
+                add_usual_scalar(maker, shape);
+                continue;
+            }
             // Operands that are far apart would never be equal.
             let close = Domain::bits(2).or(Floats::Whole(-3, 3));
             maker.operand(
@@ -133,6 +150,20 @@ pub(super) fn broadcasting(maker: &mut NodeMaker) -> Option<()> {
         maker.entries(&[shift]);
     }
     Some(())
+}
+
+/// Adds a constant that networks often have as the second operand, and that a back end may have a
+/// short cut for: a square or a root, a ReLU's bound, or a power of two.
+fn add_usual_scalar(maker: &mut NodeMaker, shape: &[usize]) {
+    let usual: &[f64] = match maker.op {
+        Op::Pow => &[2.0, 0.5, 3.0, -0.5],
+        Op::Maximum | Op::Minimum => &[0.0, 6.0],
+        _ if maker.dtype().is_float() => &[0.5, 3.0, 0.125],
+        _ => &[2.0, 4.0, 3.0],
+    };
+    let value = Scalar::Float(usual[maker.variant / BROADCASTS % usual.len()]);
+    maker.push(tensor(maker.dtype(), shape, &mut |_| value));
+    maker.node.inputs[1].binding = Binding::Constant;
 }
 
 /// Domains in which any pair of operands is valid.
@@ -205,8 +236,23 @@ fn shapes(maker: &mut NodeMaker, count: usize) -> Option<Vec<Vec<usize>>> {
         return Some(shapes);
     }
     let mut shapes = vec![maker.any_shape(0)?; count];
-    if matches!(maker.purpose, Purpose::Deep | Purpose::Folded | Purpose::Plain)
-        && !maker.is_special()
+    if maker.purpose == Purpose::Layer {
+        // The other operand has the same shape, or is a scalar, or has a value for each channel, for
+        // each position, or for each image's channel.
+        let (rank, choice) = (shapes[0].len(), maker.variant % BROADCASTS);
+        let is_kept = |axis: usize| {
+            [true, false, axis + 1 == rank, axis + 1 < rank, axis == 0 || axis + 1 == rank][choice]
+        };
+        let other = if maker.variant / BROADCASTS == 1 && maker.shape.is_none() && choice != 1 {
+            0
+        } else {
+            count - 1
+        };
+        (0..rank).filter(|&axis| !is_kept(axis)).for_each(|axis| shapes[other][axis] = 1);
+    } else if matches!(
+        maker.purpose,
+        Purpose::Deep | Purpose::Folded | Purpose::Plain | Purpose::Unknown
+    ) && !maker.is_special()
     {
         let first = usize::from(maker.shape.is_some());
         // Unless the first shape is given, always broadcast axis 0, so that every test has a

@@ -19,6 +19,11 @@ pub(super) fn reduce(maker: &mut NodeMaker) -> Option<()> {
     let axis = match maker.purpose {
         Purpose::Tail | Purpose::Long | Purpose::Sum => shape.len() - 1,
         Purpose::Set => 1,
+        // Over the channels as in a softmax, or over an image's or a sequence's positions.
+        Purpose::Layer if maker.variant % 2 == 1 && shape.len() > 2 => {
+            maker.rng.size(1..=shape.len() - 2)
+        }
+        Purpose::Layer => shape.len() - 1,
         Purpose::Least | Purpose::Large | Purpose::Folded => 0,
         _ if maker.is_special() => 0,
         _ => maker.rng.below(shape.len()),

@@ -17,14 +17,21 @@ pub(super) fn rescale(maker: &mut NodeMaker) -> Option<()> {
     let (scale32, mode) = match maker.purpose {
         _ if in_type == DType::Int48 => maker.cycle(&[(false, Single), (false, Inexact)]),
         Purpose::Plain | Purpose::Special => maker.cycle(&modes),
+        Purpose::Layer => modes[maker.variant / 2 % 2],
         _ => modes[0],
     };
     let signs = [(false, false), (true, false), (false, true)];
-    let is_narrow = in_type.bits() <= 16 && out_type.bits() <= 16;
+    // A layer may only change the type, as from an image's uint8, or widen it for an addition.
+    let only_converts =
+        maker.purpose == Purpose::Layer && maker.variant % 12 >= 9 && in_type.bits() <= 16;
+    let is_narrow = in_type.bits() <= 16
+        && out_type.bits() <= 16
+        && (maker.purpose != Purpose::Layer || only_converts);
     let (input_unsigned, output_unsigned) = maker.cycle(&signs[..if is_narrow { 3 } else { 1 }]);
     let shape = maker.any_shape(0)?;
     let wants_channels = match maker.purpose {
         Purpose::Least => false,
+        _ if only_converts => false,
         Purpose::Tail | Purpose::Large => true,
         _ => maker.variant.is_multiple_of(2) == maker.is_special(),
     };
@@ -58,8 +65,14 @@ pub(super) fn rescale(maker: &mut NodeMaker) -> Option<()> {
     for _ in 0..channels {
         // Choose a scale at which the largest values saturate, or nearly do, and the others do not.
         let out_bits = i64::from(out_type.bits()).min(30) - maker.rng.int(1..=2);
+        if only_converts {
+            multipliers.push(1 << unit);
+            shifts.push(unit - if out_type == DType::Int32 { maker.rng.pick(&[0, 12]) } else { 0 });
+            continue;
+        }
         let shift = unit + if has_ties { maker.rng.int(2..=3) } else { value_bits - out_bits };
-        multipliers.push(if has_ties {
+        // Networks scale by powers of two too, for which a back end may use a plain shift.
+        multipliers.push(if has_ties || maker.purpose == Purpose::Layer && maker.variant % 5 < 2 {
             1 << unit
         } else {
             maker.rng.int(1 << unit..=(2 << unit) - 1)
@@ -101,6 +114,7 @@ fn every_shift(maker: &mut NodeMaker, out_type: DType) {
 fn zero_point(maker: &mut NodeMaker, dtype: DType, is_unsigned: bool) -> i64 {
     match dtype {
         DType::Int8 if is_unsigned => (maker.rng.int(100..=180) as i8).into(),
+        DType::Int8 if maker.purpose == Purpose::Layer => maker.layer_zero_point,
         DType::Int8 if maker.purpose == Purpose::Special => maker.rng.pick(&[-128, 127, -1]),
         DType::Int8 => maker.rng.int(-60..=60),
         DType::Int16 if is_unsigned => maker.rng.pick(&[0, -32768, -32768]),

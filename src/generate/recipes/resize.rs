@@ -11,6 +11,10 @@ pub(super) fn resize(maker: &mut NodeMaker) -> Option<()> {
         Purpose::Limit | Purpose::Beyond => vec![1, 3, 2, 1],
         Purpose::Large => vec![1, 67, 65, 16],
         Purpose::Special => vec![1, 3, 4, 40],
+        Purpose::Layer => maker
+            .row(&[[1, 8, 8, 16], [1, 7, 7, 32], [1, 16, 16, 3], [1, 4, 4, 64], [1, 1, 1, 32]])
+            .to_vec(),
+        Purpose::Tall => vec![1, 8000, 1, 1],
         _ => {
             vec![maker.rng.size(1..=2), maker.rng.size(3..=8), maker.rng.size(3..=8), maker.size()]
         }
@@ -37,6 +41,19 @@ fn sampling(maker: &mut NodeMaker, size: i64, axis: usize) -> [i64; 4] {
     match (maker.purpose, maker.limit(Level::EightK.max().scale as usize)) {
         (_, Some(most)) if axis == 1 => return [most as i64, 1, 0, 0],
         (Purpose::Least, _) | (_, Some(_)) => return [1, 1, 0, 0],
+        (Purpose::Tall, _) if axis == 1 => return [4, 2, -1, 1],
+        (Purpose::Tall, _) => return [1, 1, 0, 0],
+        // Scaling by 2 and by 4 between the pixels' centres, by 2 from their corners, by 2 with the
+        // image's corners aligned, and halving.
+        (Purpose::Layer, _) => {
+            let halved = if size % 2 == 0 { [2, 4, 1, -1] } else { [2, 1, 0, 0] };
+            // A 16-bit float cannot hold those weights closely enough for the error bound.
+            let is_narrow = maker.dtype().is_float() && maker.dtype().bits() <= 16;
+            let aligned =
+                if size > 1 && !is_narrow { [2 * size - 1, size - 1, 0, 0] } else { [2, 1, 0, 1] };
+            return [[4, 2, -1, 1], [8, 2, -3, 3], [2, 1, 0, 1], aligned, halved]
+                [maker.variant / 2 % 5];
+        }
         (Purpose::Large, _) => return [4, 3, -1, (3 - (4 * size - 3) % 3) % 3],
         _ => {}
     }

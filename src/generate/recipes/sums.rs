@@ -1,6 +1,7 @@
 //! The data of dot products, and the matrix products and Fourier transforms.
 
 use crate::generate::data::{DotProduct, Operand};
+use crate::generate::layers::PRODUCTS;
 use crate::generate::maker::NodeMaker;
 use crate::generate::purpose::Purpose;
 use crate::generate::values::{Domain, Floats, Scalar, tensor};
@@ -30,8 +31,8 @@ impl Factor {
         Self { position, domain, ks: 1, kernel: Vec::new(), axis: None }
     }
 
-    /// Adds the operand. Except in the specification's data sets, its floats are small whole
-    /// numbers. Their sums are exact, so a wrong or missing product cannot hide in the error bound.
+    /// Adds the operand. Its floats are mostly small whole numbers.
+    /// Their sums are exact, so a wrong or missing product cannot hide in the error bound.
     pub fn add(&self, maker: &mut NodeMaker, shape: &[usize]) {
         let dtype = maker.dtype();
         let ints = self.domain.ints.clone();
@@ -42,6 +43,10 @@ impl Factor {
                 maker.ordinary(dtype, shape, &Domain::ints(most / 2..=most).or(Floats::Whole(1, 3)))
             }
             _ if !dtype.is_float() => maker.elements(dtype, shape, &self.domain),
+            // Whole numbers would hide a kernel that multiplies with fewer bits.
+            Purpose::Layer if maker.variant % 3 == 2 => {
+                maker.ordinary(dtype, shape, &Domain::ANY.or(Floats::Signed(-3, 0)))
+            }
             _ => {
                 let whole =
                     maker.ordinary(dtype, shape, &Domain::ints(ints).or(Floats::Whole(-4, 4)));
@@ -52,7 +57,15 @@ impl Factor {
                 }
             }
         };
-        maker.push(data);
+        // A back end may skip the zeros of pruned weights.
+        let is_pruned =
+            maker.purpose == Purpose::Layer && self.position == 1 && maker.variant % 7 == 3;
+        let pruned = is_pruned.then(|| {
+            tensor(dtype, shape, &mut |i| {
+                Scalar::Float(if maker.rng.one_in(5) { data.at(i) } else { 0.0 })
+            })
+        });
+        maker.push(pruned.unwrap_or(data));
     }
 
     fn add_data_set(&self, maker: &mut NodeMaker, shape: &[usize]) {
@@ -103,6 +116,7 @@ pub(super) fn matmul(maker: &mut NodeMaker) -> Option<()> {
         Purpose::Sum => vec![1, 3, long_sum(maker.named("out_t")?)],
         Purpose::Set => vec![2, 25, maker.rng.size(20..=40)],
         Purpose::Special => vec![2, 9, 5],
+        Purpose::Layer => maker.row(PRODUCTS)[..3].to_vec(),
         // A vector on either side often has a kernel of its own.
         Purpose::Plain if maker.variant == 1 => vec![2, 1, 9],
         _ => vec![maker.rng.size(2..=3), maker.size(), maker.size()],
@@ -111,6 +125,7 @@ pub(super) fn matmul(maker: &mut NodeMaker) -> Option<()> {
     let mut a = maker.given_or(3..=3, chosen)?;
     let width = match maker.purpose {
         Purpose::Large | Purpose::Set => 21,
+        Purpose::Layer if maker.shape.is_none() => maker.row(PRODUCTS)[3],
         Purpose::Plain if maker.variant == 2 => 1,
         _ => maker.size(),
     };
@@ -142,6 +157,8 @@ pub(super) fn fft(maker: &mut NodeMaker) -> Option<()> {
         Purpose::Large => vec![4100, 4, 4],
         Purpose::Long => vec![1, 1024, 1],
         Purpose::Set => vec![13, 8, 16],
+        // Frames of sound, and an image.
+        Purpose::Layer => maker.row(&[[4, 1, 512], [1, 1, 256], [16, 1, 64], [1, 16, 16]]).to_vec(),
         _ => vec![2, 1 << maker.rng.size(1..=3), 1 << maker.rng.size(2..=4)],
     };
     let shape = maker.given_or(3..=3, chosen)?;

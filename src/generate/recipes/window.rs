@@ -1,6 +1,7 @@
 //! The convolutions and pools.
 
 use super::sums::{Factor, long_sum};
+use crate::generate::layers::{Padding, Window};
 use crate::generate::maker::NodeMaker;
 use crate::generate::purpose::{Purpose, WINDOW_VARIANTS};
 use crate::generate::values::Domain;
@@ -29,6 +30,9 @@ fn geometry(maker: &mut NodeMaker) -> Option<(Vec<usize>, Vec<AxisChoice>)> {
         return None;
     };
     let spatial = spatial.len();
+    if let Some(window) = maker.window() {
+        return layer_geometry(maker, window, spatial);
+    }
     let is_per_channel = maker.op.kind().is_pool() || has_filter(maker, Filter::Depthwise);
     let long = long_sum(maker.named("acc_type").or(maker.named("out_t")).unwrap_or(maker.dtype()));
     let (batches, [height, width], channels) = match maker.purpose {
@@ -80,6 +84,44 @@ fn geometry(maker: &mut NodeMaker) -> Option<(Vec<usize>, Vec<AxisChoice>)> {
             _ => any_axis(maker, size as i64),
         };
     }
+    Some((shape, axes))
+}
+
+/// The geometry of a network's layer.
+fn layer_geometry(
+    maker: &NodeMaker,
+    window: Window,
+    spatial: usize,
+) -> Option<(Vec<usize>, Vec<AxisChoice>)> {
+    let [batches, height, width, channels] = window.input;
+    let depth = if maker.purpose == Purpose::Tall { 1 } else { height };
+    let chosen = [&[batches], &[depth, height, width][3 - spatial..], &[channels]].concat();
+    let shape = maker.given_or(spatial + 2..=spatial + 2, chosen)?;
+    let kernels = &[window.kernel[0], window.kernel[1], window.kernel[1]][..spatial];
+    let axis = |(&size, &kernel): (&usize, &i64)| {
+        let size = size as i64;
+        let kernel = if kernel == 0 { size } else { kernel };
+        if (size, kernel) == (1, 1) {
+            return POINTWISE;
+        }
+        let Window { stride, dilation, padding, .. } = window;
+        let span = (kernel - 1) * dilation + 1;
+        let needed = if has_filter(maker, Filter::Transposed) {
+            span - stride
+        } else {
+            ((size - 1) / stride * stride + span - size).max(0)
+        };
+        let before = match padding {
+            Padding::Valid => return AxisChoice { kernel, stride, dilation, pad: [0, 0] },
+            Padding::Same => needed / 2,
+            Padding::Centred => (needed + 1) / 2,
+            Padding::Causal => needed,
+        };
+        // A transposed convolution crops its output where another would pad its input.
+        let sign = if has_filter(maker, Filter::Transposed) { -1 } else { 1 };
+        AxisChoice { kernel, stride, dilation, pad: [sign * before, sign * (needed - before)] }
+    };
+    let axes = shape[1..].iter().zip(kernels).map(axis).collect();
     Some((shape, axes))
 }
 
@@ -177,10 +219,10 @@ pub(super) fn convolution(maker: &mut NodeMaker) -> Option<()> {
     let kernel = kernel(&axes);
     let channels = shape[shape.len() - 1];
     let (weights, outputs, ks) = if has_filter(maker, Filter::Depthwise) {
-        let multiplier = if maker.purpose == Purpose::Least || maker.purpose == Purpose::Large {
-            1
-        } else {
-            maker.cycle(&[2, 1, 3])
+        let multiplier = match (maker.window(), maker.purpose) {
+            (Some(window), _) => window.outputs,
+            (_, Purpose::Least | Purpose::Large) => 1,
+            _ => maker.cycle(&[2, 1, 3]),
         };
         (
             [&kernel[..], &[channels, multiplier]].concat(),
@@ -192,6 +234,7 @@ pub(super) fn convolution(maker: &mut NodeMaker) -> Option<()> {
             Purpose::Long => (1 << 18) + 3,
             Purpose::Large => 4,
             Purpose::Set => 7,
+            Purpose::Layer | Purpose::Tall => maker.window()?.outputs,
             _ => maker.size(),
         };
         (
@@ -207,9 +250,15 @@ pub(super) fn convolution(maker: &mut NodeMaker) -> Option<()> {
     maker.node.attributes.local_bound = maker.is_special() || maker.rng.one_in(2);
     let out_bits = maker.named("out_t")?.bits();
     let bias = Domain::bits(if maker.is_special() { out_bits - 2 } else { out_bits / 2 });
+    // A layer that had no bias gets one of zeros when it is lowered.
+    let has_no_bias = maker.purpose == Purpose::Layer && maker.variant % 5 == 4;
     Factor { ks, kernel, ..Factor::new(0, Domain::ANY) }.add(maker, &shape);
     Factor { ks, ..Factor::new(1, Domain::ANY) }.add(maker, &weights);
-    Factor { ks, ..Factor::new(2, bias) }.add(maker, &[if has_one_bias { 1 } else { outputs }]);
+    if has_no_bias {
+        maker.entries(&vec![0; outputs]);
+    } else {
+        Factor { ks, ..Factor::new(2, bias) }.add(maker, &[if has_one_bias { 1 } else { outputs }]);
+    }
     if !has_filter(maker, Filter::BlockScaled) {
         (0..2).for_each(|_| maker.zero_point());
     }

@@ -5,6 +5,7 @@ mod plan;
 mod progress;
 
 use std::fmt;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -14,9 +15,10 @@ use self::progress::{OnResult, Progress};
 use super::Backend;
 use crate::error::{Error, Result};
 use crate::exec::{Options, affordable_threads, cores};
+use crate::format::output::{Transaction, follow_links};
 use crate::ops::Selection;
-use crate::report::{Report, terminal};
-use crate::suite::{FoundTest, Judge, NotRun, Record, Status, SuiteRunner, is_our_trouble};
+use crate::report::{Baseline, Report, terminal};
+use crate::suite::{FoundTest, Judge, Listed, NotRun, Record, Status, SuiteRunner, is_our_trouble};
 
 /// The memory budget for each job, unless one is given for all.
 const MEMORY_PER_JOB: u64 = 768 << 20;
@@ -31,6 +33,14 @@ pub struct TestJob {
     pub selection: Selection,
     /// Parts of a name, of which one must occur, unless there is none.
     pub names: Vec<String>,
+    /// Parts of a name, of which none may occur.
+    pub excluded_names: Vec<String>,
+    /// Whether to leave out the tests that expect a refusal.
+    pub excludes_negative: bool,
+    /// The file of the failures that are known. They do not keep the run from passing.
+    pub baseline: Option<PathBuf>,
+    /// Whether to bring that file up to date with this run's results, or make it.
+    pub updates_baseline: bool,
     /// Only the tests that failed or were not run in this report.
     pub rerun: Option<SuiteReport>,
     /// The run to finish, whose results are kept. Without `suites`, it says where its tests are.
@@ -81,16 +91,42 @@ impl TestJob {
         let runner =
             SuiteRunner { harness, jobs: self.jobs(), memory: self.memory.unwrap_or(memory) };
         let progress = Progress::new(plan, files, on_result);
-        files.check(plan.found.iter().flat_map(FoundTest::files))?;
+        let inputs = || plan.found.iter().flat_map(FoundTest::files);
+        files.check(self.baseline.clone().into_iter().chain(inputs()))?;
         // From now on, an earlier run's reports cannot be taken for this one's.
         files.write_run(&progress.report())?;
         let ended = runner.run(&plan.tests, &progress);
         let mut report = progress.report();
         let confirmed = confirm_refusals(&mut report, &runner, &progress);
+        report.tests.iter_mut().for_each(|test| test.baseline = plan.baseline.listed(test));
+        let mut report = report.updated();
+        let mut ended = ended.and(confirmed);
+        if let Some(path) = self.baseline.as_ref().filter(|_| self.updates_baseline)
+            && ended.is_ok()
+            && !report.interrupted
+        {
+            ended = update_baseline(path, &plan.baseline, &mut report, inputs());
+        }
         let report = report.updated();
         files.write_run(&report)?;
-        ended.and(confirmed).map(|()| report)
+        ended.map(|()| report)
     }
+}
+
+/// Writes the baseline for this report, in which every failure is then known.
+fn update_baseline(
+    path: &Path,
+    old: &Baseline,
+    report: &mut Report,
+    inputs: impl Iterator<Item = PathBuf>,
+) -> Result<()> {
+    let text = old.updated(report).text();
+    let mut files = Transaction::protecting(inputs);
+    files.stage(&follow_links(path)?, |writer| writer.write_all(text.as_bytes()))?;
+    files.commit()?;
+    let problems = report.tests.iter_mut().filter(|test| test.is_problem());
+    problems.for_each(|test| test.baseline = Some(Listed::Known));
+    Ok(())
 }
 
 /// Takes back the passes on negative tests, unless the back end has shown that it can run a graph.
@@ -152,9 +188,12 @@ impl SuiteReport {
         self.0.merged(later.0).map(Self)
     }
 
-    /// Whether some tests passed, the rest were skipped, and nothing is [missing](Self::gap).
+    /// Whether some tests passed, the rest were skipped or are known failures, and nothing is
+    /// [missing](Self::gap).
     pub fn is_pass(&self) -> bool {
-        self.gap().is_none() && self.0.tally.passed > 0 && self.0.tally.worst() <= Status::Skipped
+        self.gap().is_none()
+            && self.0.tally.passed > 0
+            && !self.0.tests.iter().any(Record::is_problem)
     }
 
     /// Why the report does not cover all the selected tests, if it does not: a shard may be missing,
@@ -164,9 +203,10 @@ impl SuiteReport {
     }
 
     /// For each test that failed or has no verdict, its name and the reason, as the command prints them.
+    /// Known failures are left out.
     pub fn problems(&self) -> impl Iterator<Item = String> {
         let tests = self.0.tests.iter();
-        tests.filter(|test| test.outcome.status > Status::Skipped).map(terminal::details)
+        tests.filter(|test| test.is_problem()).map(terminal::details)
     }
 }
 

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::TestJob;
 use crate::error::{Error, Quoted, Result};
-
-use crate::report::{Part, Report, Settings, TestSet};
+use crate::format::warning::warn;
+use crate::report::{Baseline, Part, Report, Settings, TestSet};
 use crate::suite::{
     FoundTest, Harness, NotRun, Shard, Status, TestFilter, TestId, digest, digest_of, find,
 };
@@ -22,6 +22,8 @@ pub(crate) struct RunPlan {
     pub(super) report: Report,
     /// The names of the tests that failed in the run that this one repeats.
     pub(super) failed_before: HashSet<String>,
+    /// Empty if the job has none.
+    pub(super) baseline: Baseline,
     /// Whether a filter or a shard leaves out a test that failed or was not run there.
     pub is_partial_rerun: bool,
 }
@@ -36,6 +38,17 @@ impl RunPlan {
             Some(resumed) if job.suites.is_empty() => named_in(resumed)?,
             _ => find(&job.suites)?,
         };
+        let baseline = match &job.baseline {
+            Some(path) if path.exists() || !job.updates_baseline => Baseline::read(path)?,
+            None if job.updates_baseline => {
+                return Err(Error::Input("updating the baseline needs its file".into()));
+            }
+            _ => Baseline::default(),
+        };
+        if !job.suites.is_empty() {
+            let names = found.iter().map(|test| &*test.name).collect();
+            baseline.unknown_lines(&names).into_iter().for_each(warn);
+        }
         let wanted = rerun.as_ref().map(worth_rerunning).unwrap_or_default();
         // If the report cannot say what it lacks, only running everything can make up for it.
         let only = (rerun.as_ref().is_some_and(|report| !report.lacks_unnamed_tests()))
@@ -58,11 +71,19 @@ impl RunPlan {
         let settings = Settings { judge: harness.judge, level, strict };
         let mut report = Report::new(harness.implementation.label(), settings);
         report.parts.insert(part);
+        report.changed = harness.implementation.is_transform().then_some(0);
         let failed = rerun.iter().flat_map(|report| &report.tests);
         let failed = failed.filter(|test| test.outcome.status == Status::Failed);
         let failed_before = failed.map(|test| test.id.name.clone()).collect();
-        let mut plan =
-            Self { harness, tests, found, report, failed_before, is_partial_rerun: false };
+        let mut plan = Self {
+            harness,
+            tests,
+            found,
+            report,
+            failed_before,
+            baseline,
+            is_partial_rerun: false,
+        };
         plan.note_lost(&wanted);
         if let Some(resumed) = resumed {
             if job.suites.is_empty() {
@@ -116,6 +137,7 @@ impl RunPlan {
         let done = resumed.results();
         self.tests.retain(|test| !done.contains(&test.id()));
 
+        resumed.tests.iter_mut().for_each(|test| test.baseline = self.baseline.listed(test));
         self.report.tests = resumed.tests;
         self.report.not_run.extend(resumed.not_run);
         self.report.seconds = resumed.seconds;
@@ -129,7 +151,13 @@ fn choose(
     only: Option<HashSet<String>>,
     found: &[FoundTest],
 ) -> Result<Vec<FoundTest>> {
-    let filter = TestFilter { names: job.names.clone(), only, selection: job.selection.clone() };
+    let filter = TestFilter {
+        names: job.names.clone(),
+        only,
+        selection: job.selection.clone(),
+        excluded_names: job.excluded_names.clone(),
+        excludes_negative: job.excludes_negative,
+    };
     let chosen: Vec<_> = found.iter().filter(|test| filter.admits(test)).cloned().collect();
     match (found.len(), chosen.len()) {
         (0, _) => {

@@ -64,6 +64,7 @@ impl<'a> Progress<'a> {
         if record.outcome.status != Status::Passed {
             record.repeat = self.plan.harness.repeat_command(&record.id.path);
         }
+        record.baseline = self.plan.baseline.listed(record);
         (self.on_result)(Ok(record));
     }
 

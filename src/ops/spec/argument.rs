@@ -71,6 +71,10 @@ impl Argument {
         Self { is_constant: true, ..self }
     }
 
+    pub fn is_zero_point(&self) -> bool {
+        matches!(self.dtype, ArgumentType::ZeroPoint(_))
+    }
+
     /// The argument that each of `count` operands is for, with its position in its list, or
     /// `None` if there cannot be that many.
     pub fn assign(

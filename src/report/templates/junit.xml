@@ -1,5 +1,5 @@
 {% macro counts() -%}
-tests="{{ report.tests.len() + not_run.len() }}" failures="{{ report.tally.failed }}" errors="{{ not_run.len() }}" skipped="{{ skipped }}" time="{{ report.seconds|fmt("{:.3}") }}"
+tests="{{ report.tests.len() + not_run.len() }}" failures="{{ failures }}" errors="{{ not_run.len() }}" skipped="{{ skipped }}" time="{{ report.seconds|fmt("{:.3}") }}"
 {%- endmacro -%}
 
 <?xml version="1.0" encoding="UTF-8"?>
@@ -13,7 +13,7 @@ tests="{{ report.tests.len() + not_run.len() }}" failures="{{ report.tally.faile
 {% let outcome = test.outcome -%}
 <testcase name="{{ test.id.name }}" classname="tosa.{{ test.info.operator }}" time="{{ test.seconds|fmt("{:.3}") }}"
 {%- if let Some(element) = Self::element(test) %}>
-<{{ element }} message="{{ outcome.status.name() }}: {{ outcome.reason.lines().next().unwrap_or_default() }}">{{ outcome.reason }}
+<{{ element }} message="{% if test.is_known() %}known: {% endif %}{{ outcome.status.name() }}: {{ outcome.reason.lines().next().unwrap_or_default() }}">{{ outcome.reason }}
 {{ test.repeat.as_deref().unwrap_or_default() }}</{{ element }}>
 {% if !outcome.backend_output.is_empty() -%}
 <system-out>{{ outcome.backend_output }}</system-out>

@@ -1,6 +1,6 @@
 //! A function under test, such as a Python callable. It is given the bytes of a `.tosa` file.
 
-use super::{Implementation, graph_not_written, in_process};
+use super::{Implementation, check_outputs, graph_not_written, in_process};
 use crate::backend::{Answer, Response};
 use crate::error::{Error, Result};
 use crate::exec::Options;
@@ -86,13 +86,4 @@ impl Function {
         }
         Ok(response)
     }
-}
-
-fn check_outputs(declared: &[Value], outputs: &[Tensor]) -> Result<()> {
-    let (needed, given) = (declared.len(), outputs.len());
-    if needed != given {
-        return Err(Error::Input(format!("the graph has {needed}, but {given} were given")));
-    }
-    let mut pairs = declared.iter().zip(outputs);
-    pairs.try_for_each(|(value, output)| value.check_fits("output", output, value.dtype))
 }

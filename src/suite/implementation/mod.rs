@@ -1,18 +1,22 @@
-//! What is being tested: one of our executors, a command, or a function.
+//! What is being tested: one of our executors, a command, a worker, a transform or a function.
 
-mod command;
 mod executor;
+mod external;
 mod function;
+mod transform;
 
-pub(crate) use self::function::Function;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+pub(crate) use self::external::{External, Protocol};
+pub(crate) use self::function::Function;
 use super::{Judge, TestCase};
-use crate::backend::{Answer, Response};
+use crate::backend::{Answer, FailureKind, Response};
 use crate::error::{Error, FaultKind, Result};
 use crate::exec::{Executor, Options};
+use crate::format::mlir::MlirSyntax;
 use crate::generate::TestGraph;
-use crate::tensor::memory;
+use crate::graph::Value;
+use crate::tensor::{Tensor, memory};
 
 /// An implementation under test. Setting `options.interrupt` stops a run.
 ///
@@ -27,6 +31,21 @@ pub(crate) trait Implementation: Send + Sync {
 
     fn as_executor(&self) -> Option<&dyn Executor> {
         None
+    }
+
+    /// The spelling of the MLIR that it reads, if it reads any.
+    fn syntax(&self) -> Option<MlirSyntax> {
+        None
+    }
+
+    /// Whether it gives no outputs, and is judged only on accepting or refusing a graph.
+    fn is_compile_only(&self) -> bool {
+        false
+    }
+
+    /// Whether it is a transform, whose responses say if it changed the graph.
+    fn is_transform(&self) -> bool {
+        false
     }
 
     /// Runs a valid graph that is in memory.
@@ -65,7 +84,7 @@ fn response_to(error: &Error) -> Response {
         (_, Some(FaultKind::Illegal)) => Answer::Illegal,
         (_, Some(FaultKind::Unpredictable)) => Answer::Unpredictable,
         (Error::Unsupported(_), _) => Answer::Unsupported,
-        _ => Answer::Misbehaved("the executor failed".into()),
+        _ => Answer::Misbehaved(FailureKind::Crash, "the executor failed".into()),
     };
     Response::new(answer, error.to_string())
 }
@@ -79,4 +98,13 @@ fn graph_not_written(error: Error) -> Result<Response> {
         }
         error => Err(error),
     }
+}
+
+fn check_outputs(declared: &[Value], outputs: &[Tensor]) -> Result<()> {
+    let (needed, given) = (declared.len(), outputs.len());
+    if needed != given {
+        return Err(Error::Input(format!("the graph has {needed}, but {given} were given")));
+    }
+    let mut pairs = declared.iter().zip(outputs);
+    pairs.try_for_each(|(value, output)| value.check_fits("output", output, value.dtype))
 }

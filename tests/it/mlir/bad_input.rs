@@ -136,5 +136,5 @@ fn a_graph_that_was_read_outlives_its_file() {
 
 #[test]
 fn a_message_cannot_steer_the_terminal() {
-    refused(r#"%y = "tosa.a\1B[2Jb"() : () -> ()"#, r"tosa.a\u{1b}[2Jb has 1 results");
+    refused("%y = \"tosa.a\x1b[2Jb\"() : () -> ()", r"tosa.a\u{1b}[2Jb has 1 results");
 }

@@ -126,6 +126,10 @@ impl<'a> Parser<'a> {
         operation.location = self.location()?;
         attributes::check_distinct(&operation.attributes)?;
         check_counts(&operation)?;
+        // A text may have a million operations, and room for four of each would double their size.
+        operation.attributes.shrink_to_fit();
+        operation.operands.shrink_to_fit();
+        operation.signature.inputs.shrink_to_fit();
         Ok(operation)
     }
 

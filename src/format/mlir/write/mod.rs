@@ -52,9 +52,26 @@ pub(crate) fn write_with_inputs(
         let mut constants = Vec::new();
         for (value, input) in graph.inputs().zip(inputs) {
             let known = Value::new(value.name.clone(), input.dtype(), input.shape().into());
-            constants.push(writer.constant(&known, input, None)?);
+            let mut constant = writer.constant(&known, input, None)?;
+            if value.shape != known.shape {
+                let (operands, results) = ([constant], [writer.define(value)?]);
+                let cast = Statement {
+                    name: "tensor.cast",
+                    results: &results,
+                    operands: &operands,
+                    attributes: Vec::new(),
+                    extra: None,
+                };
+                writer.line(cast.text(Form::Generic));
+                [constant] = results;
+            }
+            constants.push(constant);
         }
-        debug_assert_eq!(types(&constants), types(&operands), "the graph has the inputs' shapes");
+        debug_assert_eq!(
+            types(&constants),
+            types(&operands),
+            "the arguments have the function's types"
+        );
         let results =
             graph.outputs().map(|value| writer.define(value)).collect::<Result<Vec<_>>>()?;
         let attributes = vec![("callee", Literal::Plain(symbol(&name)))];

@@ -1,0 +1,1 @@
+"""Workers for other people's toolchains, which `--adapter NAME` starts."""
