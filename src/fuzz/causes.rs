@@ -23,7 +23,7 @@ pub(super) struct Cause {
     /// The types, traits and neighbours of the nodes in the failures that were diagnosed.
     #[serde(skip)]
     pub diagnosed: HashSet<String>,
-    /// How many tests with all its traits have been run in this session, and how many of those failed.
+    /// How many tests with all its traits have been run since it was loaded, and how many of those failed.
     #[serde(skip)]
     pub tried: u64,
     #[serde(skip)]

@@ -32,7 +32,7 @@ pub(crate) struct CampaignReport {
     #[serde(skip_serializing_if = "Option::is_none")]
     changed: Option<u64>,
     seconds: f64,
-    /// Why the last session did not use its budget, if it did not.
+    /// Why fuzzing stopped before its budget was used, if it did.
     pub ended_early: Option<String>,
     /// The most frequent first.
     pub causes: Vec<CauseReport>,
@@ -93,7 +93,7 @@ impl CampaignReport {
     pub fn counts(&self) -> String {
         let Self { tests, tally, avoided, causes, .. } = self;
         let changed = self.changed.map(|count| format!("; {count} changed")).unwrap_or_default();
-        format!("{tests} tests: {tally}{changed}; {avoided} avoided; {} causes", causes.len())
+        format!("{tests} tests: {tally}{changed}; {avoided} avoided; causes: {}", causes.len())
     }
 
     fn time(&self) -> impl fmt::Display {

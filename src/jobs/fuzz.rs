@@ -7,11 +7,11 @@ use std::time::Duration;
 use super::Backend;
 use crate::error::Result;
 use crate::exec::{Options, affordable_threads, cores};
-use crate::fuzz::{Budget, CampaignReport, Event, Folder, Session};
+use crate::fuzz::{Budget, CampaignReport, Event, Folder, Fuzzer};
 use crate::generate::{GenerateJob, TestSequence};
 use crate::suite::Judge;
 
-/// A session of a campaign. The fields are the flags of `tosa-oracle fuzz`.
+/// Begins a campaign, or goes on with one. The fields are the flags of `tosa-oracle fuzz`.
 #[derive(Default)]
 pub struct FuzzJob {
     /// Its seed, version, selection and settings for graphs choose the tests.
@@ -45,7 +45,7 @@ impl FuzzJob {
         // The tests are small, so each is judged on one thread.
         let harness = backend.harness(self.judge, 1, &options)?;
         let implementation = &harness.implementation;
-        let session = Session {
+        let fuzzer = Fuzzer {
             harness: &harness,
             stop: &stop,
             interrupt: &interrupt,
@@ -55,7 +55,7 @@ impl FuzzJob {
             syntax: implementation.syntax().unwrap_or(backend.syntax),
             on_event,
         };
-        session.run(Folder::open(folder, &implementation.label())?).map(FuzzReport)
+        fuzzer.run(Folder::open(folder, &implementation.label())?).map(FuzzReport)
     }
 }
 

@@ -173,3 +173,27 @@ fn a_test_and_a_reproducer_in_mlir() {
     sandbox.oracle("run mlir/reproducer.mlir -o out").exits(0);
     assert_eq!(sandbox.tensor("out/size.npy", Int32), ints(Int32, &[2], &[3, 4]));
 }
+
+#[test]
+fn a_campaign() {
+    const PASS: &str = "--transform 'sed s/tosa.maximum/tosa.minimum/ {mlir}'";
+    let sandbox = stored();
+    sandbox.oracle(&format!("test campaign/reproducers {PASS}")).exits(1);
+    sandbox.oracle("merge campaign -o new/campaign").exits(1);
+    assert_rewritten(&sandbox, "campaign/campaign.json", &[]);
+
+    // It adds to its ten tests, and knows their cause.
+    let fuzz =
+        format!("fuzz -o campaign {PASS} --only-ops maximum --profile int --tests 11 --json");
+    let report = sandbox.oracle(&fuzz).exits(1).json();
+    assert_eq!(report["causes"].as_array().unwrap().len(), 1);
+    assert!(report["failures"].as_u64() >= Some(8) && report["tests"].as_u64() > Some(10));
+}
+
+#[test]
+fn a_baseline() {
+    let sandbox = stored();
+    let flag = backend(&sandbox, "if grep -q result-1 $desc; then exit 70; fi; model");
+    let test = format!("test suite exposed --baseline known.txt --json {flag}");
+    assert_eq!(sandbox.oracle(&test).exits(0).json()["known"], 2);
+}

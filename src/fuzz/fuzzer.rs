@@ -1,4 +1,4 @@
-//! One stretch of a campaign: running tests on several threads until the budget is used.
+//! Goes on with a campaign, running tests on several threads until the budget is used.
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -24,23 +24,23 @@ const TICK: Duration = Duration::from_millis(20);
 /// How often the state is saved and the progress shown, and how often the page is written.
 const STATE_PERIOD: Duration = Duration::from_secs(1);
 const PAGE_PERIOD: Duration = Duration::from_secs(30);
-/// The longest that one failure is investigated, unless that is more than a tenth of the session.
+/// The longest that one failure is investigated, unless that is more than a tenth of the budget.
 const LONGEST_INVESTIGATION: Duration = Duration::from_secs(600);
 /// About how many runs it takes to find the node that hangs.
 const RUNS_FOR_A_HANG: u32 = 12;
 /// After so many failures in a row, we check that the back end still runs anything.
 const SUSPICIOUS_STREAK: u64 = 32;
-/// A session ends if the back end skips so many tests before it has run one, or if the filters refuse
+/// Fuzzing ends if the back end skips so many tests before it has run one, or if the filters refuse
 /// so many in a row.
 const MOST_SKIPPED: usize = 1000;
 const MOST_REFUSED: u64 = 100_000;
 
-/// When a session ends. With neither limit, it goes on until it is interrupted.
+/// When fuzzing ends. With neither limit, it goes on until it is interrupted.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Budget {
-    /// The time of this session.
+    /// The time from now.
     pub time: Option<Duration>,
-    /// The number of tests of this sequence, with those of earlier sessions.
+    /// The number of tests of this sequence, with those that the campaign already has.
     pub tests: Option<u64>,
 }
 
@@ -50,10 +50,10 @@ pub(crate) enum Event<'a> {
     NewCause(&'a str),
 }
 
-pub(crate) struct Session<'a> {
+pub(crate) struct Fuzzer<'a> {
     /// Its options' `interrupt` must be `stop`.
     pub harness: &'a Harness,
-    /// Ends the runs that are under way. The session sets it.
+    /// Ends the runs that are under way. The fuzzer sets it.
     pub stop: &'a AtomicBool,
     /// Set by the user.
     pub interrupt: &'a AtomicBool,
@@ -68,12 +68,12 @@ pub(crate) struct Session<'a> {
 /// What the threads share.
 struct State {
     folder: Folder,
-    /// The key of the session's sequence.
+    /// The key of the fuzzer's sequence.
     key: String,
-    /// The numbers of the tests that an earlier session left unfinished.
+    /// The numbers of the tests that were unfinished when the campaign last stopped.
     left_over: Vec<u64>,
     running: u64,
-    /// The tests that this session has run, and the runs that it has spent on known causes.
+    /// The tests that this fuzzer has run, and the runs that it has spent on known causes.
     tests: usize,
     repeated_runs: usize,
     failures_in_a_row: u64,
@@ -108,7 +108,7 @@ impl State {
     }
 }
 
-impl Session<'_> {
+impl Fuzzer<'_> {
     /// # Errors
     /// Trouble of our own, such as a full disk, or [`Error::Executor`] if the back end cannot be
     /// started. The folder has what was done until then.
@@ -131,7 +131,7 @@ impl Session<'_> {
         state.left_over = sequence.unfinished.iter().rev().copied().collect();
         state.folder.save()?;
 
-        let shared = Shared { session: self, start: Instant::now(), state: Mutex::new(state) };
+        let shared = Shared { fuzzer: self, start: Instant::now(), state: Mutex::new(state) };
         let ended = std::thread::scope(|scope| {
             let work = || shared.work().inspect_err(|_| self.stop.store(true, Relaxed));
             let threads = (0..self.jobs)
@@ -157,7 +157,7 @@ impl Session<'_> {
 }
 
 struct Shared<'a> {
-    session: &'a Session<'a>,
+    fuzzer: &'a Fuzzer<'a>,
     start: Instant,
     state: Mutex<State>,
 }
@@ -168,14 +168,13 @@ impl Shared<'_> {
     }
 
     fn time_for_investigation(&self) -> Duration {
-        let tenth = self.session.budget.time.map_or(Duration::MAX, |time| time / 10);
+        let tenth = self.fuzzer.budget.time.map_or(Duration::MAX, |time| time / 10);
         tenth.clamp(Duration::from_secs(10), LONGEST_INVESTIGATION)
     }
 
-    /// Each run that shows a hang takes the whole timeout, so a hang gets what the session can spare.
+    /// Each run that shows a hang takes the whole timeout, so a hang gets what the budget can spare.
     fn time_for(&self, failure: &Failure) -> Duration {
-        let (usual, Session { harness, budget, .. }) =
-            (self.time_for_investigation(), self.session);
+        let (usual, Fuzzer { harness, budget, .. }) = (self.time_for_investigation(), self.fuzzer);
         if failure.cause.kind != FailureKind::Timeout {
             return usual;
         }
@@ -186,7 +185,7 @@ impl Shared<'_> {
 
     /// Saves the campaign and shows its progress until the threads are done.
     fn watch(&self, is_done: impl Fn() -> bool) -> Result<()> {
-        let Session { budget, stop, interrupt, on_event, .. } = self.session;
+        let Fuzzer { budget, stop, interrupt, on_event, .. } = self.fuzzer;
         // An investigation that is under way may finish, with a little time for its last run.
         let end = budget.time.map(|time| time.saturating_add(self.time_for_investigation() * 2));
         let before = self.state().sequence().seconds;
@@ -218,8 +217,8 @@ impl Shared<'_> {
     fn work(&self) -> Result<()> {
         while let Some(number) = self.next_test() {
             match memory::catch(|| self.run_test(number)) {
-                // The test stays unfinished, for the next session.
-                Err(Error::Interrupted) if self.session.interrupt.load(Relaxed) => break,
+                // The test stays unfinished, until the campaign is resumed.
+                Err(Error::Interrupted) if self.fuzzer.interrupt.load(Relaxed) => break,
                 Err(Error::Interrupted) => {
                     let why = "a test was still running long after the time was up; a lower --timeout would fail it";
                     self.state().ended_early.get_or_insert(why.into());
@@ -232,7 +231,7 @@ impl Shared<'_> {
     }
 
     fn next_test(&self) -> Option<u64> {
-        let Session { budget, stop, .. } = self.session;
+        let Fuzzer { budget, stop, .. } = self.fuzzer;
         let mut state = self.state();
         let begun = state.sequence().tally.total() as u64 + state.running;
         if stop.load(Relaxed)
@@ -252,8 +251,8 @@ impl Shared<'_> {
     }
 
     fn run_test(&self, number: u64) -> Result<()> {
-        let Harness { implementation, options, .. } = self.session.harness;
-        let Some(test) = self.session.tests.make(number, options)? else {
+        let Harness { implementation, options, .. } = self.fuzzer.harness;
+        let Some(test) = self.fuzzer.tests.make(number, options)? else {
             let mut state = self.state();
             state.finish(number);
             state.refused_in_a_row += 1;
@@ -286,7 +285,7 @@ impl Shared<'_> {
         };
         drop(state);
         self.handle_failure(number, Failure { test, outcome, response, cause }).inspect_err(|_| {
-            let why = "a test has failed, and its diagnosis is left for the next session";
+            let why = "a test has failed, and its diagnosis waits until the campaign is resumed";
             self.state().ended_early.get_or_insert(why.into());
         })
     }
@@ -307,7 +306,7 @@ impl Shared<'_> {
     }
 
     fn handle_failure(&self, number: u64, failure: Failure) -> Result<()> {
-        let Session { harness, syntax, .. } = *self.session;
+        let Fuzzer { harness, syntax, .. } = *self.fuzzer;
         let suspects = Suspects::of(&failure, harness)?;
         let mut state = self.state();
         state.failures_in_a_row += 1;
@@ -359,7 +358,7 @@ impl Shared<'_> {
         let (title, counts) = (finding.title(), [(state.key.clone(), 1)].into());
         let cause = Cause { counts, findings: vec![finding], diagnosed, ..Cause::default() };
         if state.folder.campaign.causes.add(cause) {
-            (self.session.on_event)(Event::NewCause(&title));
+            (self.fuzzer.on_event)(Event::NewCause(&title));
         } else {
             state.repeated_runs += runs;
         }
