@@ -110,10 +110,18 @@ def run(opt: Path, syntax: str, test: Test) -> None:
 
     Path("inputs.bin").write_bytes(b"".join(tensor.read() for tensor in inputs))
     libraries = sorted(opt.parents[1].glob("lib/libmlir_c_runner_utils.so*"))[:1]
-    runner = [opt.with_name("mlir-runner"), "llvm.mlir", "-e=entry", "--entry-point-result=void"]
+    runner, entry = opt.with_name("mlir-runner"), ["-e=entry", "--entry-point-result=void"]
     with open("inputs.bin", "rb") as stdin, open("outputs.bin", "w+b") as stdout:
         shared = [f"--shared-libs={library}" for library in libraries]
-        call(*runner, *shared, on_error=_running_error, stdin=stdin, stdout=stdout)
+        call(
+            runner,
+            "llvm.mlir",
+            *entry,
+            *shared,
+            on_error=_running_error,
+            stdin=stdin,
+            stdout=stdout,
+        )
         stdout.seek(0)
         for tensor in outputs:
             tensor.write(stdout.read(tensor.size))

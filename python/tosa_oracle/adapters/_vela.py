@@ -37,8 +37,8 @@ def run(vela: Callable[[list[str]], int], test: Test) -> None:
             code = vela(arguments)
         except SystemExit as stop:
             code = int(bool(stop.code))
-        except RuntimeError as refusal:
-            Path("refusal.txt").write_text(" ".join(str(refusal).split()))
+        except RuntimeError as error:
+            Path("refusal.txt").write_text(" ".join(str(error).split()))
         except BaseException:
             traceback.print_exc()
         finally:
