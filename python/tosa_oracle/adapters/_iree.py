@@ -6,6 +6,8 @@ from pathlib import Path
 from ._test import Test
 from ._worker import Adapter, Status, call, crashed, file_in, version_of
 
+_UNSUPPORTED = ("failed to legalize", "not supported", "unsupported", "requires extension")
+
 
 def find() -> Adapter:
     compiler = file_in("iree-base-compiler", "iree-compile", "iree")
@@ -45,7 +47,7 @@ def run(compiler: Path, runner: Path, test: Test) -> None:
 
 def compile_error(log: str) -> Status:
     error = next((line for line in log.splitlines() if "error:" in line), "")
-    if "failed to legalize" in error or "not supported" in error or "unsupported" in error:
+    if any(words in error for words in _UNSUPPORTED):
         return "unsupported"
     # Any error that is not about a TOSA operator comes from what IREE has made of the graph.
     return "illegal" if "'tosa." in error else "crashed"
