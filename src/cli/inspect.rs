@@ -50,6 +50,8 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
         graph.check_target(profiles.iter().chain(&args.extensions).copied().collect())?;
     }
     let summary = Summary::of(&graph, options.level, warnings);
+    // The process is about to end, and freeing a large graph node by node takes time.
+    std::mem::forget(graph);
     if json { print_json(&summary) } else { print(summary) }?;
     Ok(Exit::SUCCESS)
 }

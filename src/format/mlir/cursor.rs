@@ -89,6 +89,15 @@ impl<'a> Cursor<'a> {
         &self.text[start..self.at]
     }
 
+    /// The text of a type such as `tensor<2x?xf32>`, if one comes next. It is not passed over.
+    pub fn simple_tensor_type(&mut self) -> Option<&'a str> {
+        let (start, mut ahead) = (self.position(), *self);
+        let is_simple = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'?';
+        let is_there =
+            ahead.eat("tensor<") && !ahead.take_while(is_simple).is_empty() && ahead.eat(">");
+        is_there.then(|| &self.text[start..ahead.at])
+    }
+
     /// A bare word, such as `tosa.add` or `f32`.
     pub fn word(&mut self) -> Option<&'a str> {
         let first = self.peek()?;

@@ -13,7 +13,7 @@ pub(super) const MAX_SPLAT_BYTES: usize = 2 << 30;
 impl Elements<'_> {
     /// The bytes that its tensor takes.
     pub fn size(&self) -> usize {
-        match &self.ty.kind {
+        match &*self.ty.kind {
             TypeKind::Tensor(shape, Element { dtype: Some(dtype), .. }) => {
                 shape.as_static().map_or(0, element_count).saturating_mul(dtype.width())
             }
@@ -24,7 +24,8 @@ impl Elements<'_> {
     /// Its tensor, whose [`size`](Self::size) has been checked. `index` becomes [`DType::Shape`].
     pub fn read(&self, text: &str, case: &Case) -> Parsed<Tensor> {
         let (at, ty) = (self.at, &self.ty);
-        let TypeKind::Tensor(shape, element @ Element { dtype: Some(dtype), .. }) = &ty.kind else {
+        let TypeKind::Tensor(shape, element @ Element { dtype: Some(dtype), .. }) = &*ty.kind
+        else {
             return Err(Problem::illegal(at, "type_known", format!("TOSA has no type {ty}")));
         };
         let no_shape =

@@ -83,13 +83,13 @@ impl<'a> Source<'a> {
         let from = self.text.ceil_char_boundary(start.max(at.saturating_sub(BEFORE)));
         let to = self.text.floor_char_boundary(end.min(at + AFTER));
         let dots = |is_cut| if is_cut { "..." } else { "" };
-        let before = [dots(from > start), &self.text[from..at]].concat();
+        let (first, last) = (dots(from > start), dots(to < end));
         SourceLine {
             file: Arc::clone(&self.name),
             number,
             column: at - start + 1,
-            caret: before.len(),
-            text: [&before, self.text[at..to].trim_end(), dots(to < end)].concat(),
+            caret: first.len() + at - from,
+            text: [first, &self.text[from..at], self.text[at..to].trim_end(), last].concat(),
         }
     }
 

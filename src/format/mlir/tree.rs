@@ -92,7 +92,7 @@ pub(super) struct Signature<'a> {
 pub(super) struct Type<'a> {
     /// As it is written, for messages.
     pub text: &'a str,
-    pub kind: TypeKind,
+    pub kind: Rc<TypeKind>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -208,7 +208,7 @@ impl<'a> Attribute<'a> {
 
 impl Type<'_> {
     pub fn element(&self) -> Element {
-        match self.kind {
+        match *self.kind {
             TypeKind::Tensor(_, element) | TypeKind::Scalar(element) => element,
             TypeKind::Shape(_) | TypeKind::Other => Element::default(),
         }
@@ -216,7 +216,7 @@ impl Type<'_> {
 
     /// The type and shape that a graph gives a value of this type, if it can have one.
     pub fn in_graph(&self) -> Option<(DType, Shape)> {
-        match &self.kind {
+        match &*self.kind {
             TypeKind::Tensor(shape, Element { dtype: Some(dtype), .. })
                 if !matches!(dtype, DType::Shape | DType::Fp64) =>
             {

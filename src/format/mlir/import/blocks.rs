@@ -1,6 +1,7 @@
 //! The blocks that are being made: their values' names, and what they take from the blocks around them.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use super::Importer;
 use super::scope::{Binding, Origin};
@@ -40,13 +41,16 @@ impl Frame {
     /// `wanted`, or if that is taken, `wanted~2` or the like.
     pub fn take_name(&mut self, wanted: String, is_reserved: impl Fn(&str) -> bool) -> String {
         let mut name = wanted.clone();
-        while self.names.contains_key(&name) || is_reserved(&name) {
+        loop {
+            if !is_reserved(&name)
+                && let Entry::Vacant(free) = self.names.entry(name)
+            {
+                return free.insert_entry(1).key().clone();
+            }
             let uses = self.names.entry(wanted.clone()).or_insert(1);
             *uses += 1;
             name = format!("{wanted}~{uses}");
         }
-        self.names.insert(name.clone(), 1);
-        name
     }
 }
 

@@ -18,7 +18,7 @@ impl<'a> Importer<'a> {
         let (inputs, results) = (&operation.signature.inputs, &operation.signature.results);
         let mut keeps_bits = inputs.len() == results.len();
         for (from, to) in inputs.iter().zip(results) {
-            match (&from.kind, &to.kind) {
+            match (&*from.kind, &*to.kind) {
                 (TypeKind::Tensor(given, a), TypeKind::Tensor(taken, b)) if a.dtype == b.dtype => {
                     if !can_agree(given, taken) {
                         return Err(Problem::syntax(

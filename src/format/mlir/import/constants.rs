@@ -42,7 +42,7 @@ impl<'a> Importer<'a> {
         };
         let data = self.elements(elements)?;
         let is_shape = operation.name == "tosa.const_shape";
-        let fits = match &ty.kind {
+        let fits = match &*ty.kind {
             // MLIR lets one entry stand in for none.
             TypeKind::Shape(0) if is_shape && data.shape() == [1] => {
                 return Ok(Tensor::narrowed::<i64>(DType::Shape, &[0], &[]));

@@ -35,7 +35,7 @@ impl<'a> Importer<'a> {
             matches!(result.origin, Origin::Constant(_))
                 && result
                     .ty
-                    .is_some_and(|ty| matches!(ty.kind, TypeKind::Other | TypeKind::Scalar(_)))
+                    .is_some_and(|ty| matches!(*ty.kind, TypeKind::Other | TypeKind::Scalar(_)))
         };
         if results.iter().all(is_exit_code) {
             return self.output_what_is_consumed();

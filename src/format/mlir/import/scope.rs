@@ -137,7 +137,7 @@ impl<'a> Scope<'a> {
 
 /// Whether two types are the same, as far as we know them.
 pub(super) fn same_type(first: &Type, second: &Type) -> bool {
-    match (&first.kind, &second.kind) {
+    match (&*first.kind, &*second.kind) {
         (TypeKind::Other, _) | (_, TypeKind::Other) => true,
         (TypeKind::Tensor(first, a), TypeKind::Tensor(second, b)) => {
             (first, a.dtype, a.is_unsigned) == (second, b.dtype, b.is_unsigned)

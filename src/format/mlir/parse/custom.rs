@@ -114,7 +114,7 @@ impl<'a> Parser<'a> {
         operation.operands = vec![self.operand()?];
         // Each region names its arguments again.
         self.assignments(operation)?;
-        let unwritten = Type { text: "", kind: TypeKind::Other };
+        let unwritten = Type { text: "", kind: TypeKind::Other.into() };
         let condition = self.optional_type()?.unwrap_or(unwritten);
         operation.signature = match self.cursor.sees("(") {
             true => self.signature()?,
@@ -223,7 +223,7 @@ impl<'a> Parser<'a> {
         let ty = match operation.attribute("value") {
             _ if self.cursor.eat("->") || self.cursor.eat(":") => self.parse_type()?,
             Some(Attribute::Elements(elements)) => elements.ty.clone(),
-            _ => Type { text: "a scalar", kind: TypeKind::Other },
+            _ => Type { text: "a scalar", kind: TypeKind::Other.into() },
         };
         operation.signature.results.push(ty);
         Ok(())

@@ -7,6 +7,7 @@ mod types;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use super::cursor::Cursor;
 use super::dialect::role_of;
@@ -16,7 +17,9 @@ use super::tree::{Argument, Attribute, Case, Operation, Region, Results, Role, T
 pub(super) struct Parser<'a> {
     cursor: Cursor<'a>,
     case: Case<'a>,
-    type_aliases: HashMap<&'a str, TypeKind>,
+    type_aliases: HashMap<&'a str, Rc<TypeKind>>,
+    /// The types that have been read, by their text. A long file repeats a few of them.
+    known_types: HashMap<&'a str, Rc<TypeKind>>,
     /// Each with the depth of its own nesting.
     attribute_aliases: HashMap<&'a str, (Attribute<'a>, usize)>,
     depth: usize,
@@ -32,6 +35,7 @@ impl<'a> Parser<'a> {
             cursor,
             case: Case::default(),
             type_aliases: HashMap::new(),
+            known_types: HashMap::new(),
             attribute_aliases: HashMap::new(),
             depth: 0,
             deepest: 0,

@@ -1,5 +1,7 @@
 //! Types.
 
+use std::rc::Rc;
+
 use super::Parser;
 use crate::format::mlir::dialect::{BLOCK_SHAPE, scalar_type};
 use crate::format::mlir::problem::{Parsed, Problem};
@@ -10,8 +12,17 @@ use crate::tensor::{DType, Shape};
 impl<'a> Parser<'a> {
     pub(super) fn parse_type(&mut self) -> Parsed<Type<'a>> {
         let start = self.cursor.position();
-        let kind = self.nested(Self::type_kind)?;
-        Ok(Type { text: self.cursor.since(start), kind })
+        let ahead = self.cursor.simple_tensor_type();
+        if let Some((text, kind)) = ahead.and_then(|text| self.known_types.get_key_value(text)) {
+            self.cursor.eat(text);
+            return Ok(Type { text, kind: Rc::clone(kind) });
+        }
+        let kind = Rc::new(self.nested(Self::type_kind)?);
+        let text = self.cursor.since(start);
+        if ahead == Some(text) {
+            self.known_types.insert(text, Rc::clone(&kind));
+        }
+        Ok(Type { text, kind })
     }
 
     fn type_kind(&mut self) -> Parsed<TypeKind> {
@@ -31,7 +42,7 @@ impl<'a> Parser<'a> {
             return self.cursor.skip_past(b'>').map(|()| TypeKind::Other);
         }
         let shape = self.dimensions()?;
-        let element = match self.parse_type()?.kind {
+        let element = match *self.parse_type()?.kind {
             TypeKind::Scalar(element) => element,
             _ => Element::default(),
         };
@@ -61,7 +72,7 @@ impl<'a> Parser<'a> {
     fn dialect_type(&mut self, start: usize, name: &'a str) -> Parsed<TypeKind> {
         if !self.cursor.eat("<") {
             return match (self.type_aliases.get(name), name) {
-                (Some(kind), _) => Ok(kind.clone()),
+                (Some(kind), _) => Ok(TypeKind::clone(kind)),
                 (None, "tosa.mxint8") => Ok(scalar(Some(DType::MxInt8))),
                 (None, _) if name.contains('.') => Ok(TypeKind::Other),
                 (None, _) => Err(Problem::syntax(start, format!("!{name} is not defined"))),
