@@ -233,7 +233,7 @@ impl NodeRequest {
     /// The window for a test of [`Purpose::Layer`] or [`Purpose::Tall`].
     pub(super) fn window(&self) -> Option<Window> {
         let window = match self.purpose {
-            Purpose::Layer if self.variant / windows(self.op).len() % 2 == 0 => {
+            Purpose::Layer if (self.variant / windows(self.op).len()).is_multiple_of(2) => {
                 self.row(windows(self.op))
             }
             // The second time through the table, the channels leave half of a vector of 16 over.
