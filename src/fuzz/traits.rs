@@ -12,7 +12,7 @@ use crate::generate::TestGraph;
 use crate::graph::{Block, GraphNode, ValueId};
 use crate::ops::spec::{Argument, Elementwise, Kind};
 use crate::ops::{NanMode, RoundingMode};
-use crate::tensor::{DType, Tensor, element_count};
+use crate::tensor::{DType, Shape, Tensor, element_count};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -166,8 +166,13 @@ fn size_traits(block: &Block, node: &GraphNode) -> [(Trait, bool); 5] {
     let shapes = || node.inputs.iter().take(count).chain(&node.outputs).map(|&id| &block[id].shape);
     let known = || shapes().filter_map(|shape| shape.as_static());
     let mut pairs = shapes().zip(shapes().skip(1)).take(node.op.kind().first_data() + 1);
+    // An unknown size stays beside a 1 however far a test is cropped, so it does not count.
+    let differ = |(a, b): (&Shape, &Shape)| {
+        let mut sizes = a.dims().into_iter().flatten().zip(b.dims().into_iter().flatten());
+        sizes.any(|(a, b)| a.zip(b).is_some_and(|(a, b)| a != b))
+    };
     [
-        (Trait::Broadcast, node.op.kind().broadcasts() && pairs.any(|(a, b)| a != b)),
+        (Trait::Broadcast, node.op.kind().broadcasts() && pairs.any(differ)),
         (Trait::Wide, known().flatten().any(|&size| size > 8)),
         (Trait::Large, known().any(|shape| element_count(shape) > 256)),
         (

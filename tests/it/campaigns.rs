@@ -123,7 +123,9 @@ fn a_fault_that_needs_unknown_sizes_keeps_them() {
     let script = "grep -q 'tosa.add.*?' $1 && kill -SEGV $$; cat $1";
     let report = fuzz(&sandbox, script, "-o out --tests 30 --pattern shapes").exits(1).json();
     assert_eq!(causes(&report), [r#""crash" ["ADD"]"#]);
-    assert!(report["causes"][0]["title"].as_str().unwrap().contains("unknown-size"));
+    // Some of the failed tests broadcast or add a tensor to itself, but the fault needs neither.
+    let title = report["causes"][0]["title"].as_str().unwrap();
+    assert_eq!(title.split(' ').skip(3).collect::<Vec<_>>(), ["unknown-size"]);
     let folder = report["causes"][0]["reproducer"].as_str().unwrap();
     sandbox.oracle(&format!("run {folder}/reproducer.mlir --print")).exits(0);
     sandbox.oracle("test out/reproducers --transform 'sh pass.sh {mlir}'").exits(1);

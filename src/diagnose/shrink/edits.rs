@@ -197,6 +197,7 @@ pub(super) fn traits(test: &TestGraph) -> Edits {
             test.clone().with_constants(&names.collect())
         }),
         as_inputs(data.clone()),
+        Box::new(|test, _| with_distinct_operands(test)),
     ];
     edits.extend(data.into_iter().take(MOST_TRIED).map(|id| as_inputs(vec![id])));
     edits.extend([
@@ -239,6 +240,26 @@ fn as_inputs(ids: Vec<ValueId>) -> Edit {
         }
         Some(TestGraph { graph: Graph::link(test.graph.version(), blocks).ok()?, inputs })
     })
+}
+
+/// The test with a copy of each input that is both operands of a node.
+fn with_distinct_operands(test: &TestGraph) -> Option<TestGraph> {
+    let (mut blocks, mut inputs) = (test.graph.clone().into_blocks(), test.inputs.clone());
+    let main = &mut blocks[0];
+    for node in &mut main.nodes {
+        if let [first, second, ..] = &mut node.inputs[..]
+            && first == second
+            && let Some(position) = main.inputs.iter().position(|id| id == first)
+        {
+            let mut copy = main.values[first.index()].clone();
+            copy.name = format!("{}-{}", copy.name, main.values.len());
+            *second = ValueId(main.values.len());
+            main.values.push(copy);
+            main.inputs.push(*second);
+            inputs.push(inputs[position].clone());
+        }
+    }
+    Some(TestGraph { graph: Graph::link(test.graph.version(), blocks).ok()?, inputs })
 }
 
 /// The tensor with 1 in place of each NaN and infinity.
