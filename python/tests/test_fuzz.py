@@ -41,7 +41,7 @@ def test_the_mlir_adapter_runs_graphs_and_refuses_illegal_ones(tmp_path):
         assert not os.environ.get("TOSA_ORACLE_TEST_NO_SKIPS")
         pytest.skip("THE MLIR ADAPTER IS NOT TESTED: mlir-22-tools is not installed")
     tosa_oracle.generate(tmp_path, ops=["greater", "sub"], extensions="none")
-    names = ["greater_int32_plain", "sub_fp32_unknown", "sub_fp32_folded0", "sub_breaks_same_rank"]
+    names = ["int32-bool_plain", "sub_fp32_unknown", "sub_fp32_folded0", "sub_breaks_same_rank"]
     report = tosa_oracle.test(tmp_path, Program("adapter", "mlir"), names=names)
     assert report.totals["passed"] == len(report.tests) == 6, str(report)
 

@@ -3,7 +3,7 @@
 from typing import Literal, NotRequired, TypeAlias, TypedDict
 
 Verdict: TypeAlias = Literal["pass"] | Literal["inconclusive"] | Literal["fail"]
-FailureKind: TypeAlias = Literal["wrong", "crash", "timeout", "refused", "illegal"]
+FailureKind: TypeAlias = Literal["wrong", "crash", "timeout"] | Literal["refused", "illegal"]
 Number: TypeAlias = int | float | Literal["inf", "-inf", "NaN"]
 
 

@@ -14,7 +14,7 @@ from typing import IO, Literal
 
 from ._test import Test
 
-Status = Literal["illegal", "unsupported", "crashed"]
+Status = Literal["illegal"] | Literal["unsupported"] | Literal["crashed"]
 
 
 @dataclass(frozen=True)
