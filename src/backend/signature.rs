@@ -76,8 +76,9 @@ impl CrashSignature {
             let assertion = assertion.map(|line| format!("{line} ")).unwrap_or_default();
             return Some(format!("{assertion}in {}", self.frames.join(", from ")));
         }
-        // A script's word that its program has died is the same for every fault.
-        let is_generic = |line: &&String| DEATHS.iter().any(|words| line.contains(words));
+        // A warning, or a script's word that its program has died, is the same for every fault.
+        let is_generic =
+            |line: &&String| is_warning(line) || DEATHS.iter().any(|words| line.contains(words));
         let lines: Vec<String> = lines.iter().filter(|line| !is_generic(line)).cloned().collect();
         let first = *errors(&lines).first()?;
         // The last line of a long log is as likely to be any other message.
@@ -178,9 +179,13 @@ fn top_frames(message: &str) -> Vec<String> {
     message.lines().filter_map(function).take(TOP_FRAMES).collect()
 }
 
+fn is_warning(line: &str) -> bool {
+    line.to_lowercase().starts_with("warning")
+}
+
 fn names_error(line: &str) -> bool {
     let line = line.to_lowercase();
-    !line.starts_with("warning") && ERROR_WORDS.iter().any(|word| line.contains(word))
+    !is_warning(&line) && ERROR_WORDS.iter().any(|word| line.contains(word))
 }
 
 /// The lines that name an error or, if none does, the last.

@@ -30,6 +30,14 @@ fn causes(report: &Value) -> Vec<String> {
 const BOTH: [&str; 2] = [r#""crash" ["REVERSE"]"#, r#""wrong" ["MAXIMUM"]"#];
 
 #[test]
+fn crashes_that_print_only_a_warning_are_told_apart_by_their_operators() {
+    let script = "echo 'Warning: no target given, so the result may be invalid' >&2\n\
+                  grep -qE 'tosa.(reverse|clamp)' $1 && kill -SEGV $$; cat $1";
+    let report = fuzz(&Sandbox::new(), script, "-o out --tests 60").exits(1).json();
+    assert_eq!(causes(&report), [r#""crash" ["CLAMP"]"#, r#""crash" ["REVERSE"]"#]);
+}
+
+#[test]
 fn each_fault_gets_one_cause_and_a_small_reproducer() {
     let sandbox = Sandbox::new();
     let report = fuzz(&sandbox, FAULTY, "-o out --tests 120").exits(1).says("new cause").json();
