@@ -14,7 +14,12 @@ from ._worker import Adapter, Stop, version_of
 # The exit code of a child in which Vela raised an exception.
 _RAISED = 70
 # What Vela says of a type, an operator or an extension that the NPU lacks.
-_UNSUPPORTED = ("not supported", "nsupported", "must be a compile time constant")
+_UNSUPPORTED = (
+    "not supported",
+    "nsupported",
+    "must be a compile time constant",
+    "could not run on NPU",
+)
 
 
 def find() -> Adapter:
@@ -25,6 +30,8 @@ def find() -> Adapter:
 
 
 def run(vela: Callable[[list[str]], int], test: Test) -> None:
+    if test.has_unknown_sizes:
+        raise NotImplementedError("Vela needs every size declared")
     arguments = [str(test.tosa), "--accelerator-config=ethos-u85-256", "--output-format=raw"]
     # A fork starts with all imported, and takes Vela's global state and its crashes with it.
     child = os.fork()

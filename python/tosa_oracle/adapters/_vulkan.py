@@ -29,7 +29,7 @@ def find() -> Adapter:
         driver = next(prefix.glob("share/vulkan/icd.d/lvp_icd.*.json"), None)
         if driver is None:
             install = (
-                "micromamba create -y -p lavapipe -c conda-forge mesa-lavapipe libvulkan-loader"
+                "micromamba create -y -p ./lavapipe -c conda-forge mesa-lavapipe libvulkan-loader"
             )
             raise MissingTool("a Vulkan driver", f"{install} && export {_DRIVER}=$PWD/lavapipe")
         env["VK_DRIVER_FILES"] = str(driver)
