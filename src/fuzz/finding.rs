@@ -57,6 +57,9 @@ pub(super) struct Finding {
     pub symptom: Symptom,
     /// The nodes of its reproducer.
     pub nodes: Vec<NodeTraits>,
+    /// Whether it needs a node that the wrong output is not computed from.
+    #[serde(default)]
+    pub has_bystander: bool,
     /// What went wrong on the reproducer.
     pub message: String,
     /// The end of what the implementation printed there.
@@ -103,13 +106,14 @@ impl Finding {
     }
 
     /// The traits that may be all that the fault needs, whatever the operators. A wrong reuse of a
-    /// buffer shows in any nodes that share a tensor, and a wrong vector tail in any wide node.
+    /// buffer shows in any nodes that share a tensor or only run side by side, and a wrong vector tail
+    /// in any wide node.
     pub fn general_traits(&self) -> Option<BTreeSet<Trait>> {
         let traits = self.traits();
-        if traits.contains(&Trait::SharedTensor) {
+        if traits.contains(&Trait::SharedTensor) || self.has_bystander {
             return Some([Trait::SharedTensor].into());
         }
-        (!traits.is_empty() && traits.iter().all(|own| own.is_about_sizes())).then_some(traits)
+        (!traits.is_empty() && traits.iter().all(|own| own.is_general())).then_some(traits)
     }
 
     /// The traits of all its nodes, without one that another implies.

@@ -172,8 +172,11 @@ impl Investigator<'_> {
             return None;
         }
         let nodes = NodeTraits::of_nodes(&sizes.apply(smallest.clone()), &known);
+        let sources =
+            found.wrong_output.as_ref().map(|wrong| smallest.segment(&wrong.name, |_| false));
         Some(Finding {
             symptom: Symptom::new(failure.cause.clone(), located),
+            has_bystander: sources.is_some_and(|sources| sources.len() < nodes.len()),
             nodes: nodes.into_iter().map(|(_, node)| node).collect(),
             message: match &found.wrong_output {
                 Some(wrong) => wrong.to_string(),
@@ -195,6 +198,7 @@ impl Investigator<'_> {
         Ok(Finding {
             symptom: Symptom { repeats, ..failure.symptom() },
             nodes: nodes.into_iter().map(|(_, node)| node).filter(|_| repeats).collect(),
+            has_bystander: false,
             message: failure
                 .wrong_output()
                 .map_or_else(|| message_of(failure), ToString::to_string),

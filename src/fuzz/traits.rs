@@ -53,8 +53,8 @@ impl Trait {
     }
 
     /// Whether code that many operators share is likely to handle it, such as a vectoriser.
-    pub fn is_about_sizes(self) -> bool {
-        self >= Self::Broadcast
+    pub fn is_general(self) -> bool {
+        self >= Self::Broadcast || self == Self::DynamicOperand
     }
 }
 

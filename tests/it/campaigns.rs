@@ -38,6 +38,17 @@ fn crashes_that_print_only_a_warning_are_told_apart_by_their_operators() {
 }
 
 #[test]
+fn a_fault_in_no_operator_is_not_listed_for_each() {
+    let swaps_outputs =
+        r"sed -E 's/return (%[^,]+), (%[^ ,]+) : (.+), \3$/return \2, \1 : \3, \3/' $1";
+    let report = fuzz(&Sandbox::new(), swaps_outputs, "-o out --tests 600 -j 1").exits(1).json();
+    // One cause for all wrong values, and one for outputs of unknown size that swap their shapes.
+    let kinds: Vec<_> = report["causes"].as_array().unwrap().iter().map(|c| &c["kind"]).collect();
+    assert_eq!(kinds, ["wrong", "illegal"]);
+    assert!(report["causes"][0]["variants"].as_array().unwrap().len() >= 3);
+}
+
+#[test]
 fn each_fault_gets_one_cause_and_a_small_reproducer() {
     let sandbox = Sandbox::new();
     let report = fuzz(&sandbox, FAULTY, "-o out --tests 120").exits(1).says("new cause").json();
