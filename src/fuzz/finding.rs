@@ -57,7 +57,7 @@ pub(super) struct Finding {
     pub symptom: Symptom,
     /// The nodes of its reproducer.
     pub nodes: Vec<NodeTraits>,
-    /// Whether it needs a node that the wrong output is not computed from.
+    /// Whether its reproducer needs a node that plays no part in computing the wrong output.
     #[serde(default)]
     pub has_bystander: bool,
     /// What went wrong on the reproducer.
@@ -106,10 +106,10 @@ impl Finding {
     }
 
     /// The traits that may be all that the fault needs, whatever the operators. A wrong reuse of a
-    /// buffer shows in any nodes that share a tensor or only run side by side, and a wrong vector tail
-    /// in any wide node.
+    /// buffer shows in any nodes that share a tensor, and a wrong vector tail in any wide node.
     pub fn general_traits(&self) -> Option<BTreeSet<Trait>> {
         let traits = self.traits();
+        // Nodes that run side by side may share a buffer, so they count as sharing a tensor.
         if traits.contains(&Trait::SharedTensor) || self.has_bystander {
             return Some([Trait::SharedTensor].into());
         }
