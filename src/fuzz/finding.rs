@@ -9,7 +9,7 @@ use crate::backend::FailureKind;
 use crate::ops::Op;
 use crate::ops::spec::Kind;
 use crate::suite::Cause;
-use crate::verify::OutputJudgement;
+use crate::verify::{Deviation, Number, OutputJudgement};
 
 /// With fewer wrong elements than this, small errors may be chance.
 const ENOUGH_ELEMENTS: usize = 4;
@@ -30,8 +30,13 @@ impl Symptom {
         // An index that is off by one has not been rounded wrongly.
         let is_index =
             |op: &str| Op::from_name(op).is_some_and(|op| matches!(op.kind(), Kind::Search(_)));
+        // Nor has a Boolean, which cannot be off by more.
+        let may_be_boolean = |worst: &Deviation| {
+            [worst.actual, worst.reference].iter().all(|value| matches!(value, Number::Int(0 | 1)))
+        };
         let is_clear = |wrong: &&OutputJudgement| {
             !wrong.op.as_deref().is_some_and(is_index)
+                && !wrong.worst.as_ref().is_some_and(may_be_boolean)
                 && (!wrong.is_slight() || wrong.outside >= ENOUGH_ELEMENTS)
         };
         Self {

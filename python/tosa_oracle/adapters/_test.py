@@ -92,6 +92,10 @@ class Test:
     def has_unknown_sizes(self) -> bool:
         return re.search(r"tensor<[\dx]*\?", self.mlir.read_text()) is not None
 
+    @property
+    def has_variables(self) -> bool:
+        return re.search(r"^\s*tosa\.variable ", self.mlir.read_text(), re.MULTILINE) is not None
+
     def declared_types(self) -> tuple[list[str], list[str]]:
         """The types of `@main`'s arguments and results, which may have unknown sizes."""
         arguments, results = (

@@ -56,6 +56,8 @@ class _Stack:
     def run(self, test: Test) -> None:
         if test.has_unknown_sizes:
             raise NotImplementedError("the scenario runner needs every size declared")
+        if test.has_variables:
+            raise NotImplementedError("the model converter has no variables")
         flags = ["-o", "graph.vgf", "--disable-replicated-composites"]
         call(self.converter, "-i", test.mlir, *flags, on_error=_conversion_error)
         if test.compile_only or test.is_negative:
@@ -99,7 +101,7 @@ class _Stack:
 
 
 def _conversion_error(log: str) -> Status:
-    """Control flow, variables and some types have no conversion."""
+    """Control flow and some types have no conversion."""
     return "unsupported" if "failed to legalize" in log or "nsupported" in log else "illegal"
 
 
