@@ -24,7 +24,8 @@ from executorch.backends.arm.tosa.partitioner import TOSAPartitioner
 from executorch.exir import EdgeCompileConfig, to_edge_transform_and_lower
 from torch import Tensor, nn
 
-from tools.export_models import SPECS, Network, Precision, quantize
+from tools.export_models import SPECS, Precision, quantize
+from tools.networks import Network
 
 ARM_IMPORT = "import tosa_reference_model as reference_model"
 OUR_IMPORT = "import tosa_oracle.compat as reference_model"

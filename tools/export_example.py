@@ -14,7 +14,8 @@ import torch
 from sklearn.datasets import load_digits
 from torch import nn
 
-from tools.export_models import Network, export_tosa
+from tools.export_models import export_tosa
+from tools.networks import Network
 
 HELD_OUT = 300
 

@@ -10,7 +10,7 @@ Setup (Python 3.11, Linux x86-64; PyPI's torch pulls in the CUDA wheels, no GPU 
 
 Usage:
 
-    et/bin/python tools/export_models.py [--out DIR] [--onnx] [NAME ...]
+    et/bin/python -m tools.export_models [--out DIR] [--onnx] [--pte] [--locations] [NAME ...]
 
 Each case is written to DIR/models/NAME/:
 
@@ -24,8 +24,8 @@ A graph with dynamic dimensions has one more test for each further input size, i
 ExecuTorch keeps the outermost quantize and dequantize outside the partition, so the
 quantized graphs take and return integers: real = (output - zero_point) * scale.
 
-ResNet-18 and MiniLM have pretrained weights. MobileNetV2 has seeded random
-weights with batch-norm statistics calibrated on scikit-image's sample photographs.
+With --pte there is also model.pte, the whole ExecuTorch program, which has those scales. With
+--locations each node records its place in the PyTorch model, and ExecuTorch dumps partitions/.
 """
 
 from __future__ import annotations
@@ -36,7 +36,6 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
@@ -60,7 +59,9 @@ from torch import Tensor, nn
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 from tosa.TosaGraph import TosaGraph
 
-Inputs = tuple[Tensor, ...]
+from tools import networks
+from tools.networks import Network
+
 Precision = Literal["fp32", "fp16", "bf16", "int8", "a16w8"]
 
 SPECS: dict[Precision, str] = {
@@ -70,150 +71,17 @@ SPECS: dict[Precision, str] = {
     "int8": "+INT",
     "a16w8": "+INT+int16",
 }
-PHOTOS = ("chelsea", "astronaut", "coffee", "rocket", "retina", "hubble_deep_field")
-SENTENCES = (
-    "The compiler lowered the network, but the accelerator's output did not match.",
-    "A cat is sleeping on a warm windowsill.",
-    "Quarterly revenue rose four percent, led by strong demand in Europe. " * 8,
-    "How do I reset my password?",
-)
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-
-
-@dataclass(frozen=True)
-class Network:
-    """A model and its calibration samples. The first sample is the saved input."""
-
-    module: nn.Module
-    samples: list[Inputs]
-    weights: str
-    extensions: str = ""
-    version: str = "1.0"
-    # As torch.export takes them. With these, every sample is saved.
-    dynamic_shapes: tuple[dict[int, Any], ...] | None = None
-
-
-def photos(size: int = 224) -> list[Inputs]:
-    """Return ImageNet-normalized NCHW photographs."""
-    import skimage.data
-    from torchvision.transforms import functional as tf
-
-    def load(name: str) -> Tensor:
-        image = tf.to_tensor(getattr(skimage.data, name)())
-        image = tf.center_crop(tf.resize(image, [size]), [size, size])
-        image = tf.normalize(image, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
-        return image.unsqueeze(0).contiguous()
-
-    return [(load(name),) for name in PHOTOS]
-
-
-def with_calibrated_batch_norm(module: nn.Module) -> Network:
-    """Set the batch-norm statistics of a randomly initialized image model."""
-    samples = photos()
-    for layer in module.eval().modules():
-        if isinstance(layer, nn.BatchNorm2d):
-            layer.momentum = None
-            layer.train()
-    with torch.no_grad():
-        module(torch.cat([sample[0] for sample in samples]))
-    return Network(module.eval(), samples, "seeded random, calibrated batch-norm")
-
-
-def resnet18() -> Network:
-    import timm
-
-    name = "resnet18.a1_in1k"
-    return Network(timm.create_model(name, pretrained=True).eval(), photos(), f"timm/{name}")
-
-
-def mobilenetv2() -> Network:
-    from torchvision.models import mobilenet_v2
-
-    return with_calibrated_batch_norm(mobilenet_v2(weights=None))
-
-
-class SentenceEncoder(nn.Module):
-    """BERT with int32 token ids and a float mask, so that no int64 reaches TOSA."""
-
-    def __init__(self, length: int) -> None:
-        from transformers import AutoModel
-
-        super().__init__()
-        bert = AutoModel.from_pretrained(MINILM, attn_implementation="eager")
-        embeddings = bert.embeddings
-        self.words = embeddings.word_embeddings
-        self.norm = embeddings.LayerNorm
-        self.layers = bert.encoder.layer
-        offsets = (
-            embeddings.position_embeddings.weight[:length]
-            + embeddings.token_type_embeddings.weight[0]
-        )
-        self.register_buffer("offsets", offsets.detach().unsqueeze(0))
-
-    def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
-        hidden = self.norm(self.words(ids) + self.offsets)
-        # -30, not the usual float minimum, which would use up the whole int8 range.
-        bias = ((mask - 1.0) * 30.0).reshape(1, 1, 1, -1)
-        for layer in self.layers:
-            result = layer(hidden, attention_mask=bias)
-            hidden = result[0] if isinstance(result, tuple) else result
-        return hidden
-
-
-def minilm(length: int = 128) -> Network:
-    from transformers import AutoTokenizer
-
-    tokenizer = AutoTokenizer.from_pretrained(MINILM)
-
-    def encode(text: str) -> Inputs:
-        batch = tokenizer(
-            text, padding="max_length", truncation=True, max_length=length, return_tensors="pt"
-        )
-        return batch["input_ids"].int(), batch["attention_mask"].float()
-
-    return Network(SentenceEncoder(length).eval(), [encode(s) for s in SENTENCES], MINILM)
-
-
-class LoopThenBranch(nn.Module):
-    """A toy with a data-dependent loop and a data-dependent branch."""
-
-    def forward(self, x: Tensor, limit: Tensor) -> Tensor:
-        (x,) = torch.while_loop(lambda v: v.sum() < limit.sum(), lambda v: (v * 1.5 + 0.25,), (x,))
-        return torch.cond(x.sum() > 120.0, lambda v: torch.tanh(v), lambda v: v * 2.0, (x,))
-
-
-def controlflow() -> Network:
-    sample = (torch.rand(4, 8), torch.tensor([100.0]))
-    return Network(LoopThenBranch().eval(), [sample], "none", "+cf")
-
-
-class AnySize(nn.Module):
-    """A small convolutional network that flattens and joins tensors of unknown size."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.first = nn.Conv2d(3, 4, 3, padding=1)
-        self.second = nn.Conv2d(4, 4, 3, padding=1)
-
-    def forward(self, x: Tensor) -> Tensor:
-        x = torch.relu(self.first(x))
-        x = torch.cat([x, x + self.second(x)], dim=1)
-        return x.flatten(2).sum(dim=2)
-
-
-def dynamic() -> Network:
-    sizes = ((2, 3, 8, 10), (3, 3, 5, 4), (5, 3, 12, 7))
-    axes = {axis: torch.export.Dim(f"axis{axis}", min=2, max=64) for axis in (0, 2, 3)}
-    samples: list[Inputs] = [(torch.rand(size),) for size in sizes]
-    return Network(AnySize().eval(), samples, "seeded random", "+shape", "1.1", (axes,))
-
-
 PRECISIONS: dict[Callable[[], Network], tuple[Precision, ...]] = {
-    resnet18: ("fp32", "int8", "a16w8", "fp16", "bf16"),
-    mobilenetv2: ("fp32", "int8"),
-    minilm: ("fp32", "int8"),
-    controlflow: ("fp32",),
-    dynamic: ("fp32",),
+    networks.resnet18: ("fp32", "int8", "a16w8", "fp16", "bf16"),
+    networks.mobilenetv2: ("fp32", "int8"),
+    networks.minilm: ("fp32", "int8"),
+    networks.prefill: ("fp32", "int8"),
+    networks.decode: ("fp32", "int8"),
+    networks.whisper: ("fp32", "int8", "a16w8"),
+    networks.lstm: ("fp32", "int8"),
+    networks.unet: ("fp32", "int8"),
+    networks.controlflow: ("fp32",),
+    networks.dynamic: ("fp32",),
 }
 CASES = {
     f"{build.__name__}_{precision}": (build, precision)
@@ -274,10 +142,19 @@ def write_test(directory: Path, graph: str, inputs: list[np.ndarray]) -> None:
 
 
 @torch.no_grad()
-def export_tosa(network: Network, precision: Precision, directory: Path) -> None:
+def export_tosa(
+    network: Network,
+    precision: Precision,
+    directory: Path,
+    pte: bool = False,
+    locations: bool = False,
+) -> None:
     """Lower `network` to exactly one TOSA partition and save it as a test."""
     spec_name = f"TOSA-{network.version}{SPECS[precision]}{network.extensions}"
     spec = TosaCompileSpec(spec_name)
+    if locations:
+        spec.dump_intermediate_artifacts_to(str(directory / "partitions"))
+        spec.dump_debug_info(TosaCompileSpec.DebugMode.TOSA)
     module, sample = network.module, network.samples[0]
     expected = {"torch_output-0.npy": module(*sample)}
     if precision in ("int8", "a16w8"):
@@ -287,11 +164,12 @@ def export_tosa(network: Network, precision: Precision, directory: Path) -> None
         dtype = torch.float16 if precision == "fp16" else torch.bfloat16
         module, sample = module.to(dtype), tuple(t.to(dtype) for t in sample)
 
-    program = to_edge_transform_and_lower(
+    lowered = to_edge_transform_and_lower(
         torch.export.export(module, sample, dynamic_shapes=network.dynamic_shapes),
         partitioner=[TOSAPartitioner(spec)],
         compile_config=EdgeCompileConfig(_check_ir_validity=False),
-    ).exported_program()
+    )
+    program = lowered.exported_program()
     outside = [n for n in program.graph.nodes if n.op == "call_function"]
     further = network.samples[1:] if network.dynamic_shapes else []
     with RecordPartitions() as recorder:
@@ -307,7 +185,8 @@ def export_tosa(network: Network, precision: Precision, directory: Path) -> None
     for number, (_, arrays) in enumerate(further_calls, 1):
         write_test(directory / f"size-{number}", "../model.tosa", arrays)
     for file, tensor in expected.items():
-        np.save(directory / file, tensor.contiguous().numpy())
+        first = tensor[0] if isinstance(tensor, tuple) else tensor
+        np.save(directory / file, first.contiguous().numpy())
     meta = {
         "producer": {p: version(p) for p in ("executorch", "torch", "tosa-tools")},
         "spec": spec_name,
@@ -320,6 +199,8 @@ def export_tosa(network: Network, precision: Precision, directory: Path) -> None
         ],
     }
     (directory / "meta.json").write_text(json.dumps(meta, indent=2) + "\n")
+    if pte:
+        (directory / "model.pte").write_bytes(lowered.to_executorch().buffer)
 
 
 def export_onnx(network: Network, stem: Path) -> None:
@@ -357,6 +238,8 @@ def main() -> int:
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(CASES))
     parser.add_argument("--out", type=Path, default=Path.cwd())
     parser.add_argument("--onnx", action="store_true", help="write ONNX instead (*_fp32 names)")
+    parser.add_argument("--pte", action="store_true", help="write model.pte too")
+    parser.add_argument("--locations", action="store_true", help="keep debug information")
     args = parser.parse_args()
     if unknown := [name for name in args.names if name not in CASES]:
         parser.error(f"unknown cases: {', '.join(unknown)}")
@@ -364,7 +247,7 @@ def main() -> int:
     failed = False
     for name in args.names or CASES:
         build, precision = CASES[name]
-        if args.onnx and (precision != "fp32" or build in (controlflow, dynamic)):
+        if args.onnx and (precision != "fp32" or build in (networks.controlflow, networks.dynamic)):
             continue
         start = time.monotonic()
         torch.manual_seed(0)
@@ -372,7 +255,8 @@ def main() -> int:
             if args.onnx:
                 export_onnx(build(), args.out / "onnx" / build.__name__)
             else:
-                export_tosa(build(), precision, args.out / "models" / name)
+                folder = args.out / "models" / name
+                export_tosa(build(), precision, folder, args.pte, args.locations)
         except Exception:  # One model that does not lower should not stop the others.
             traceback.print_exc()
             failed = True

@@ -209,11 +209,17 @@ PARTS = {
 
 
 def export(python: Path, folder: Path) -> None:
-    script: list[str | Path] = [python, ROOT / "tools" / "export_models.py", "--out", folder]
+    script: list[str | Path] = [
+        python.absolute(),
+        "-m",
+        "tools.export_models",
+        "--out",
+        folder.absolute(),
+    ]
     if missing := [n for n in NETWORKS + SLOW_TYPES if not (folder / "models" / n).is_dir()]:
-        subprocess.run([*script, *missing], check=True)
+        subprocess.run([*script, *missing], check=True, cwd=ROOT)
     if not all((folder / "onnx" / f"{name}.onnx").is_file() for name in NETWORKS):
-        subprocess.run([*script, "--onnx", *NETWORKS], check=True)
+        subprocess.run([*script, "--onnx", *NETWORKS], check=True, cwd=ROOT)
 
 
 def main() -> None:
