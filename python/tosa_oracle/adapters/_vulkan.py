@@ -5,6 +5,7 @@ import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -84,8 +85,10 @@ class _Stack:
                 bound["src"] = f"{position}.in.npy"
                 np.save(bound["src"], np.load(tensor.file).reshape(bound["dims"]))
         outputs = test.outputs()
-        for position in range(len(outputs)):
-            tensors[f"output_{position}_ref"]["dst"] = f"{position}.out.npy"
+        holders = _bind_once(scenario)
+        results = [holders[f"output_{position}_ref"] for position in range(len(outputs))]
+        for uid in results:
+            tensors[uid]["dst"] = f"{uid}.npy"
         Path("scenario.json").write_text(json.dumps(scenario))
         call(
             self.runner,
@@ -96,8 +99,28 @@ class _Stack:
             on_error=_running_error,
             env=self.env,
         )
-        for position, tensor in enumerate(outputs):
-            tensor.write(np.load(f"{position}.out.npy").tobytes())
+        for uid, tensor in zip(results, outputs, strict=True):
+            tensor.write(np.load(f"{uid}.npy").tobytes())
+
+
+def _bind_once(scenario: dict[str, Any]) -> dict[str, str]:
+    """Leaves one tensor at each binding. For each of the template's, gives the one that is left.
+
+    Outputs that fold to the same value share a binding, and the template has a tensor for each.
+    """
+    dispatch = scenario["commands"][0]["dispatch_graph"]
+    kept: dict[tuple[int, int], Any] = {}
+    holders = {
+        each["resource_ref"]: kept.setdefault((each["set"], each["id"]), each)["resource_ref"]
+        for each in dispatch["bindings"]
+    }
+    dispatch["bindings"] = list(kept.values())
+    scenario["resources"] = [
+        each
+        for each in scenario["resources"]
+        if "tensor" not in each or each["tensor"]["uid"] in holders.values()
+    ]
+    return holders
 
 
 def _conversion_error(log: str) -> Status:
