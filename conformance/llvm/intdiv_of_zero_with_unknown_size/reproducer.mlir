@@ -1,9 +1,9 @@
 // | The graph is valid, but the transform ended with an error.
 // | Found on: mlir-opt --mlir-disable-threading --tosa-optional-decompositions {mlir} (transform)
-// | /tmp/tosa-oracle-aMpzxk/test.mlir:4:18: error: 'tosa.const' op failed to verify that all of {values, output} have same shape
+// | test.mlir:4:18: error: 'tosa.const' op failed to verify that all of {values, output} have same shape
 // |     %result-15 = tosa.intdiv %const-13, %input-14 : (tensor<1xi32>, tensor<1xi32>) -> tensor<?xi32>
 // |                  ^
-// | /tmp/tosa-oracle-aMpzxk/test.mlir:4:18: note: see current operation: %0 = "tosa.const"() <{values = dense<0> : tensor<1xi32>}> : () -> tensor<?xi32>
+// | test.mlir:4:18: note: see current operation: %0 = "tosa.const"() <{values = dense<0> : tensor<1xi32>}> : () -> tensor<?xi32>
 //
 // @main calls @reproducer on the inputs. To see the right outputs:
 //   tosa-oracle run reproducer.mlir --print

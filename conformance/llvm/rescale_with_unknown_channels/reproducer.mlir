@@ -1,9 +1,9 @@
 // | The graph is valid, but the transform ended with an error.
 // | Found on: mlir-opt --mlir-disable-threading --tosa-optional-decompositions {mlir} (transform)
-// | /tmp/tosa-oracle-Qz0y30/test.mlir:8:18: error: 'tosa.rescale' op expect shape of { -9223372036854775808 } for multiplier input, got { 1 }
+// | test.mlir:8:18: error: 'tosa.rescale' op expect shape of { -9223372036854775808 } for multiplier input, got { 1 }
 // |     %result-15 = tosa.rescale %result-10, %const-11, %const-12, %const-13, %const-14 {scale32 = false, rounding_mode = SINGLE_ROUND, per_channel = true, input_unsigned = false, output_unsigned = false} : (tensor<?x?x?xi32>, tensor<1xi16>, tensor<1xi8>, tensor<1xi32>, tensor<1xi16>) -> tensor<?x?x?xi16>
 // |                  ^
-// | /tmp/tosa-oracle-Qz0y30/test.mlir:8:18: note: see current operation: %5 = "tosa.rescale"(%0, %1, %2, %3, %4) <{input_unsigned = false, output_unsigned = false, per_channel = true, rounding_mode = #tosa.rounding_mode<SINGLE_ROUND>, scale32 = false}> : (tensor<?x?x?xi32>, tensor<1xi16>, tensor<1xi8>, tensor<1xi32>, tensor<1xi16>) -> tensor<?x?x?xi16>
+// | test.mlir:8:18: note: see current operation: %5 = "tosa.rescale"(%0, %1, %2, %3, %4) <{input_unsigned = false, output_unsigned = false, per_channel = true, rounding_mode = #tosa.rounding_mode<SINGLE_ROUND>, scale32 = false}> : (tensor<?x?x?xi32>, tensor<1xi16>, tensor<1xi8>, tensor<1xi32>, tensor<1xi16>) -> tensor<?x?x?xi16>
 //
 // @main calls @reproducer on the inputs. To see the right outputs:
 //   tosa-oracle run reproducer.mlir --print
