@@ -22,6 +22,7 @@
 mod backend;
 #[cfg(feature = "cli")]
 pub mod cli;
+mod compare;
 mod diagnose;
 mod error;
 mod exec;

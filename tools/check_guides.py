@@ -50,6 +50,9 @@ def furnish(folder: Path) -> None:
     ]:
         (folder / name).parent.mkdir(exist_ok=True)
         shutil.copy(DIGITS / source, folder / name)
+    for name in ("int8.pte", "fp32.pte"):
+        shutil.copy(ROOT / "examples" / "compare" / name, folder)
+    shutil.copy(ROOT / "examples" / "compare" / "images" / "7.npy", folder / "image.npy")
     simulator = folder / "bin" / "my-sim"
     simulator.parent.mkdir()
     simulator.write_text('#!/bin/sh\nexec tosa-oracle-ref --test_desc "$@"\n')

@@ -1,4 +1,4 @@
-"""Train and export the network in examples/digits.
+"""Train and export the network of examples/digits and examples/compare, into those folders of DIR.
 
 It needs what export_models.py needs, and scikit-learn. From the repository's root:
 
@@ -7,9 +7,12 @@ It needs what export_models.py needs, and scikit-learn. From the repository's ro
 
 from __future__ import annotations
 
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
+import numpy as np
 import torch
 from sklearn.datasets import load_digits
 from torch import nn
@@ -38,8 +41,16 @@ def main() -> None:
 
     # The saved input is a 7 that the network was not trained on; the rest calibrate it.
     samples = [(image.unsqueeze(0),) for image in [images[7], *images[HELD_OUT : HELD_OUT + 50]]]
-    with torch.no_grad():
-        export_tosa(Network(module.eval(), samples, "trained on digits"), "int8", Path(sys.argv[1]))
+    network, folder = Network(module.eval(), samples, "trained on digits"), Path(sys.argv[1])
+    export_tosa(network, "int8", folder / "digits")
+
+    (folder / "compare" / "images").mkdir(parents=True)
+    for number, image in enumerate(images[:10]):
+        np.save(folder / "compare" / "images" / f"{number}.npy", image.unsqueeze(0).numpy())
+    for precision in ("int8", "fp32"):
+        with tempfile.TemporaryDirectory() as test:
+            export_tosa(network, precision, Path(test), pte=True)
+            shutil.copy(Path(test, "model.pte"), folder / "compare" / f"{precision}.pte")
 
 
 if __name__ == "__main__":

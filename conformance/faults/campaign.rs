@@ -21,7 +21,7 @@ use catalogue::{CATALOGUE, Fault};
 use clap::Parser;
 use planted::Planted;
 use serde_json::Value;
-use tosa_oracle::jobs::FuzzJob;
+use tosa_oracle::jobs::{FuzzJob, compliance};
 use tosa_oracle::{Backend, Options, Session, TestCase, Verdict, judge};
 
 const FAULTS_AT_ONCE: usize = 5;
@@ -105,7 +105,9 @@ fn fails(fault: &'static Fault, folder: &Value) -> Result<bool> {
     let session =
         Session::new(graph.clone(), options.clone().with_executor(Planted::new(fault, None)))?;
     Ok(match session.run(&inputs) {
-        Ok(outputs) => judge(&graph, &inputs, &outputs, None, &options)?.verdict == Verdict::Fail,
+        Ok(outputs) => {
+            judge(&graph, &inputs, &outputs, compliance(&case), &options)?.verdict == Verdict::Fail
+        }
         Err(_) => true,
     })
 }

@@ -6,6 +6,7 @@
 mod backend;
 mod background;
 mod commands;
+mod compare;
 mod custom;
 mod errors;
 mod jobs;
@@ -19,6 +20,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         commands::command,
+        compare::Comparer,
         jobs::{diagnose, expose, fuzz, generate, merge_campaigns, run_suites, verify},
         model::Model,
         reports::{describe_report, merge_reports, read_report, write_report},

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
+use tosa_oracle::jobs::{Part, Quantization};
 use tosa_oracle::{Error, Graph, Mode, Session, Tensor, TestCase, jobs};
 
 use crate::background;
@@ -21,12 +22,15 @@ const MOMENT: Duration = Duration::from_millis(100);
 /// A test's folder, and the text of its descriptor.
 type SavedCase = (PathBuf, String);
 
+/// A tensor's name, scale, zero point, and least and greatest code.
+type Scale = (String, f64, i64, i64, i64);
+
 #[derive(FromPyObject)]
 enum Source {
     Bytes(PyBackedBytes),
     Path(PathBuf),
     /// What [`Model::saved`] gave.
-    Saved(PyBackedBytes, Option<SavedCase>),
+    Saved(PyBackedBytes, Option<SavedCase>, Vec<Scale>),
 }
 
 /// The tensors that a run gives besides the graph's outputs.
@@ -112,9 +116,9 @@ impl Model {
     }
 }
 
-fn read(bytes: &[u8], function: Option<&str>) -> Result<Graph, Error> {
+fn read(bytes: &[u8], part: Part) -> Result<Graph, Error> {
     jobs::require_memory(bytes.len())?;
-    jobs::graph_from_bytes(bytes.to_vec(), function)
+    jobs::graph_from_bytes(bytes.to_vec(), part)
 }
 
 /// Runs on this thread, and lets Python handle its signals now and then.
@@ -137,27 +141,35 @@ impl Model {
     fn new(
         py: Python,
         source: Source,
-        function: Option<&str>,
+        part: (Option<String>, Option<usize>),
         settings: Settings,
         precise: bool,
         intermediates: Intermediates,
     ) -> PyResult<Self> {
         detached(py, || {
             let options = settings.options(if precise { Mode::Precise } else { Mode::Native })?;
+            let part = (part.0.as_deref(), part.1);
             let (case, mut graph) = match source {
-                Source::Bytes(bytes) => (None, read(&bytes, function)?),
-                Source::Saved(bytes, case) => {
+                Source::Bytes(bytes) => (None, read(&bytes, part)?),
+                Source::Saved(bytes, case, scales) => {
                     let case = case.map(|(folder, text)| jobs::restore_case(folder, &text));
-                    (case.transpose()?, read(&bytes, None)?)
+                    let mut graph = read(&bytes, part)?;
+                    for (name, scale, zero_point, least, greatest) in scales {
+                        let quantization =
+                            Quantization { scale, zero_point, codes: (least, greatest) };
+                        jobs::set_quantization(&mut graph, &name, quantization);
+                    }
+                    (case.transpose()?, graph)
                 }
-                Source::Path(path) => jobs::open(&path, function, &options)
-                    .map(|(case, graph)| (Some(case), graph))?,
+                Source::Path(path) => {
+                    jobs::open(&path, part, &options).map(|(case, graph)| (Some(case), graph))?
+                }
             };
             let own_outputs: Vec<_> = graph.outputs().map(|value| value.name.clone()).collect();
             let mut extra = match intermediates {
-                Intermediates::All(true) => jobs::tensor_names(&graph),
+                Intermediates::All(true) => jobs::tensor_names(&graph, None)?,
                 Intermediates::All(false) => Vec::new(),
-                Intermediates::Named(names) => names,
+                Intermediates::Named(names) => jobs::tensor_names(&graph, Some(&names))?,
             };
             extra.retain(|name| !own_outputs.contains(name));
             if !extra.is_empty() {
@@ -180,6 +192,24 @@ impl Model {
         let mut graph = self.readable().graph().clone();
         graph.set_outputs(names).map_err(|error| exception(py, error))?;
         Ok(infos(graph.outputs()))
+    }
+
+    fn nodes(&self) -> String {
+        jobs::nodes_json(self.readable().graph())
+    }
+
+    fn scales(&self) -> Vec<Scale> {
+        let known = jobs::quantizations(self.readable().graph()).into_iter();
+        known.map(|(name, it)| (name, it.scale, it.zero_point, it.codes.0, it.codes.1)).collect()
+    }
+
+    /// The codes for an input whose scale is known.
+    fn quantize(&self, input: &str, floats: PyTensor) -> Option<PyTensor> {
+        let session = self.readable();
+        let dtype = session.graph().inputs().find(|value| value.name == input)?.dtype;
+        let (_, known) =
+            jobs::quantizations(session.graph()).into_iter().find(|(name, _)| name == input)?;
+        Some(PyTensor(known.quantize(&floats.0, dtype)))
     }
 
     fn warnings(&self) -> Vec<String> {

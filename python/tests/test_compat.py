@@ -95,3 +95,14 @@ def test_precise_mode_gives_fp64():
 def test_a_bad_graph_count_or_size_is_a_value_error(graph, shapes, message):
     with pytest.raises(ValueError, match=message):
         compat.run(graph, [np.zeros(shape, np.int32) for shape in shapes])
+
+
+def test_a_graph_is_prepared_once_and_never_taken_for_another(monkeypatch):
+    loads, load = [], compat.load
+    monkeypatch.setattr(compat, "load", lambda *a, **k: loads.append(a) or load(*a, **k))
+    graph = bytearray(graphs.accumulator() + b" " * 100_000)
+    one = [np.ones(1, np.float32)]
+    assert [compat.run(graph, one)[0][0] for _ in range(3)] == [101] * 3 and len(loads) == 1
+    # The same length and nearly the same bytes, in the same object.
+    graph[:] = graph.replace(b"200, 66", b"202, 66")
+    assert compat.run(graph, one)[0][0] == 102

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tosa_oracle
 from tosa_oracle import Program
@@ -59,3 +60,24 @@ runpy.run_module("tosa_oracle.adapters", run_name="__main__")
     done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)
     command = "apt-get install" if name == "mlir" else f"pip install 'tosa-oracle[{name}]'"
     assert done.returncode == 1 and command in done.stderr, done.stderr
+
+
+def test_a_bias_within_each_bound_is_found_and_its_reproducer_shows_it(tmp_path):
+    def rounds_down(graph, inputs):
+        model = tosa_oracle.load(graph)
+        if [node.op for node in model.nodes] != ["REDUCE_SUM"] or inputs[0].dtype != np.float32:
+            return model.run(inputs)
+        axis = model.nodes[0].attributes["axis"]
+        if inputs[0].shape[axis] < 32 or not np.isfinite(inputs[0]).all():
+            return model.run(inputs)
+        total = np.float32(0)
+        for part in np.split(inputs[0], inputs[0].shape[axis], axis):
+            exact = total + part.astype(float)
+            total = exact.astype(np.float32)
+            total = np.where(total > exact, np.nextafter(total, np.float32("-inf")), total)
+        return [total]
+
+    found = tosa_oracle.fuzz(tmp_path, rounds_down, tests=800, ops="REDUCE_SUM", profiles="PRO-FP")
+    (cause,) = found.causes
+    assert not tosa_oracle.test(cause["reproducer"], rounds_down)
+    assert tosa_oracle.test(cause["reproducer"])

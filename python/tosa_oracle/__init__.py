@@ -5,8 +5,8 @@
     tosa_oracle.assert_conforms(model, [image], [scores_from_my_npu])
 
 `test` runs the suites that `generate` writes, `fuzz` runs new tests for as long as it is given, and
-`diagnose` finds the operator that a back end gets wrong. `tosa_oracle.compat` stands in for Arm's
-`tosa_reference_model`.
+`diagnose` finds the operator that a back end gets wrong. `compare` shows where a network loses its
+accuracy. `tosa_oracle.compat` stands in for Arm's `tosa_reference_model`.
 """
 
 import importlib
@@ -19,6 +19,7 @@ _EXPORTS = {
     "_arguments": ["Options"],
     "_arrays": ["BlockScaled", "Outputs", "TensorInfo"],
     "_backend": ["Program"],
+    "_compare": ["Comparison", "compare"],
     "_custom": ["CustomNode", "CustomOperator"],
     "_diagnose": ["Diagnosis", "diagnose", "expose"],
     "_errors": [
@@ -32,9 +33,18 @@ _EXPORTS = {
         "UnpredictableError",
         "UnsupportedError",
     ],
+    "_frameworks": ["from_onnx", "from_tflite", "from_torch"],
     "_fuzz": ["Campaign", "fuzz"],
-    "_model": ["Model", "load"],
-    "_records": ["Cause", "FaultPlace", "NotRun", "OutputJudgement", "Record"],
+    "_model": ["Model", "Node", "load"],
+    "_records": [
+        "Cause",
+        "ComparedLayer",
+        "ComparedOutput",
+        "FaultPlace",
+        "NotRun",
+        "OutputJudgement",
+        "Record",
+    ],
     "_suites": ["Report", "generate", "merge", "test"],
     "_verify": ["Judgement", "assert_conforms", "verify"],
 }

@@ -1,6 +1,7 @@
 from ._arguments import Options
 from ._arrays import BlockScaled, Outputs, TensorInfo
 from ._backend import Program
+from ._compare import Comparison, compare
 from ._custom import CustomNode, CustomOperator
 from ._diagnose import Diagnosis, diagnose, expose
 from ._errors import (
@@ -14,9 +15,18 @@ from ._errors import (
     UnpredictableError,
     UnsupportedError,
 )
+from ._frameworks import from_onnx, from_tflite, from_torch
 from ._fuzz import Campaign, fuzz
-from ._model import Model, load
-from ._records import Cause, FaultPlace, NotRun, OutputJudgement, Record
+from ._model import Model, Node, load
+from ._records import (
+    Cause,
+    ComparedLayer,
+    ComparedOutput,
+    FaultPlace,
+    NotRun,
+    OutputJudgement,
+    Record,
+)
 from ._suites import Report, generate, merge, test
 from ._verify import Judgement, assert_conforms, verify
 
@@ -25,6 +35,9 @@ __all__ = [
     "BlockScaled",
     "Campaign",
     "Cause",
+    "ComparedLayer",
+    "ComparedOutput",
+    "Comparison",
     "CustomNode",
     "CustomOperator",
     "Diagnosis",
@@ -38,6 +51,7 @@ __all__ = [
     "Judgement",
     "LimitError",
     "Model",
+    "Node",
     "NotRun",
     "Options",
     "OutputJudgement",
@@ -49,8 +63,12 @@ __all__ = [
     "UnpredictableError",
     "UnsupportedError",
     "assert_conforms",
+    "compare",
     "diagnose",
     "expose",
+    "from_onnx",
+    "from_tflite",
+    "from_torch",
     "fuzz",
     "generate",
     "load",

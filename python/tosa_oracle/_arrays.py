@@ -186,6 +186,17 @@ def _plain_tensor(
     return Tensor(type_, array.shape, array.ravel().view(np.uint8))
 
 
+def any_tensor(array: np.ndarray, what: str) -> Tensor:
+    """A tensor with the values of an array that no graph declares."""
+    if array.dtype.kind not in "biufV" or array.dtype.type is np.void:
+        raise InputError(f"{what} holds {array.dtype}, and no real numbers")
+    same = (
+        name for name in ("bool", "int8", "int16", "int32", "fp32") if array.dtype == _DTYPES[name]
+    )
+    type_ = next(same, "int64" if array.dtype.kind in "iu" else "fp64")
+    return _plain_tensor(array.astype(_DTYPES[type_], copy=False), type_, None, False)
+
+
 def is_unsigned(given: ArrayLike) -> bool:
     return not isinstance(given, BlockScaled) and np.asarray(given).dtype.kind == "u"
 

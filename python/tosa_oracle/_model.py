@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import functools
+import json
 import os
 import warnings
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, TypeAlias, Unpack
+
+import numpy as np
 
 from . import _arguments, _native
 from ._arguments import FilePath, Names, Options
@@ -20,7 +25,6 @@ from ._arrays import (
     to_array,
     to_infos,
     to_tensor,
-    to_tensors,
 )
 from ._errors import InputError
 
@@ -31,16 +35,18 @@ def load(
     source: Source,
     *,
     function: str | None = None,
+    partition: int | None = None,
     precise: bool = False,
     intermediates: bool | Names = False,
     **options: Unpack[Options],
 ) -> Model:
     """Read, validate and prepare a graph.
 
-    `source` is a graph's bytes (`.tosa`, JSON or MLIR), MLIR text, or the path of a graph, of a
-    test folder or of a `desc.json`. `function` chooses one where MLIR has several. With `precise`,
-    every float is computed in fp64. `intermediates` names tensors that a run gives after the
-    outputs; `True` stands for all.
+    `source` is a graph's bytes (`.tosa`, JSON, MLIR or `.pte`), MLIR text, or the path of a graph,
+    of a test folder or of a `desc.json`. `function` chooses one where MLIR has several, and
+    `partition` where ExecuTorch has made several. With `precise`, every float is computed in fp64.
+    `intermediates` names tensors that a run gives after the outputs, as `--tensor` does; `True`
+    stands for all.
     """
     given: bytes | str
     if isinstance(source, bytes | bytearray | memoryview):
@@ -57,8 +63,14 @@ def load(
         if isinstance(intermediates, bool)
         else _arguments.names("intermediates", intermediates)
     )
-    native = _native.Model(given, function, _arguments.Settings(options), bool(precise), extra)
+    part = function, _arguments.count("partition", partition, least=0)
+    native = _native.Model(given, part, _arguments.Settings(options), bool(precise), extra)
     return Model(native, label, bool(precise), options)
+
+
+def load_with_scales(graph: bytes, scales: list[Any], options: Options) -> Model:
+    """For a converter whose text lacks the scales that its source model has."""
+    return _unpickle((graph, None, scales), "<bytes>", False, [], options)
 
 
 def _is_mlir_text(source: str) -> bool:
@@ -67,12 +79,27 @@ def _is_mlir_text(source: str) -> bool:
 
 
 def _unpickle(source: Any, label: str, precise: bool, extra: list[str], options: Options) -> Model:
-    native = _native.Model(source, None, _arguments.Settings(options), precise, extra)
+    # The pickles of release 0.1.0 have no scales.
+    source = (*source, [])[:3]
+    native = _native.Model(source, (None, None), _arguments.Settings(options), precise, extra)
     return Model(native, label, precise, options)
 
 
 def loaded(graph: Model | Source) -> Model:
     return graph if isinstance(graph, Model) else load(graph)
+
+
+@dataclass(frozen=True)
+class Node:
+    """One use of an operator."""
+
+    op: str
+    inputs: tuple[TensorInfo, ...]
+    outputs: tuple[TensorInfo, ...]
+    attributes: dict[str, Any]
+    location: str | None
+    """Its place in the source model, if the file records it."""
+    block: str
 
 
 class Model:
@@ -88,18 +115,22 @@ class Model:
     variables: tuple[TensorInfo, ...]
     warnings: tuple[str, ...]
     """What is odd about the graph, though it can be run."""
+    scales: dict[str, tuple[float, int]]
+    """The scale and the zero point of each tensor for which the file gives them, by name."""
 
     def __init__(self, native: _native.Model, label: str, precise: bool, options: Options) -> None:
         self._options = options
         self._native, self._label, self._precise = native, label, precise
         self.inputs, self.outputs, self.variables = map(to_infos, native.interface())
         self.warnings = tuple(native.warnings())
+        self.scales = {name: (scale, zero) for name, scale, zero, *_ in native.scales()}
         self._output_names = tuple(output.name for output in self.outputs)
         self._has_signless_inputs = any(info.type in ("int8", "int16") for info in self.inputs)
 
     def __reduce__(self) -> tuple[Any, ...]:
         extra = list(self._output_names[len(self._native.own_outputs) :])
-        arguments = (self._native.saved(), self._label, self._precise, extra, self._options)
+        source = (*self._native.saved(), self._native.scales())
+        arguments = (source, self._label, self._precise, extra, self._options)
         return _unpickle, arguments, self.get_state()
 
     def __setstate__(self, state: Mapping[str, ArrayLike]) -> None:
@@ -111,16 +142,40 @@ class Model:
     def run(self, inputs: Arrays = ()) -> Outputs:
         """The outputs for `inputs`: a sequence of arrays, a mapping by name, or a single array.
 
-        Nothing is cast or reshaped, and the inputs are never changed. If this raises, the variables
-        are as they were. An unsigned array for an input that is read as signed gets a warning.
+        Floats are quantised for an input that is among `scales`. Nothing else is cast or reshaped,
+        and the inputs are never changed. If this raises, the variables are as they were. An
+        unsigned array for an input that is read as signed gets a warning.
         """
         arrays = in_order(inputs, self.inputs, "input")
-        tensors = to_tensors(arrays, self.inputs, "input", self._precise)
+        tensors = self._tensors(arrays)
         if self._has_signless_inputs:
             for array, info in zip(arrays, self.inputs, strict=True):
                 if is_unsigned(array) and (text := self._native.unsigned_input_warning(info.name)):
                     warnings.warn(text, stacklevel=2)
         return Outputs(map(to_array, self._native.run(tensors)), self._output_names)
+
+    def _tensors(self, inputs: Arrays) -> list[_native.Tensor]:
+        tensors = []
+        for array, info in zip(in_order(inputs, self.inputs, "input"), self.inputs, strict=True):
+            if info.name in self.scales and np.asarray(array).dtype.kind == "f":
+                floats = TensorInfo(info.name, "fp32", info.shape)
+                tensor = to_tensor(np.asarray(array).astype(np.float32), floats, "input")
+                tensors.append(self._native.quantize(info.name, tensor))
+            else:
+                tensors.append(to_tensor(array, info, "input", self._precise))
+        return tensors
+
+    @functools.cached_property
+    def nodes(self) -> tuple[Node, ...]:
+        """Every node, block by block, in the order in which they run."""
+
+        def infos(tensors: list[dict[str, Any]]) -> tuple[TensorInfo, ...]:
+            return to_infos((each["name"], each["dtype"], each["shape"]) for each in tensors)
+
+        return tuple(
+            Node(**node | {"inputs": infos(node["inputs"]), "outputs": infos(node["outputs"])})
+            for node in json.loads(self._native.nodes())
+        )
 
     def stored_inputs(self) -> list[Array]:
         """The inputs of the test folder that the graph was loaded from."""

@@ -110,3 +110,34 @@ class Cause(TypedDict):
     reproducer: str
     """The folder of the smallest test that shows it."""
     variants: list[_Variant]
+
+
+class ComparedOutput(TypedDict):
+    """An output of A against B's."""
+
+    tensor: str
+    partner: str
+    sqnr_db: float | None
+    cosine: float | None
+    top1: float | None
+    top5: float | None
+
+
+class _Reason(TypedDict):
+    kind: str
+    message: str
+
+
+class ComparedLayer(TypedDict):
+    """A tensor of A against its partner in B. The manual has the further keys."""
+
+    tensor: str
+    partner: str
+    nodes: list[str]
+    location: str | None
+    sqnr_db: float | None
+    local_sqnr_db: float | None
+    alone_sqnr_db: float | None
+    gain_db: float | None
+    reasons: list[_Reason]
+    confidence: Literal["high", "medium", "low"]

@@ -5,10 +5,12 @@ import tosa_oracle.compat as reference_model
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import logging
 import math
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import numpy as np
@@ -29,6 +31,38 @@ class GraphStatus(enum.IntEnum):
     TOSA_VALID = 0
     TOSA_UNPREDICTABLE = 1
     TOSA_ERROR = 2
+
+
+class _Cache:
+    """The graphs that were run last, ready to run again. Preparing one can cost 30 runs."""
+
+    MOST_GRAPHS, MOST_BYTES = 16, 1 << 30
+
+    def __init__(self) -> None:
+        # By the settings and a sample of the graph's bytes, since hashing them all is slow.
+        self._idle: dict[object, tuple[bytes, Model]] = {}
+        self.runs = 0
+
+    @contextlib.contextmanager
+    def model(self, graph: bytes, precise: bool, level: Literal["none", "8k"]) -> Iterator[Model]:
+        """No other thread has it meanwhile, and its variables are the initial ones."""
+        executor = tuple(map(os.environ.get, ("TOSA_ORACLE_EXECUTOR", "TOSA_ORACLE_DEVICE")))
+        key = len(graph), graph[:: len(graph) // 4096 + 1], precise, level, executor
+        kept, model = self._idle.pop(key, (None, None))
+        if model is None or kept != graph:
+            model = load(graph, precise=precise, level=level)
+        self.runs += 1
+        yield model
+        model.reset_state()
+        self._idle[key] = graph, model
+        total = 0
+        for count, (old, (kept, _)) in enumerate(reversed(list(self._idle.items()))):
+            total += len(kept)
+            if count >= self.MOST_GRAPHS or (count > 0 and total > self.MOST_BYTES):
+                self._idle.pop(old, None)
+
+
+_cache = _Cache()
 
 
 def run(
@@ -60,11 +94,19 @@ def run(
         raise InputError(f"tosa_level must be NONE or EIGHTK, not {tosa_level!r}")
     if bounds_mode:
         raise UnsupportedError("there is no bounds_mode; tosa_oracle.verify applies the bounds")
-    try:
-        model = load(tosa_binary, precise=bool(precise_mode), level=_LEVELS[tosa_level])
-    except UnpredictableError as fault:
-        return _refusal(fault)
-    if initialize_variable_tensor_from_numpy:
+    with contextlib.ExitStack() as stack:
+        cached = _cache.model(bytes(tosa_binary), bool(precise_mode), _LEVELS[tosa_level])
+        try:
+            model = stack.enter_context(cached)
+        except UnpredictableError as fault:
+            return _refusal(fault)
+        return _run(model, inputs, bool(initialize_variable_tensor_from_numpy))
+
+
+def _run(
+    model: Model, inputs: Sequence[np.ndarray], zeroes_variables: bool
+) -> tuple[list[np.ndarray], GraphStatus]:
+    if zeroes_variables:
         _zero_unset_variables(model)
     arrays = zip(in_order(inputs, model.inputs, "input"), model.inputs, strict=True)
     try:

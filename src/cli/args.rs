@@ -50,21 +50,37 @@ impl RuleArgs {
 }
 
 /// Where a graph comes from.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub(super) struct SourceArgs {
-    /// A test folder, its desc.json, a graph (.tosa, JSON or MLIR), or - for a graph on standard input
+    /// A test folder, its desc.json, a graph (.tosa, JSON, MLIR or .pte), a folder of ExecuTorch's partitions, or - for a graph on standard input
     #[arg(value_name = "TEST")]
     pub path: PathBuf,
+    #[command(flatten)]
+    pub part: PartArgs,
+}
+
+/// Which of a file's graphs is meant.
+#[derive(Clone, clap::Args)]
+pub(super) struct PartArgs {
     /// The function to take, if MLIR text has several
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
+    /// The partition to take, if ExecuTorch has made several
+    #[arg(long, value_name = "N")]
+    pub partition: Option<usize>,
 }
 
 impl SourceArgs {
+    pub fn case(&self) -> Result<TestCase> {
+        let mut case = TestCase::open(&self.path)?;
+        self.part.function.iter().for_each(|name| case.set_function(name));
+        self.part.partition.inspect(|&number| case.set_partition(number));
+        Ok(case)
+    }
+
     /// The test, and the graph as its file has it.
     fn open(&self) -> Result<(TestCase, Graph)> {
-        let mut case = TestCase::open(&self.path)?;
-        self.function.iter().for_each(|name| case.set_function(name));
+        let case = self.case()?;
         let graph = case.map_graph()?;
         Ok((case, graph))
     }
@@ -83,6 +99,12 @@ impl SourceArgs {
 pub(super) struct TestArgs {
     #[command(flatten)]
     pub source: SourceArgs,
+    #[command(flatten)]
+    pub given: InputArgs,
+}
+
+#[derive(Clone, Default, clap::Args)]
+pub(super) struct InputArgs {
     /// An input's .npy file. Those without a name go to the graph's inputs in order
     #[arg(short, long = "input", value_name = "[NAME=]FILE")]
     inputs: Vec<OsString>,
@@ -94,15 +116,26 @@ pub(super) struct TestArgs {
 impl TestArgs {
     /// The test, and its graph with every constant bound.
     pub fn open(&self, options: &Options) -> Result<(TestCase, Graph)> {
-        let (mut case, graph) = self.source.open()?;
-        for (name, file) in self.assign(&graph)? {
-            case.set_input(name, file);
-        }
+        let (case, graph) = self.source.open()?;
+        let mut case = self.given.apply(case, &graph)?;
         // A descriptor's constants are part of its graph, so they are never random.
-        case.random_seed = self.random_inputs.filter(|_| case.descriptor_path.is_none());
+        case.random_seed = self.given.random_inputs.filter(|_| case.descriptor_path.is_none());
         let graph = case.bind_constants(graph, options)?;
-        case.random_seed = self.random_inputs;
+        case.random_seed = self.given.random_inputs;
         Ok((case, graph))
+    }
+}
+
+impl InputArgs {
+    pub fn is_empty(&self) -> bool {
+        self.inputs.is_empty() && self.random_inputs.is_none()
+    }
+
+    /// The test with these inputs, for its graph whose constants are bound.
+    pub fn apply(&self, mut case: TestCase, graph: &Graph) -> Result<TestCase> {
+        self.assign(graph)?.into_iter().for_each(|(name, file)| case.set_input(name, file));
+        case.random_seed = self.random_inputs;
+        Ok(case)
     }
 
     /// The input that each `-i` is for. Both a tensor's name and a path may contain `=`.

@@ -2,19 +2,23 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use indicatif::{HumanBytes, HumanCount};
 use serde::Serialize;
+use serde_json::json;
 
-use super::args::{RuleArgs, SourceArgs};
+use super::args::{InputArgs, RuleArgs, SourceArgs};
 use super::outcome::{Exit, print, print_json, warn};
 use crate::error::Printable;
 use crate::exec::Options;
+use crate::format::nodes::{Declared, NodeDescription};
 use crate::graph::{Graph, Value};
-use crate::jobs::{parse_extension, parse_profile};
+use crate::jobs::{parse_extension, parse_profile, write_page};
 use crate::ops::{Feature, Features, Level, Mode};
-use crate::tensor::Shape;
+use crate::report::{GraphPage, histograms};
+use crate::suite::TestCase;
 
 /// Validate a graph, and show what it is and what it needs
 ///
@@ -24,6 +28,14 @@ use crate::tensor::Shape;
 pub(super) struct Args {
     #[command(flatten)]
     source: SourceArgs,
+    /// List every node, with its attributes and location
+    #[arg(long)]
+    nodes: bool,
+    /// Write a page on which to explore the graph. With inputs, it has each tensor's histogram
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    #[command(flatten)]
+    given: InputArgs,
     /// Check against a target with this profile: PRO-INT or PRO-FP [default: both]
     #[arg(long = "profile", value_name = "NAME", value_parser = parse_profile, value_delimiter = ',')]
     profiles: Vec<Feature>,
@@ -35,8 +47,36 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
+    let partitions = args.source.case()?.partitions()?;
+    let is_all = args.source.part.partition.is_none() && args.html.is_none();
+    let numbers: Vec<Option<usize>> = match partitions.len() {
+        count @ 2.. if is_all => (0..count).map(Some).collect(),
+        _ => vec![args.source.part.partition],
+    };
+    let mut summaries = Vec::new();
+    for &number in &numbers {
+        let mut source = args.source.clone();
+        source.part.partition = number;
+        let mut summary = inspect(args, &source)?;
+        let number = number.unwrap_or(0);
+        summary.partition = partitions.get(number).map(|name| Partition {
+            number,
+            count: partitions.len(),
+            name: name.clone(),
+        });
+        summaries.push(summary);
+    }
+    match (&summaries[..], json) {
+        ([only], true) => print_json(only),
+        (_, true) => print_json(&json!({ "status": "valid", "partitions": summaries })),
+        _ => print(summaries.iter().map(Summary::to_string).collect::<Vec<_>>().join("\n\n")),
+    }?;
+    Ok(Exit::SUCCESS)
+}
+
+fn inspect(args: &Args, source: &SourceArgs) -> Result<Summary> {
     let options = args.rules.apply(Options::default());
-    let (_, mut graph) = args.source.open_graph(&options)?;
+    let (case, mut graph) = source.open_graph(&options)?;
     graph.bind_custom_operators(&options.custom_operators);
     let graph = graph.validate(options.level)?;
     let warnings = graph.version_warnings(options.strict)?;
@@ -49,25 +89,49 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
         };
         graph.check_target(profiles.iter().chain(&args.extensions).copied().collect())?;
     }
-    let summary = Summary::of(&graph, options.level, warnings);
+    let mut summary = Summary::of(&graph, options.level, warnings);
+    if let Some(path) = &args.html {
+        write_html(args, path, (case, &graph), &summary, &options)?;
+    }
+    summary.nodes = args.nodes.then(|| NodeDescription::of_all(&graph));
     // The process is about to end, and freeing a large graph node by node takes time.
     std::mem::forget(graph);
-    if json { print_json(&summary) } else { print(summary) }?;
-    Ok(Exit::SUCCESS)
+    Ok(summary)
 }
 
+fn write_html(
+    args: &Args,
+    path: &Path,
+    (case, graph): (TestCase, &Graph),
+    summary: &Summary,
+    options: &Options,
+) -> Result<()> {
+    let case = args.given.apply(case, graph)?;
+    let histograms = match case
+        .inputs(graph, options)
+        .and_then(|inputs| histograms(graph, &inputs, options))
+    {
+        Ok(histograms) => histograms,
+        Err(error) if !args.given.is_empty() => return Err(error.into()),
+        Err(error) => {
+            warn(&[format!(
+                "the page shows only the constants' values, since the graph was not run: {error}"
+            )]);
+            Default::default()
+        }
+    };
+    let (title, summary) = (args.source.path.display().to_string(), summary.to_string());
+    let page = GraphPage { title: &title, summary: &summary, graph, histograms, comparison: None };
+    Ok(write_page(path, &page.to_html(), case.source_files())?)
+}
+
+/// One of ExecuTorch's partitions.
 #[derive(Serialize)]
-struct Declared {
+struct Partition {
+    number: usize,
+    count: usize,
+    /// Its method in a program, or its file in a folder.
     name: String,
-    dtype: &'static str,
-    /// An unknown dimension is null, and so is a shape of unknown rank.
-    shape: Option<Vec<Option<usize>>>,
-}
-
-impl Declared {
-    fn of(value: &Value) -> Self {
-        Self { name: value.name.clone(), dtype: value.dtype.name(), shape: value.shape.dims() }
-    }
 }
 
 #[derive(Serialize)]
@@ -89,6 +153,10 @@ struct Summary {
     /// Whether the three figures above leave out tensors whose size follows from the inputs.
     has_unknown_sizes: bool,
     warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    partition: Option<Partition>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nodes: Option<Vec<NodeDescription>>,
 }
 
 impl Summary {
@@ -118,6 +186,8 @@ impl Summary {
             peak_tensor_bytes: graph.peak_bytes(Mode::Native) as u64,
             has_unknown_sizes: graph.inputs().any(|value| value.shape.as_static().is_none()),
             warnings,
+            partition: None,
+            nodes: None,
         }
     }
 }
@@ -127,6 +197,9 @@ impl fmt::Display for Summary {
         let list = |names: &[&str], none: &str| {
             if names.is_empty() { none.to_owned() } else { names.join(", ") }
         };
+        if let Some(Partition { number, count, name }) = &self.partition {
+            writeln!(f, "partition   {number} ({}), of {count} in all", Printable(name))?;
+        }
         writeln!(f, "status      valid")?;
         writeln!(f, "version     needs {}, stamped {}", self.version, self.stamped_version)?;
         writeln!(f, "profiles    {}", list(&self.profiles, "PRO-INT or PRO-FP"))?;
@@ -135,10 +208,7 @@ impl fmt::Display for Summary {
         for (role, values) in
             [("input", &self.inputs), ("output", &self.outputs), ("variable", &self.variables)]
         {
-            for Declared { name, dtype, shape } in values {
-                let shape = shape.clone().map_or(Shape::Unranked, Shape::with_unknowns);
-                writeln!(f, "{role:11} {} {dtype}{shape}", Printable(name))?;
-            }
+            values.iter().try_for_each(|value| writeln!(f, "{role:11} {value}"))?;
         }
         let least = if self.has_unknown_sizes { "at least " } else { "" };
         let (constants, peak) =
@@ -151,6 +221,14 @@ impl fmt::Display for Summary {
         write!(f, "operators   {} nodes", self.operators.values().sum::<usize>())?;
         let mut operators: Vec<_> = self.operators.iter().collect();
         operators.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-        operators.iter().try_for_each(|(name, count)| write!(f, "\n{count:>15} {name}"))
+        operators.iter().try_for_each(|(name, count)| write!(f, "\n{count:>15} {name}"))?;
+        let mut block = None;
+        for node in self.nodes.iter().flatten() {
+            if block.replace(&node.block) != Some(&node.block) {
+                write!(f, "\n\nblock {}", Printable(&node.block))?;
+            }
+            write!(f, "\n  {node}")?;
+        }
+        Ok(())
     }
 }

@@ -3,12 +3,14 @@
 
 mod args;
 mod bench;
+mod compare;
 mod convert;
 mod devices;
 mod diagnose;
 mod fuzz;
 mod generate;
 mod implementation;
+mod input_sets;
 mod inspect;
 mod operators;
 mod outcome;
@@ -45,6 +47,7 @@ enum Command {
     Run(run::Args),
     Inspect(inspect::Args),
     Convert(convert::Args),
+    Compare(compare::Args),
     Verify(verify::Args),
     Test(test::Args),
     Merge(reports::MergeArgs),
@@ -68,6 +71,7 @@ pub fn oracle(args: impl IntoIterator<Item = OsString>) -> u8 {
             Command::Run(args) => run::run(&args, json),
             Command::Inspect(args) => inspect::run(&args, json),
             Command::Convert(args) => convert::run(&args, json),
+            Command::Compare(args) => compare::run(&args, json),
             Command::Test(args) => test::run(&args, json),
             Command::Merge(args) => reports::merge(&args, json),
             Command::Verify(args) => verify::run(&args, json),

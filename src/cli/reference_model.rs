@@ -13,7 +13,7 @@ use super::results;
 use crate::error::Printable;
 use crate::format::Descriptor;
 use crate::format::output::{Transaction, inside};
-use crate::jobs::{Execution, parse_level, tensor_names};
+use crate::jobs::{Execution, parse_level};
 use crate::ops::Level;
 use crate::suite::TestCase;
 
@@ -162,7 +162,7 @@ fn run(args: &Args) -> Result<()> {
     let graph = case.bind_constants(case.map_graph()?, &options)?;
     let files = case.output_files(&graph, &[]);
     let dumped =
-        if args.dump_intermediates == Some(true) { tensor_names(&graph) } else { Vec::new() };
+        if args.dump_intermediates == Some(true) { graph.tensor_names() } else { Vec::new() };
     let session =
         results::session(graph, files.iter().map(|(name, _)| name).chain(&dumped), options)?;
     let inputs = case.inputs(session.graph(), session.options())?;

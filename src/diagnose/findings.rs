@@ -61,7 +61,7 @@ impl NodeRef {
         Self {
             op: node.op.name(),
             output: output.map(|value| value.name.clone()).unwrap_or_default(),
-            location: node.location.clone(),
+            location: node.short_location(),
             result: output
                 .map(|value| format!("{}{}", value.dtype, value.shape))
                 .unwrap_or_default(),

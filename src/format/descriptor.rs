@@ -17,6 +17,7 @@ pub(crate) const DESCRIPTOR: &str = "desc.json";
 const KEYS: &[&str] = &[
     "tosa_file",
     "mlir_function",
+    "pte_partition",
     "ifm_name",
     "ifm_file",
     "ofm_name",
@@ -36,6 +37,9 @@ pub(crate) struct Descriptor {
     /// The function to run, if the graph's file is MLIR text that has several.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mlir_function: Option<String>,
+    /// The partition to run, if the graph's file is an ExecuTorch program that has several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pte_partition: Option<usize>,
     #[serde(default)]
     pub ifm_name: Vec<String>,
     #[serde(default)]

@@ -1,10 +1,11 @@
-//! A graph's file in any of our formats: `.tosa`, flatc's JSON, or MLIR text.
+//! A graph's file in any of our formats: `.tosa`, flatc's JSON, MLIR text, or an ExecuTorch program.
 
 use std::borrow::Cow;
 use std::io::Read;
 use std::path::Path;
 use std::sync::OnceLock;
 
+use super::executorch::{self, Delegate};
 use super::graph::{self as flatbuffer, Contents};
 use super::input::{self, map_file};
 use super::mlir::{self, MlirSyntax, Style};
@@ -22,15 +23,40 @@ pub(crate) struct GraphFile {
     bytes: Buffer,
     /// What messages call it.
     name: Option<String>,
+    /// The number of the partition that is meant, if the file is a program.
+    partition: Option<usize>,
 }
 
 impl GraphFile {
     fn named(path: &Path, bytes: Buffer) -> Self {
-        Self { bytes, name: Some(path.to_string_lossy().into_owned()) }
+        Self { bytes, name: Some(path.to_string_lossy().into_owned()), partition: None }
     }
 
     pub fn of_bytes(bytes: Vec<u8>) -> Self {
-        Self { bytes: Buffer::from_vec(bytes), name: None }
+        Self { bytes: Buffer::from_vec(bytes), name: None, partition: None }
+    }
+
+    pub fn with_partition(self, partition: Option<usize>) -> Self {
+        Self { partition, ..self }
+    }
+
+    /// For each partition of a program, the method that it is in. Other files have none.
+    pub fn partitions(&self) -> Result<Vec<String>> {
+        if !executorch::is_program(self.bytes.bytes()) {
+            return Ok(Vec::new());
+        }
+        let delegates = executorch::delegates(&self.bytes).map_err(|error| self.blame(error))?;
+        Ok(delegates.into_iter().map(|delegate| delegate.method).collect())
+    }
+
+    /// The partition that is meant, if the file is a program.
+    fn delegate(&self) -> Result<Option<Delegate>> {
+        let chosen = match executorch::is_program(self.bytes.bytes()) {
+            true => executorch::delegates(&self.bytes)
+                .and_then(|delegates| executorch::choose(delegates, self.partition).map(Some)),
+            false => executorch::choose(vec![None], self.partition),
+        };
+        chosen.map_err(|error| self.blame(error))
     }
 
     /// A copy of the file, which is safe from whatever happens to that.
@@ -68,9 +94,11 @@ impl GraphFile {
 
     /// The graph. In MLIR, `function` chooses among several.
     pub fn graph(&self, function: Option<&str>) -> Result<Graph> {
+        let delegate = self.delegate()?;
         let other =
             other_format(self.bytes.bytes()).filter(|_| !flatbuffer::is_binary(&self.bytes));
-        let graph = match (other, self.mlir(), function) {
+        let text = if delegate.is_some() { None } else { self.mlir() };
+        let graph = match (other.filter(|_| delegate.is_none()), text, function) {
             (Some(advice), ..) => Err(Error::Format(advice.into())),
             (_, Some(text), _) => {
                 return mlir::read(&text, self.name.as_deref().unwrap_or(TEXT), function);
@@ -79,7 +107,7 @@ impl GraphFile {
                 "it is not MLIR, and so has no function {}",
                 Quoted(function)
             ))),
-            (_, None, _) => flatbuffer::read(&self.bytes),
+            (_, None, _) => delegate.map_or_else(|| flatbuffer::read(&self.bytes), Delegate::read),
         };
         graph.map_err(|error| self.blame(error))
     }
@@ -87,6 +115,9 @@ impl GraphFile {
     /// The bytes of a `.tosa` file that says what this says, however illegal that is. A binary
     /// file is given as it is, even if damaged.
     pub fn as_binary(&self, function: Option<&str>) -> Result<Buffer> {
+        if let Some(delegate) = self.delegate()? {
+            return Ok(delegate.graph);
+        }
         let bytes = match self.mlir() {
             _ if flatbuffer::is_binary(&self.bytes) => return Ok(self.bytes.clone()),
             Some(_) => self.graph(function)?.to_bytes(),
@@ -106,8 +137,8 @@ fn to_vec(contents: Contents) -> Vec<u8> {
 }
 
 impl Graph {
-    /// Reads a `.tosa` file, flatc's JSON for one, or MLIR text in any version's spelling. The
-    /// content tells which, not the extension.
+    /// Reads a `.tosa` file, flatc's JSON for one, MLIR text in any version's spelling, or an
+    /// ExecuTorch program with one TOSA partition. The content tells which, not the extension.
     ///
     /// # Errors
     /// [`Error::Io`]; [`Error::Format`] if the file is damaged, or is a `.tosa` file older than

@@ -1,11 +1,14 @@
 //! Files: bytes in and bytes out, and nothing else.
 
 mod descriptor;
+pub(crate) mod executorch;
+mod flatbuffer;
 pub(crate) mod graph;
 mod graph_file;
 mod input;
 pub(crate) mod json_tensor;
 pub(crate) mod mlir;
+pub(crate) mod nodes;
 pub(crate) mod npy;
 pub(crate) mod output;
 mod packing;

@@ -13,10 +13,6 @@ pub(super) fn other_format(bytes: &[u8]) -> Option<&'static str> {
         _ if has(4, b"TFL3") => {
             "this is a TFLite model; lower it with `tosa-converter-for-tflite --text FILE -o model.mlir`"
         }
-        _ if has(4, b"ET") && bytes.get(6).is_some_and(u8::is_ascii_digit) => {
-            "this is an ExecuTorch program; give one of the .tosa files that its Arm back end writes \
-             with `dump_intermediate_artifacts_to`"
-        }
         _ if has(0, b"VGF1") => {
             "this is a VGF file, whose graph is already SPIR-V; give the .tosa or MLIR file that the \
              model converter was given"

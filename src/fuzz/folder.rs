@@ -8,12 +8,14 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use serde_json::json;
+
 use super::CampaignReport;
 use super::campaign::Campaign;
 use super::finding::Finding;
 use crate::error::{Error, Result};
 use crate::format::output::{Staging, Transaction, try_lock, write_atomically};
-use crate::format::{read_text, write_json};
+use crate::format::{Descriptor, read_text, write_json};
 use crate::generate::TestGraph;
 use crate::report::REPRODUCER_MLIR;
 use crate::suite::TestCase;
@@ -77,12 +79,16 @@ impl Folder {
     pub(super) fn add_reproducer(
         &mut self,
         finding: &mut Finding,
-        TestGraph { graph, inputs }: &TestGraph,
+        (TestGraph { graph, inputs }, compliance): (&TestGraph, Option<serde_json::Value>),
         mlir: Option<&str>,
     ) -> Result<()> {
         self.add_folder(finding, |folder| {
             let mut files = Transaction::direct();
-            TestCase::stage(&mut files, folder, graph, inputs)?;
+            let mut descriptor = Descriptor::versioned();
+            descriptor
+                .other
+                .extend(compliance.map(|rules| ("meta".into(), json!({ "compliance": rules }))));
+            TestCase::stage_with(&mut files, folder, graph, inputs, descriptor)?;
             let write = |text: &str| {
                 files.stage(&folder.join(REPRODUCER_MLIR), |file| file.write_all(text.as_bytes()))
             };

@@ -252,7 +252,7 @@ impl Shared<'_> {
 
     fn run_test(&self, number: u64) -> Result<()> {
         let Harness { implementation, options, .. } = self.fuzzer.harness;
-        let Some(test) = self.fuzzer.tests.make(number, options)? else {
+        let Some((test, compliance)) = self.fuzzer.tests.make(number, options)? else {
             let mut state = self.state();
             state.finish(number);
             state.refused_in_a_row += 1;
@@ -268,7 +268,11 @@ impl Shared<'_> {
             return Ok(());
         }
         let response = implementation.run_graph(&test, options)?;
-        let outcome = assess(&test, &response, &**implementation, None, options)?;
+        let assess_by =
+            |compliance| assess(&test, &response, &**implementation, compliance, options);
+        let outcome = assess_by(None)?;
+        let compliance = compliance.filter(|_| outcome.status == Status::Passed);
+        let outcome = if compliance.is_some() { assess_by(compliance.as_ref())? } else { outcome };
         // The signal that interrupts us may also have killed the back end.
         options.check_interrupt()?;
         let outcome = Outcome { changed: response.changed, ..outcome };
@@ -284,10 +288,12 @@ impl Shared<'_> {
             return Ok(());
         };
         drop(state);
-        self.handle_failure(number, Failure { test, outcome, response, cause }).inspect_err(|_| {
-            let why = "a test has failed, and its diagnosis waits until the campaign is resumed";
-            self.state().ended_early.get_or_insert(why.into());
-        })
+        self.handle_failure(number, Failure { test, compliance, outcome, response, cause })
+            .inspect_err(|_| {
+                let why =
+                    "a test has failed, and its diagnosis waits until the campaign is resumed";
+                self.state().ended_early.get_or_insert(why.into());
+            })
     }
 
     /// Leaves out a test with the chance that a known cause would fail it. One in 16 is run even so,
@@ -349,12 +355,12 @@ impl Shared<'_> {
         &self,
         number: u64,
         outcome: &Outcome,
-        Reproducer { mut finding, test, mlir, runs }: Reproducer,
+        Reproducer { mut finding, test, compliance, mlir, runs }: Reproducer,
         diagnosed: HashSet<String>,
     ) -> Result<()> {
         let mut state = self.state();
         let before = state.folder.campaign.causes.folders();
-        state.folder.add_reproducer(&mut finding, &test, mlir.as_deref())?;
+        state.folder.add_reproducer(&mut finding, (&test, compliance), mlir.as_deref())?;
         let (title, counts) = (finding.title(), [(state.key.clone(), 1)].into());
         let cause = Cause { counts, findings: vec![finding], diagnosed, ..Cause::default() };
         if state.folder.campaign.causes.add(cause) {

@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
+use serde_json::Value;
+
 use super::finding::{Finding, Symptom};
 use super::traits::NodeTraits;
 use crate::backend::{FailureKind, Response};
@@ -22,6 +24,8 @@ const MOST_RUNS: usize = 200;
 pub(super) struct Failure {
     /// As it was run, perhaps with unknown sizes.
     pub test: TestGraph,
+    /// The descriptor's rules, if only their statistical checks show the failure.
+    pub compliance: Option<Value>,
     pub outcome: Outcome,
     pub response: Response,
     pub cause: Cause,
@@ -73,6 +77,7 @@ impl Suspects {
 pub(super) struct Reproducer {
     pub finding: Finding,
     pub test: TestGraph,
+    pub compliance: Option<Value>,
     /// `None` if MLIR cannot express the graph.
     pub mlir: Option<String>,
     /// How many runs of the implementation it took.
@@ -96,6 +101,9 @@ impl Investigator<'_> {
         is_worth_shrinking: &dyn Fn(&Finding) -> bool,
     ) -> Result<Reproducer> {
         let Harness { implementation, options, .. } = self.harness;
+        if failure.compliance.is_some() {
+            return self.statistical(failure);
+        }
         let TestGraph { graph, inputs } = failure.test.clone();
         let resolved = TestGraph::resolved(graph, inputs, options)?;
         let hidden =
@@ -127,7 +135,32 @@ impl Investigator<'_> {
         };
         let test = found.smallest.clone().unwrap_or_else(|| failure.test.clone());
         let report = DiagnosisReport::new(found, String::new(), implementation.label());
-        Ok(Reproducer { finding, test, mlir: report.reproducer_mlir(self.syntax), runs })
+        Ok(Reproducer {
+            finding,
+            test,
+            compliance: None,
+            mlir: report.reproducer_mlir(self.syntax),
+            runs,
+        })
+    }
+
+    /// The checks of bias and variance hold only for a whole data set, so that cannot be shrunk.
+    fn statistical(&self, failure: &Failure) -> Result<Reproducer> {
+        let (Harness { implementation, options, .. }, Failure { test, compliance, .. }) =
+            (self.harness, failure);
+        let mut found = self.diagnosis_of(failure)?;
+        found.deterministic =
+            Some(implementation.run_graph(test, options)?.outputs == failure.response.outputs);
+        let finding = self.whole_test(failure, &found)?;
+        let mlir = DiagnosisReport::new(found, String::new(), implementation.label())
+            .reproducer_mlir(self.syntax);
+        Ok(Reproducer {
+            finding,
+            test: test.clone(),
+            compliance: compliance.clone(),
+            mlir,
+            runs: 1,
+        })
     }
 
     /// A node may crash only because the one before it gave a wrong index or divisor. Then this gives
@@ -141,7 +174,7 @@ impl Investigator<'_> {
         let response = implementation.run_graph(&test, options)?;
         let outcome = assess(&test, &response, &**implementation, None, options)?;
         let cause = outcome.cause.clone().filter(|cause| cause.kind == FailureKind::Wrong);
-        Ok(cause.map(|cause| Failure { test, outcome, response, cause }))
+        Ok(cause.map(|cause| Failure { test, compliance: None, outcome, response, cause }))
     }
 
     /// The test's unknown sizes, unless it fails in the same way when they are known.

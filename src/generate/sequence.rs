@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::case::{Case, CaseKind};
 use super::graph_request::GraphRequest;
 use super::purpose::Purpose;
@@ -18,7 +20,7 @@ const PERIOD: u64 = 32;
 /// they have other shapes and data.
 pub(crate) struct TestSequence {
     pub seed: u64,
-    choices: serde_json::Value,
+    choices: Value,
     selection: Selection,
     graphs: Arc<GraphRequest>,
     /// The operator tests, shuffled, so that a short campaign meets many operators.
@@ -64,31 +66,40 @@ impl TestSequence {
         format!("{} {} {}", env!("CARGO_PKG_VERSION"), self.seed, self.choices)
     }
 
-    /// The test of this number, unless the filters refuse it.
-    pub fn make(&self, number: u64, options: &Options) -> Result<Option<TestGraph>> {
+    /// The test of this number, unless the filters refuse it. A test of one of the specification's
+    /// dot-product data sets comes with the `meta.compliance` that asks for its statistical checks.
+    pub fn make(
+        &self,
+        number: u64,
+        options: &Options,
+    ) -> Result<Option<(TestGraph, Option<Value>)>> {
         let (round, slot) = (number / PERIOD, number % PERIOD);
         let (cases, turn) = match slot {
             _ if slot % 2 == 0 => (&[][..], 0),
             1 => (&self.heavy[..], round),
             _ => (&self.light[..], round * (PERIOD / 2 - 1) + slot / 2 - 1),
         };
+        let mut set = None;
         let made = match cases.len() as u64 {
             // Counting the even numbers first lets the graphs take the motifs in turn.
             0 => Case::random((number / 2 + slot % 2 * (1 << 40)) as usize, &self.graphs)
                 .make(self.seed, options),
             count => {
                 let seed = Random::new(self.seed, &format!("round {}", turn / count)).bits();
-                cases[(turn % count) as usize].make(seed, options)
+                let case = &cases[(turn % count) as usize];
+                set = case.data_set();
+                case.make(seed, options)
             }
         };
         // The generator takes an interrupted node for an invalid one.
         options.check_interrupt()?;
-        match made {
+        let test = match made {
             // Once in a while, an operator test's random data breaks a rule.
-            Err(Error::Fault(_)) => Ok(None),
-            made => Ok(made?
-                .filter(|test| test.is_selected(&self.selection))
-                .map(|test| test.test_graph)),
-        }
+            Err(Error::Fault(_)) => None,
+            made => made?.filter(|test| test.is_selected(&self.selection)),
+        };
+        let Some(test) = test.map(|test| test.test_graph) else { return Ok(None) };
+        let compliance = set.map(|set| test.compliance(Some(set))).transpose()?;
+        Ok(Some((test, compliance)))
     }
 }

@@ -144,13 +144,8 @@ fn describe(case: &Case, test: &Test) -> Result<Descriptor> {
             insert("meta", json!({ "data_gen": data_gen }));
         }
     }
-    if let CaseKind::Valid(request) = &case.kind {
-        let set = (request.purpose == Purpose::Set).then_some(request.variant);
-        let tensors = compliance_of(graph, &test.test_graph.inputs, set)?;
-        insert(
-            "meta",
-            json!({ "compliance": { "version": Descriptor::VERSION, "tensors": tensors } }),
-        );
+    if let CaseKind::Valid(_) = &case.kind {
+        insert("meta", json!({ "compliance": test.test_graph.compliance(case.data_set())? }));
     }
     if let Some(op) = case.op() {
         insert("test_details", json!({ "operator": op.name() }));
@@ -175,6 +170,22 @@ fn describe(case: &Case, test: &Test) -> Result<Descriptor> {
     }
     descriptor.other.insert("test_requirements".into(), requirements);
     Ok(descriptor)
+}
+
+impl Case {
+    /// The number of the specification's dot-product data set that it has, if it has one.
+    pub(super) fn data_set(&self) -> Option<usize> {
+        let CaseKind::Valid(request) = &self.kind else { return None };
+        (request.purpose == Purpose::Set).then_some(request.variant)
+    }
+}
+
+impl TestGraph {
+    /// The descriptor's `meta.compliance`.
+    pub(super) fn compliance(&self, data_set: Option<usize>) -> Result<serde_json::Value> {
+        let tensors = compliance_of(&self.graph, &self.inputs, data_set)?;
+        Ok(json!({ "version": Descriptor::VERSION, "tensors": tensors }))
+    }
 }
 
 fn name_and_file(value: &graph::Value) -> (String, String) {

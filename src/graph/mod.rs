@@ -4,6 +4,7 @@ mod builder;
 mod cost;
 mod cut;
 mod link;
+mod location;
 mod model;
 mod node;
 mod readers;
@@ -12,6 +13,7 @@ mod resolve;
 mod sameness;
 
 pub use builder::GraphBuilder;
+pub(crate) use location::Origin;
 pub(crate) use model::MAX_RANK;
 pub use model::{Block, Graph, Value, ValueId};
 pub use node::GraphNode;

@@ -6,7 +6,7 @@ use super::GraphNode;
 use crate::error::{Error, Quoted, Result};
 use crate::ops::spec::{Access, Argument, Kind, Operand};
 use crate::ops::{CustomOperators, Version};
-use crate::tensor::{DType, Shape, Tensor};
+use crate::tensor::{DType, Quantization, Shape, Tensor};
 
 /// The highest rank that a file may declare: twice what any level allows. Up to here, a rank is left
 /// to the rules of the operators.
@@ -24,7 +24,7 @@ impl ValueId {
 }
 
 /// A tensor or shape that a block declares.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Value {
     /// A name that is unique in the block.
@@ -38,11 +38,22 @@ pub struct Value {
     /// For a variable, its name in the source model, which may be empty. A variable keeps its
     /// elements from run to run, and is shared by the blocks that declare one of its `name`.
     pub variable: Option<String>,
+    /// What its integers stand for, if the file says.
+    pub(crate) quantization: Option<Quantization>,
+}
+
+/// A scale changes nothing that the graph computes, and not every format can hold one.
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { name, dtype, shape, data, variable, quantization: _ } = self;
+        (name, dtype, shape) == (&other.name, &other.dtype, &other.shape)
+            && (data, variable) == (&other.data, &other.variable)
+    }
 }
 
 impl Value {
     pub(crate) fn new(name: impl Into<String>, dtype: DType, shape: Shape) -> Self {
-        Self { name: name.into(), dtype, shape, data: None, variable: None }
+        Self { name: name.into(), dtype, shape, data: None, variable: None, quantization: None }
     }
 
     /// The elements, if they are the same in every run.
@@ -169,6 +180,22 @@ impl Graph {
 
     pub(crate) fn with_unsigned_outputs(self, unsigned_outputs: Vec<String>) -> Self {
         Self { unsigned_outputs, ..self }
+    }
+
+    /// Says what the integers of a value of the main block stand for, if that suits its type.
+    pub(crate) fn set_quantization(&mut self, id: ValueId, quantization: Quantization) {
+        let value = &mut self.blocks[0].values[id.0];
+        value.quantization = quantization.checked(value.dtype);
+    }
+
+    /// The tensors that the main block is given or computes, in the order in which they appear.
+    pub(crate) fn tensor_names(&self) -> Vec<String> {
+        let main = self.main();
+        let computed = main.computed_nodes().flat_map(|(_, node)| &node.outputs);
+        let values = main.inputs.iter().chain(computed).map(|&id| &main[id]);
+        let tensors =
+            values.filter(|value| value.dtype != DType::Shape && value.variable.is_none());
+        tensors.map(|value| value.name.clone()).collect()
     }
 
     /// For each output, whether its bits stand for unsigned numbers.

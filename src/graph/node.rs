@@ -174,7 +174,7 @@ impl GraphNode {
             fault.message = format!("for {}, {}", names.join(" and "), fault.message);
         }
         let output = self.outputs.first().map(|&id| block[id].name.clone());
-        let (op, location) = (Some(self.op.name()), self.location.clone());
+        let (op, location) = (Some(self.op.name()), self.short_location());
         Fault { op, output, location, ..fault }.on_line(self.line.as_ref()).into()
     }
 

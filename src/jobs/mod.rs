@@ -4,6 +4,7 @@
 //! package's crate can reach it, and may change in any release.
 
 mod backend;
+mod compare;
 mod diagnose;
 mod embedding;
 #[cfg(feature = "cli")]
@@ -18,7 +19,9 @@ mod test;
 mod verify;
 
 pub use crate::generate::{GraphSettings, Pattern};
+pub use crate::tensor::Quantization;
 pub use backend::Backend;
+pub use compare::*;
 pub use diagnose::{DiagnoseJob, DiagnoseMode, Findings};
 pub use embedding::*;
 #[cfg(feature = "cli")]

@@ -1,9 +1,11 @@
-//! Reports of a suite's run and of a diagnosis: the stored JSON form, and what people and CI systems read.
+//! Reports of a suite's run, a diagnosis and a graph: the stored JSON form, and what people and CI systems read.
 
 mod baseline;
 mod causes;
 mod diagnosis;
 mod diagnosis_html;
+mod drawing;
+mod graph_page;
 mod html;
 mod junit;
 mod markup;
@@ -15,6 +17,7 @@ pub(crate) mod terminal;
 
 pub(crate) use baseline::Baseline;
 pub(crate) use diagnosis::DiagnosisReport;
+pub(crate) use graph_page::{GraphPage, histograms};
 pub(crate) use markup::Markup;
 pub(crate) use merge::TestSet;
 pub(crate) use reproducer::REPRODUCER_MLIR;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Quoted, Result};
 use crate::exec::Options;
+use crate::format::executorch::{choose, dumped_partitions};
 use crate::format::npy::{NpyFile, scale_path};
 use crate::format::output::{FileNames, inside};
 use crate::format::warning::warn;
@@ -40,13 +41,14 @@ pub struct TestCase {
 }
 
 impl TestCase {
-    /// Opens a test folder, its `desc.json`, or a graph as `.tosa`, JSON or MLIR.
+    /// Opens a test folder, its `desc.json`, a graph as `.tosa`, JSON or MLIR, an ExecuTorch
+    /// program, or a folder of the partitions that ExecuTorch has dumped.
     ///
     /// # Errors
     /// [`Error::Io`], or [`Error::Format`] if the descriptor is damaged.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        if path.is_dir() {
+        if path.is_dir() && (path.join(DESCRIPTOR).exists() || dumped_partitions(path).is_empty()) {
             return Self::from_descriptor(&path.join(DESCRIPTOR));
         }
         let is_json =
@@ -89,6 +91,11 @@ impl TestCase {
         self.descriptor.mlir_function = Some(name.into());
     }
 
+    /// Takes the graph from the partition with this number, where ExecuTorch has made several.
+    pub fn set_partition(&mut self, number: usize) {
+        self.descriptor.pte_partition = Some(number);
+    }
+
     /// Whether the user chose any input, by its file or by a seed.
     pub(crate) fn has_given_inputs(&self) -> bool {
         !self.given.is_empty() || self.random_seed.is_some()
@@ -114,19 +121,36 @@ impl TestCase {
         self.bind_constants(self.read_graph()?, options)
     }
 
+    fn graph_file(&self, open: fn(&Path) -> Result<GraphFile>) -> Result<GraphFile> {
+        let (path, partition) = (self.graph_path(), self.descriptor.pte_partition);
+        match dumped_partitions(&path) {
+            files if files.is_empty() => Ok(open(&path)?.with_partition(partition)),
+            files => open(&choose(files, partition).map_err(|error| error.in_file(&path))?),
+        }
+    }
+
+    /// For each of ExecuTorch's partitions, its method in the program or its file in the folder.
+    pub(crate) fn partitions(&self) -> Result<Vec<String>> {
+        let name = |file: &PathBuf| file.file_name().unwrap_or_default().to_string_lossy().into();
+        match dumped_partitions(&self.graph_path()) {
+            files if files.is_empty() => GraphFile::map(&self.graph_path())?.partitions(),
+            files => Ok(files.iter().map(name).collect()),
+        }
+    }
+
     /// The graph as its file has it.
     pub(crate) fn read_graph(&self) -> Result<Graph> {
-        GraphFile::read(&self.graph_path())?.graph(self.descriptor.mlir_function.as_deref())
+        self.graph_file(GraphFile::read)?.graph(self.descriptor.mlir_function.as_deref())
     }
 
     /// [`read_graph`](Self::read_graph) for the commands, which [map](GraphFile::map) the file.
     pub(crate) fn map_graph(&self) -> Result<Graph> {
-        GraphFile::map(&self.graph_path())?.graph(self.descriptor.mlir_function.as_deref())
+        self.graph_file(GraphFile::map)?.graph(self.descriptor.mlir_function.as_deref())
     }
 
     /// The graph's file [as a `.tosa` file](GraphFile::as_binary).
     pub(crate) fn binary_graph(&self) -> Result<Buffer> {
-        GraphFile::read(&self.graph_path())?.as_binary(self.descriptor.mlir_function.as_deref())
+        self.graph_file(GraphFile::read)?.as_binary(self.descriptor.mlir_function.as_deref())
     }
 
     pub(crate) fn bind_constants(&self, mut graph: Graph, options: &Options) -> Result<Graph> {
@@ -149,6 +173,7 @@ impl TestCase {
 
     /// The inputs of the test's [`graph`](Self::graph), in order. Each comes from its `.npy` file
     /// or, if there is none, from a JSON file of the same stem or the descriptor's `meta.data_gen`.
+    /// Floats are quantised for an input whose scale the graph's file gives.
     /// Data that fits but looks wrong, such as uint8 for a signed input, is warned of on standard error.
     ///
     /// # Errors
@@ -186,7 +211,12 @@ impl TestCase {
             (Some(file), _) if file.exists() || self.is_given(name) => {
                 let file = NpyFile::open(file)?;
                 let warning = file.is_unsigned().then(|| graph.unsigned_input_warning(name));
-                let tensor = read_opened(file, value, options.mode)?;
+                let tensor = match value.quantization.zip(file.float_type()) {
+                    Some((quantization, floats)) => {
+                        quantization.quantize(&file.read(floats, &value.shape)?, value.dtype)
+                    }
+                    None => read_opened(file, value, options.mode)?,
+                };
                 warning.flatten().into_iter().for_each(warn);
                 Ok(tensor)
             }
@@ -238,7 +268,8 @@ impl TestCase {
         let listed = self.descriptor.ifm_file.iter().map(|file| self.folder.join(file));
         let inputs = listed.chain(self.given.values().cloned());
         let inputs = inputs.flat_map(|file| [scale_path(&file), file.with_extension("json"), file]);
-        inputs.chain([self.graph_path()]).chain(self.descriptor_path.clone())
+        let graphs = dumped_partitions(&self.graph_path()).into_iter().chain([self.graph_path()]);
+        inputs.chain(graphs).chain(self.descriptor_path.clone())
     }
 
     /// The source files that no output may overwrite. Arm's tests of CONST name one file as both

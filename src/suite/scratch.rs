@@ -46,6 +46,7 @@ impl Scratch {
         let mut descriptor = Descriptor {
             tosa_file: GRAPH_FILE.into(),
             mlir_function: None,
+            pte_partition: None,
             ifm_file: original.ifm_file.iter().map(&mut rename).collect(),
             ofm_name: outputs.iter().map(|(name, _)| name.clone()).collect(),
             ofm_file: outputs.iter().map(|(_, file)| rename(file)).collect(),
@@ -171,7 +172,7 @@ impl TestCase {
     }
 
     /// [`stage`](Self::stage), with the other keys of `rest` in the descriptor.
-    fn stage_with(
+    pub(crate) fn stage_with(
         files: &mut Transaction,
         folder: &Path,
         graph: &Graph,

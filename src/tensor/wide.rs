@@ -214,14 +214,17 @@ impl Tensor {
 
     /// The nearest values in a floating-point type that is not block-scaled.
     pub(crate) fn converted(&self, dtype: DType) -> Self {
+        if self.dtype() == dtype { self.clone() } else { self.mapped(dtype, |value| value) }
+    }
+
+    /// `f` of each value, [narrowed](Wide::encode) to a type that is not block-scaled.
+    pub(crate) fn mapped(&self, dtype: DType, f: impl Fn(f64) -> f64) -> Self {
         const CHUNK: usize = 1024;
-        if self.dtype() == dtype {
-            return self.clone();
-        }
         let mut values = vec![0.0_f64; CHUNK.min(self.len())];
         Self::filled(dtype, self.shape(), |stored| {
             for (i, stored) in stored.chunks_mut(CHUNK * dtype.width()).enumerate() {
                 self.decode_at(i * CHUNK, &mut values);
+                values.iter_mut().for_each(|value| *value = f(*value));
                 f64::encode(dtype, &values, stored);
             }
         })

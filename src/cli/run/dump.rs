@@ -8,7 +8,7 @@ use serde_json::json;
 use super::tensor_json;
 use crate::format::output::{FileNames, Transaction};
 use crate::format::write_json;
-use crate::graph::Graph;
+use crate::graph::{Graph, GraphNode};
 use crate::tensor::Tensor;
 
 const FORMAT_VERSION: u32 = 1;
@@ -29,7 +29,7 @@ pub(super) fn stage(
         let node = producers[id.index()].map(|node| &main.nodes[node]);
         let mut entry = tensor_json(name, Some(Path::new(&file)), tensor);
         entry["op"] = json!(node.map(|node| node.op.name()));
-        entry["location"] = json!(node.and_then(|node| node.location.as_ref()));
+        entry["location"] = json!(node.and_then(GraphNode::short_location));
         index.push(entry);
     }
     let index = json!({ "format_version": FORMAT_VERSION, "tensors": index });

@@ -19,7 +19,6 @@ use crate::exec::{Options, Session};
 use crate::format::output::{FileNames, Marker, Transaction, inside};
 use crate::format::values;
 use crate::graph::Graph;
-use crate::jobs::tensor_names;
 use crate::ops::Mode;
 use crate::suite::TestCase;
 use crate::tensor::Tensor;
@@ -44,7 +43,7 @@ pub(super) struct Args {
     /// With --precise, write the bounds_ files of the accuracy rules, as a descriptor can also ask
     #[arg(long, requires = "precise")]
     bounds: bool,
-    /// Write this tensor of the main block too
+    /// Write this tensor of the main block too. NAME may be a layer of the source model, and have * or ?
     #[arg(long = "tensor", value_name = "NAME")]
     tensors: Vec<String>,
     /// Write every tensor that the main block is given or computes, with an index.json
@@ -67,8 +66,8 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     let options = args.run.options()?;
     let (case, graph) = args.test.open(&options)?;
     let mode = results::mode(args.precise, args.bounds || case.descriptor.needs_bounds());
-    let files = case.output_files(&graph, &args.tensors);
-    let dumped = if args.dump.is_some() { tensor_names(&graph) } else { Vec::new() };
+    let files = case.output_files(&graph, &graph.tensors_matching(&args.tensors)?);
+    let dumped = if args.dump.is_some() { graph.tensor_names() } else { Vec::new() };
     let names = files.iter().map(|(name, _)| name).chain(&dumped);
     let interrupt = args.input_sets.is_some().then(catch_interrupts).transpose()?;
     let session = results::session(graph, names, Options { interrupt, ..options.with_mode(mode) })?;

@@ -1,15 +1,9 @@
 //! Tables as FlatBuffers.
-//!
-//! The library's verifier checks each position just before it is read, so reading is one pass and
-//! needs no unsafe code.
 
-use flatbuffers::{
-    FlatBufferBuilder, InvalidFlatbuffer, UnionWIPOffset, Verifiable, Verifier, VerifierOptions,
-    WIPOffset, field_index_to_field_offset,
-};
+use flatbuffers::{FlatBufferBuilder, UnionWIPOffset, WIPOffset, field_index_to_field_offset};
 
 use super::wire::{Bytes, Choice, Choices, Table};
-use crate::error::Error;
+use crate::format::flatbuffer::{FlatBuffer, ReadResult};
 use crate::tensor::Buffer;
 
 /// What follows the root's offset in every `.tosa` file.
@@ -17,15 +11,7 @@ pub(super) const IDENTIFIER: &str = "TOSA";
 /// The schema's `force_align` for data.
 pub(super) const ALIGNMENT: usize = 8;
 
-pub(super) type ReadResult<T> = Result<T, InvalidFlatbuffer>;
 pub(super) type Offset = WIPOffset<UnionWIPOffset>;
-
-/// The most that a file of `len` bytes may hold if what it refers to many times is counted each
-/// time. Writers share names and equal constants, so there is room; but a small file cannot ask for
-/// much time or memory.
-pub(super) fn expansion_limit(len: usize) -> usize {
-    len.saturating_mul(16).saturating_add(16 << 20)
-}
 
 /// A table whose fields can be read from a FlatBuffer, and written to one.
 pub(super) trait BinaryTable: Table {
@@ -34,71 +20,25 @@ pub(super) trait BinaryTable: Table {
     fn write_field(&self, name: &str, writer: &mut Writer) -> Option<Slot>;
 }
 
-pub(super) struct Reader<'a> {
-    file: &'a Buffer,
-    bytes: &'a [u8],
-    verifier: Verifier<'a, 'a>,
+pub(super) struct Reader<'f, 'a> {
+    file: &'f Buffer,
+    buffer: FlatBuffer<'a>,
     /// The code of the union whose table comes next.
     pub attribute_type: u32,
 }
 
 /// Reads the root table of `file`, or as much of it as these first slots hold.
 pub(super) fn read<T: BinaryTable>(file: &Buffer, slots: &[&str]) -> ReadResult<T> {
-    let bytes = file.bytes();
-    let options = VerifierOptions {
-        // A table that is not shared takes at least its offset and that of its vtable.
-        max_tables: bytes.len() / 8 + 1024,
-        max_apparent_size: expansion_limit(bytes.len()),
-        ..VerifierOptions::default()
-    };
-    Reader { file, bytes, verifier: Verifier::new(&options, bytes), attribute_type: 0 }
-        .table(0, slots)
-}
-
-/// The message for what the verifier found.
-pub(super) fn damaged(cause: InvalidFlatbuffer) -> Error {
-    Error::Format(match cause {
-        InvalidFlatbuffer::RangeOutOfBounds { range, .. } => format!(
-            "the file is truncated or damaged: it refers to bytes {range:?}, beyond its end"
-        ),
-        InvalidFlatbuffer::TooManyTables | InvalidFlatbuffer::ApparentSizeTooLarge => {
-            "the file is damaged: it refers to the same parts of itself too many times".into()
-        }
-        cause => format!("the file is truncated or damaged: {}", cause.to_string().trim_end()),
+    FlatBuffer::read(file.bytes(), |buffer| {
+        Reader { file, buffer, attribute_type: 0 }.table(0, slots)
     })
 }
 
-impl Reader<'_> {
-    fn follow(&mut self, position: usize) -> ReadResult<usize> {
-        Ok(position.saturating_add(self.verifier.get_uoffset(position)? as usize))
-    }
-
-    fn scalar<const N: usize>(&mut self, position: usize) -> ReadResult<[u8; N]> {
-        self.verifier.range_in_buffer(position, N)?;
-        Ok(std::array::from_fn(|i| self.bytes[position + i]))
-    }
-
-    /// The bytes of the vector that `position` refers to, whose elements take `width` each.
-    fn vector(&mut self, position: usize, width: usize) -> ReadResult<std::ops::Range<usize>> {
-        let header = self.follow(position)?;
-        let len = (self.verifier.get_uoffset(header)? as usize).saturating_mul(width);
-        self.verifier.range_in_buffer(header + 4, len)?;
-        Ok(header + 4..header + 4 + len)
-    }
-
-    fn field_positions(&mut self, position: usize, count: usize) -> ReadResult<Vec<Option<usize>>> {
-        let start = self.follow(position)?;
-        let mut table = self.verifier.visit_table(start)?;
-        let slots = (0..count as u16).map(field_index_to_field_offset);
-        let positions = slots.map(|slot| table.deref(slot)).collect();
-        table.finish();
-        positions
-    }
-
+impl Reader<'_, '_> {
     pub fn table<T: BinaryTable>(&mut self, position: usize, slots: &[&str]) -> ReadResult<T> {
         let mut table = T::default();
         self.attribute_type = 0;
-        for (name, position) in slots.iter().zip(self.field_positions(position, slots.len())?) {
+        for (name, position) in slots.iter().zip(self.buffer.fields(position, slots.len())?) {
             if let Some(position) = position {
                 table.read_field(name, self, position)?;
             }
@@ -164,7 +104,7 @@ macro_rules! scalars {
     ($($scalar:ty => $slot:ident,)*) => {$(
         impl Field for $scalar {
             fn read(reader: &mut Reader, position: usize) -> ReadResult<Self> {
-                reader.scalar(position).map(Self::from_le_bytes)
+                reader.buffer.scalar(position).map(Self::from_le_bytes)
             }
 
             fn write(&self, _: &mut Writer) -> Slot {
@@ -177,7 +117,7 @@ scalars! { i32 => U32, u32 => U32, u64 => U64, }
 
 impl Field for bool {
     fn read(reader: &mut Reader, position: usize) -> ReadResult<Self> {
-        Ok(reader.scalar(position)? != [0])
+        Ok(reader.buffer.scalar(position)? != [0])
     }
 
     fn write(&self, _: &mut Writer) -> Slot {
@@ -191,7 +131,7 @@ impl<E: Choices> Field for Choice<E> {
         if E::WIDTH > 1 {
             return u32::read(reader, position).map(Self::from_code);
         }
-        reader.attribute_type = u8::from_le_bytes(reader.scalar(position)?).into();
+        reader.attribute_type = u8::from_le_bytes(reader.buffer.scalar(position)?).into();
         Ok(Self::from_code(reader.attribute_type))
     }
 
@@ -216,10 +156,7 @@ impl<T: BinaryTable> Field for T {
 
 impl Field for String {
     fn read(reader: &mut Reader, position: usize) -> ReadResult<Self> {
-        let header = reader.follow(position)?;
-        <&str>::run_verifier(&mut reader.verifier, header)?;
-        let len = reader.verifier.get_uoffset(header)? as usize;
-        Ok(Self::from_utf8_lossy(&reader.bytes[header + 4..][..len]).into_owned())
+        reader.buffer.string(position)
     }
 
     fn write(&self, writer: &mut Writer) -> Slot {
@@ -229,7 +166,7 @@ impl Field for String {
 
 impl Field for Bytes {
     fn read(reader: &mut Reader, position: usize) -> ReadResult<Self> {
-        let range = reader.vector(position, 1)?;
+        let range = reader.buffer.vector(position, 1)?;
         Ok(Self(reader.file.slice(range).expect("the range was verified")))
     }
 
@@ -245,7 +182,12 @@ impl Field for Bytes {
 /// The schema's other vectors hold int32s or offsets: four bytes each.
 impl<T: Field> Field for Vec<T> {
     fn read(reader: &mut Reader, position: usize) -> ReadResult<Self> {
-        reader.vector(position, 4)?.step_by(4).map(|element| T::read(reader, element)).collect()
+        reader
+            .buffer
+            .vector(position, 4)?
+            .step_by(4)
+            .map(|element| T::read(reader, element))
+            .collect()
     }
 
     fn write(&self, writer: &mut Writer) -> Slot {

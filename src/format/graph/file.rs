@@ -1,10 +1,11 @@
 //! A whole file as a document: which form it has, and whether we can read it.
 
-use super::binary::{self, IDENTIFIER, damaged};
+use super::binary::{self, IDENTIFIER};
 use super::schema::{Attribute, CompatibilityFeature, TosaGraph, TosaOperator, blocks_mut};
 use super::wire::{Choice, Table};
 use super::{layout, parse};
 use crate::error::{Error, Printable, Quoted, Result};
+use crate::format::flatbuffer::damaged;
 use crate::format::input;
 use crate::ops::Version;
 use crate::tensor::Buffer;

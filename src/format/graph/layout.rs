@@ -4,10 +4,11 @@ use std::io::{self, Write};
 
 use flatbuffers::InvalidFlatbuffer;
 
-use super::binary::{self, ALIGNMENT, damaged};
+use super::binary::{self, ALIGNMENT};
 use super::schema::{TosaGraph, blocks_mut};
 use super::wire::Bytes;
 use crate::error::{Error, Result};
+use crate::format::flatbuffer::{damaged, expansion_limit};
 use crate::tensor::Buffer;
 
 /// A FlatBuffer's offsets are signed 32-bit numbers.
@@ -29,7 +30,7 @@ fn stored(document: &mut TosaGraph) -> impl Iterator<Item = Stored<'_>> {
 
 /// Moves the constants that lie after the FlatBuffer of `file` into their tensors' `data`.
 pub(super) fn fetch_constants(document: &mut TosaGraph, file: Option<&Buffer>) -> Result<()> {
-    let mut allowance = file.map_or(0, |file| binary::expansion_limit(file.bytes().len()) as u64);
+    let mut allowance = file.map_or(0, |file| expansion_limit(file.bytes().len()) as u64);
     for (data, offset, size) in stored(document) {
         let size = size.take().unwrap_or(0);
         let Some(start) = offset.take().filter(|&offset| offset > 1) else { continue };

@@ -4,10 +4,11 @@ use serde::de::MapAccess;
 use serde::ser::SerializeMap;
 use serde::{Deserializer, Serialize, Serializer};
 
-use super::binary::{BinaryTable, Field, ReadResult, Reader, Slot, Writer};
+use super::binary::{BinaryTable, Field, Reader, Slot, Writer};
 use super::parse::{Parse, parse_value};
 use super::print::print_table;
 use super::wire::{Bytes, Choice, Choices, Table};
+use crate::format::flatbuffer::ReadResult;
 
 // The generated file is written in these two macros.
 

@@ -127,7 +127,7 @@ pub(super) fn scalar_type(word: &str) -> Option<Element> {
             .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
     };
     let is_type = dtype.is_some() || ["i", "f", "tf"].into_iter().any(has_width) || word == "none";
-    is_type.then(|| Element { dtype, is_unsigned: word.starts_with('u'), scales: None })
+    is_type.then(|| Element { dtype, is_unsigned: word.starts_with('u'), ..Element::default() })
 }
 
 /// What an operation of this name means to us, or `None` if no operation can have the name.
@@ -182,7 +182,7 @@ pub(super) fn is_optional(op: Op, attribute: &str) -> bool {
 }
 
 /// An attribute of a node, by the way in which MLIR writes it.
-pub(super) enum Field<'a> {
+pub(in crate::format) enum Field<'a> {
     Flag(&'a mut bool),
     Integer(&'a mut i32),
     /// With the type of the array's items.
@@ -199,7 +199,7 @@ pub(super) enum Field<'a> {
 }
 
 /// The attribute of this name in the schema.
-pub(super) fn field<'a>(attributes: &'a mut Attributes, name: &str) -> Field<'a> {
+pub(in crate::format) fn field<'a>(attributes: &'a mut Attributes, name: &str) -> Field<'a> {
     match name {
         "local_bound" => Field::Flag(&mut attributes.local_bound),
         "inverse" => Field::Flag(&mut attributes.inverse),
@@ -235,7 +235,7 @@ pub(super) fn field<'a>(attributes: &'a mut Attributes, name: &str) -> Field<'a>
 }
 
 /// An attribute whose values MLIR knows by keywords.
-pub(super) trait Enum {
+pub(in crate::format) trait Enum {
     fn keywords(&self) -> Vec<&'static str>;
     fn keyword(&self) -> Option<&'static str>;
     /// Tells whether there is such a keyword.

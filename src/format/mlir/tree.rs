@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use crate::tensor::{DType, Shape};
+use crate::tensor::{DType, Quantization, Shape};
 
 /// One of a file's cases, which `// -----` lines separate.
 #[derive(Default)]
@@ -112,6 +112,8 @@ pub(super) struct Element {
     pub is_unsigned: bool,
     /// Where the scales are that the type of a block-scaled constant lists.
     pub scales: Option<usize>,
+    /// What a quantised type with one scale says.
+    pub quantization: Option<Quantization>,
 }
 
 /// An attribute with its name.

@@ -76,6 +76,12 @@ impl NpyFile {
         self.header.code == "f8"
     }
 
+    /// The type of its elements, if they are one of NumPy's own floats.
+    pub fn float_type(&self) -> Option<DType> {
+        let is_stored = |dtype: &DType| storage(*dtype).0[1..] == self.header.code;
+        [DType::Fp16, DType::Fp32, DType::Fp64].into_iter().find(is_stored)
+    }
+
     /// Whether the file calls its elements unsigned integers.
     pub fn is_unsigned(&self) -> bool {
         self.header.code.starts_with('u')

@@ -118,6 +118,7 @@ impl<'a> Importer<'a> {
         };
         let id = self.declare(name.to_owned(), in_graph);
         self.block_mut().inputs.push(id);
+        self.note_quantization(id, ty);
         self.bound(id, ty, false)
     }
 

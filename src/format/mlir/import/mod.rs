@@ -237,6 +237,10 @@ impl<'a> Importer<'a> {
         Binding { origin: Origin::Value { depth: self.depth(), id }, ty: Some(ty), is_tosa }
     }
 
+    fn note_quantization(&mut self, id: ValueId, ty: &Type) {
+        self.block_mut().values[id.index()].quantization = ty.element().quantization;
+    }
+
     fn check_copies(&self) -> Parsed {
         if self.copied_bytes + self.locations.bytes_read > 16 * self.source.text.len() + (1 << 30) {
             let message = "aliases, calls and captured values repeat more than 1 GiB of the text";

@@ -39,6 +39,7 @@ impl<'a> Importer<'a> {
             return self.check_apart(op, operation, operands).map(|()| results);
         }
         let outputs = self.operator(op, operation, &operands)?;
+        outputs.iter().zip(types).for_each(|(&id, ty)| self.note_quantization(id, ty));
         Ok(outputs.into_iter().zip(types).map(|(id, ty)| self.bound(id, ty, true)).collect())
     }
 

@@ -7,7 +7,7 @@ use crate::format::mlir::dialect::{BLOCK_SHAPE, scalar_type};
 use crate::format::mlir::problem::{Parsed, Problem};
 use crate::format::mlir::tree::{Element, Signature, Type, TypeKind};
 use crate::graph::MAX_RANK;
-use crate::tensor::{DType, Shape};
+use crate::tensor::{DType, Quantization, Shape};
 
 impl<'a> Parser<'a> {
     pub(super) fn parse_type(&mut self) -> Parsed<Type<'a>> {
@@ -81,19 +81,36 @@ impl<'a> Parser<'a> {
         let kind = match name {
             "tosa.shape" => TypeKind::Shape(self.cursor.count()?),
             "tosa.block_scaled" => TypeKind::Scalar(self.block_scaled()?),
-            // The scales and zero points that follow are no part of what TOSA computes.
             "quant.uniform" | "quant.any" => {
                 let storage = self.cursor.word().unwrap_or_default();
                 let storage = match storage.strip_prefix('u') {
                     Some(bits) if !bits.starts_with('i') => scalar_type(&format!("ui{bits}")),
                     _ => scalar_type(storage),
                 };
-                TypeKind::Scalar(storage.unwrap_or_default())
+                let storage = storage.unwrap_or_default();
+                TypeKind::Scalar(Element { quantization: self.quantization(storage)?, ..storage })
             }
             _ => TypeKind::Other,
         };
         self.cursor.skip_past(b'>')?;
         Ok(kind)
+    }
+
+    /// `<-127:127>:f32, 0.5:3` after a signed storage type. It is no part of what TOSA computes, so
+    /// any other form, such as a scale for each channel, is passed over.
+    fn quantization(&mut self, storage: Element) -> Parsed<Option<Quantization>> {
+        if self.cursor.eat("<") {
+            self.cursor.skip_past(b'>')?;
+        }
+        let cursor = &mut self.cursor;
+        let has_one_scale = cursor.eat(":") && cursor.word().is_some() && cursor.eat(",");
+        let mut read = || {
+            let dtype = storage.dtype.filter(|_| has_one_scale && !storage.is_unsigned)?;
+            let scale = cursor.number()?.parse().ok()?;
+            let zero_point = if cursor.eat(":") { cursor.number()?.parse().ok()? } else { 0 };
+            Quantization::new(dtype, scale, zero_point)
+        };
+        Ok(read())
     }
 
     /// `BLOCK_SHAPE_32:f8E8M0FNU:f4E2M1FN`, which in a constant is followed by its scales.
@@ -106,8 +123,8 @@ impl<'a> Parser<'a> {
         let is_known = block == Some(BLOCK_SHAPE) && scale_type == Some(DType::Fp8UE8M0);
         Ok(Element {
             dtype: dtype.filter(|&dtype| is_known && dtype != DType::BlockFp64),
-            is_unsigned: false,
             scales: self.cursor.eat(",").then(|| self.cursor.position()),
+            ..Element::default()
         })
     }
 
