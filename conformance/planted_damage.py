@@ -77,7 +77,7 @@ class Network:
     def __init__(self, models: Path, name: str, oracle: Path, scratch: Path) -> None:
         self.folder, self.float = models / f"{name}_int8", models / f"{name}_fp32"
         self.model, self.oracle, self.scratch = tosa_oracle.load(self.folder), oracle, scratch
-        command = [oracle, "convert", self.folder, "-o", "-", "--generic"]
+        command: list[str | Path] = [oracle, "convert", self.folder, "-o", "-", "--generic"]
         self.lines = subprocess.run(command, capture_output=True, check=True).stdout.split(b"\n")
         self.exact = tosa_oracle.load(self.float).run(tosa_oracle.load(self.float).stored_inputs())[
             0
@@ -149,18 +149,10 @@ class Network:
             .outputs[0]
             .name
         )
-        command = [
-            self.oracle,
-            "compare",
-            test,
-            self.float,
-            "--ignore-locations",
-            "--json",
-            "--threads=1",
-        ]
-        layers = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout).get(
-            "layers", []
-        )
+        flags = ["--ignore-locations", "--json", "--threads=1"]
+        command: list[str | Path] = [self.oracle, "compare", test, self.float, *flags]
+        report = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)
+        layers = report.get("layers", [])
         rank = next((rank for rank, layer in enumerate(layers) if name in layer["nodes"]), None)
         reasons = [reason["kind"] for layer in layers[:1] for reason in layer["reasons"]]
         summary = f"{node.op} {name}, {self.sqnr:.1f} to {sqnr:.1f} dB; the first has {reasons}"

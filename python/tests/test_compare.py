@@ -92,6 +92,8 @@ def test_named_arrays_are_paired_whatever_their_layout():
         ({"noise": np.sin(np.arange(10) ** 2)}, {"inputs": IMAGES[0]}, "not one network"),
         ({"nan": np.full(10, np.nan)}, {"inputs": IMAGES[0]}, "constant or NaN"),
         ({"text": np.array(["a"])}, {"inputs": IMAGES[0]}, "no real numbers"),
+        ({}, {"inputs": IMAGES[0]}, "no arrays"),
+        (tosa_oracle.load(FP32, precise=True), {"inputs": IMAGES[0]}, "without precise"),
         ({}, {"input_sets": IMAGES}, "must be a function"),
     ],
 )

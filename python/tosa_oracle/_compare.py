@@ -63,6 +63,8 @@ def compare(
         raise InputError("give inputs or input_sets, not both")
     model, record = loaded(a), _recorders.recorder(b)
     other = None if record else loaded(cast(Source, b))
+    if model._precise or (other and other._precise):
+        raise InputError("graphs are compared in their own types: load them without precise")
     if isinstance(b, Mapping) and input_sets is not None:
         raise InputError("arrays are those of one input; for input_sets, b must be a function")
 
@@ -114,6 +116,8 @@ def _for_graphs(a: Model, b: Model | None, given: Arrays) -> _InputSet:
 def _with_arrays(a: Model, record: _recorders.Recorder, given: Arrays) -> _InputSet:
     inputs = [_recorders.to_numpy(each) for each in _listed(given, a)]
     arrays = [(str(name), _recorders.to_numpy(each)) for name, each in record(inputs).items()]
+    if not arrays:
+        raise InputError("there are no arrays to compare with")
     tensors = [(name, any_tensor(array, f"array {name!r}")) for name, array in arrays]
     if all(array.dtype.kind in "iub" for array in inputs):
         # Codes say nothing of their real values, so the graph takes them as they are.

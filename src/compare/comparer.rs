@@ -12,7 +12,7 @@ use super::sampling::range;
 use super::scales;
 use crate::error::{Error, Quoted, Result};
 use crate::exec::Options;
-use crate::graph::Graph;
+use crate::graph::{Graph, GraphNode, Value};
 use crate::ops::Mode;
 use crate::tensor::{DType, Tensor};
 
@@ -215,7 +215,7 @@ fn resolved(
 ) -> Result<Network> {
     graph.bind_custom_operators(&options.custom_operators);
     let mut graph = graph.validate(options.level)?;
-    if graph.outputs().len() == 0 {
+    if graph.outputs().all(|output| output.dtype == DType::Shape) {
         return Err(Error::Input("a graph has no outputs, so nothing can be compared".into()));
     }
     if graph.inputs().any(|input| input.shape.as_static().is_none()) {
@@ -225,7 +225,31 @@ fn resolved(
         graph = graph.resolved_for(&blanks, Mode::Native, options.level)?;
     }
     graph.check_static()?;
-    Ok(Network::new(graph, options))
+    Ok(Network::new(with_computed_outputs(graph)?, options))
+}
+
+/// The graph in which each output is a node's, and no other output's, so that it can end a layer.
+fn with_computed_outputs(graph: Graph) -> Result<Graph> {
+    let (version, mut blocks) = (graph.version(), graph.into_blocks());
+    let (main, mut seen) = (&mut blocks[0], HashSet::new());
+    for (position, id) in std::mem::take(&mut main.outputs).into_iter().enumerate() {
+        let value = &main[id];
+        let is_own = seen.insert(id)
+            && value.data.is_none()
+            && value.variable.is_none()
+            && !main.inputs.contains(&id);
+        match value.dtype {
+            DType::Shape => {}
+            _ if is_own => main.outputs.push(id),
+            _ => {
+                let name = format!("{} (output {position})", value.name);
+                let copy = main.add(Value { name, data: None, variable: None, ..value.clone() });
+                main.nodes.push(GraphNode::identity(id, copy));
+                main.outputs.push(copy);
+            }
+        }
+    }
+    Graph::link(version, blocks)
 }
 
 fn fits(network: &Network, inputs: &[Tensor]) -> bool {

@@ -114,7 +114,15 @@ impl<'a> Correlator<'a> {
             _ => 0.0,
         };
         let mut best: Option<Likeness> = None;
-        for layout in Layout::all(self.reference.shape(candidate), self.subject.shape(id)) {
+        let (from, to) = (self.reference.shape(candidate), self.subject.shape(id));
+        // Whoever reads two outputs of one shape takes them in one order.
+        let are_outputs = self.subject.main().outputs.contains(&id)
+            && self.reference.main().outputs.contains(&candidate);
+        for layout in Layout::all(from, to).into_iter().take(if are_outputs && from == to {
+            1
+        } else {
+            usize::MAX
+        }) {
             let other = sample(&layout);
             let correlation = own.correlation(&other);
             let mut decibels = bounded(1.0 - correlation.max(0.0).powi(2));

@@ -214,11 +214,11 @@ impl Network {
             // A variable may be written after it was read.
             match self.producers[id.index()].filter(|&writer| writer < reader) {
                 _ if is_given(id) => drop(inputs.insert(id)),
+                Some(writer) if nodes.contains(&writer) => {}
                 Some(writer) if main.is_computed(&main.nodes[writer]) => {
-                    if nodes.insert(writer) {
-                        count += usize::from(self.varies[id.index()]);
-                        wanted.extend(main.nodes[writer].inputs.iter().map(|&id| (id, writer)));
-                    }
+                    nodes.insert(writer);
+                    count += usize::from(self.varies[id.index()]);
+                    wanted.extend(main.nodes[writer].inputs.iter().map(|&id| (id, writer)));
                 }
                 _ if main.inputs.contains(&id) => drop(inputs.insert(id)),
                 _ => {}

@@ -42,6 +42,8 @@ pub(super) struct Pairing<'a> {
     positions: HashMap<ValueId, usize>,
     /// The partners so far.
     taken: HashSet<ValueId>,
+    /// The reference's outputs that are not yet the partner of an output.
+    open_outputs: HashSet<ValueId>,
 }
 
 /// A tensor of the subject, and the layer that it would end.
@@ -94,6 +96,7 @@ impl<'a> Pairing<'a> {
             pairs: Vec::new(),
             positions: HashMap::new(),
             taken: HashSet::new(),
+            open_outputs: reference.main().outputs.iter().copied().collect(),
         }
     }
 
@@ -130,6 +133,9 @@ impl<'a> Pairing<'a> {
     fn add(&mut self, pair: Pair) {
         self.positions.insert(pair.own, self.pairs.len());
         self.taken.insert(pair.partner);
+        if self.subject.main().outputs.contains(&pair.own) {
+            self.open_outputs.remove(&pair.partner);
+        }
         self.pairs.push(pair);
     }
 
@@ -238,7 +244,7 @@ impl<'a> Pairing<'a> {
         {
             let is_ruled_out = match reference.is_arrays() {
                 true => !step.ops.is_empty() && self.taken.contains(id),
-                false => step.output.is_some() && !reference.main().outputs.contains(id),
+                false => step.output.is_some() && !self.open_outputs.contains(id),
             };
             let likeness =
                 (!is_ruled_out).then(|| self.correlator.likeness([step.id, *id], &own)).flatten();

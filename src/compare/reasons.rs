@@ -193,7 +193,7 @@ impl Explainer<'_> {
             return Ok(reason(
                 "arithmetic",
                 format!(
-                    "its constants or its inner steps are less precise than its output, or wrong{inputs}"
+                    "it is further from its partner than the rounding of its output explains{inputs}"
                 ),
             ));
         };

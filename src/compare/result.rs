@@ -124,9 +124,12 @@ fn decibels(value: Option<f64>) -> String {
 
 impl fmt::Display for OutputResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.tensor.is_empty() {
+            return write!(f, "B's output {}: A has none like it", Printable(&self.partner));
+        }
         write!(f, "output {}: ", Printable(&self.tensor))?;
         match self.sqnr_db {
-            None if self.partner.is_empty() => return write!(f, "it has no partner"),
+            None if self.partner.is_empty() => return write!(f, "B has none like it"),
             None => return write!(f, "its partner has no finite value"),
             Some(EXACT) => write!(f, "exact")?,
             sqnr => write!(f, "SQNR {} dB", decibels(sqnr))?,
@@ -145,7 +148,7 @@ impl fmt::Display for Comparison {
         let inexact = self.layers.iter().filter(|layer| layer.local_sqnr_db != Some(EXACT));
         let shown: Vec<&LayerResult> = inexact.take(SHOWN).collect();
         if shown.is_empty() {
-            writeln!(f, "\nNo layer adds any error.")?;
+            writeln!(f, "\nNo layer that was paired adds any error.")?;
         } else {
             writeln!(
                 f,

@@ -404,3 +404,37 @@ fn a_page_keeps_names_as_text() {
         );
     }
 }
+
+#[test]
+fn no_wrong_output_passes_for_another_tensor() {
+    let sandbox = Sandbox::new();
+    let ty = "tensor<8x8xf32>";
+    let write = |name: &str, results: &[&str]| {
+        let types = vec![ty; results.len()].join(", ");
+        let text = format!(
+            "func.func @main(%x: {ty}) -> ({types}) {{
+               %a = tosa.tanh %x : ({ty}) -> {ty}
+               %b = tosa.exp %x : ({ty}) -> {ty}
+               %t = tosa.transpose %b {{perms = array<i32: 1, 0>}} : ({ty}) -> {ty}
+               %c = arith.constant dense<0.5> : {ty}
+               return {} : {types}
+             }}",
+            results.join(", ")
+        );
+        sandbox.write(name, text);
+    };
+    write("b.mlir", &["%a", "%b"]);
+    let wrong: [&[&str]; 6] =
+        [&["%a", "%a"], &["%a", "%x"], &["%a", "%c"], &["%a", "%t"], &["%a"], &["%a", "%b", "%c"]];
+    for results in wrong {
+        write("a.mlir", results);
+        for order in ["a.mlir b.mlir", "b.mlir a.mlir"] {
+            let ran =
+                sandbox.oracle(&format!("compare {order} --random-inputs 1 --min-sqnr 40 --json"));
+            assert_eq!(ran.exits(1).json()["outputs"][0]["sqnr_db"], 200.0, "{results:?}");
+        }
+    }
+    write("a.mlir", &["%b", "%a"]);
+    let swapped = compare(&sandbox, "a.mlir b.mlir --random-inputs 1");
+    assert!(swapped["notes"][0].as_str().unwrap().contains("another place among the outputs"));
+}

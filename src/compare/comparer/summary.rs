@@ -12,6 +12,7 @@ use crate::compare::result::{Comparison, LayerResult, OutputResult, Transpositio
 use crate::compare::sampling::Histogram;
 use crate::compare::structure::arithmetic;
 use crate::error::{Quoted, Result};
+use crate::graph::ValueId;
 use crate::ops::Op;
 use crate::ops::spec::Kind;
 
@@ -26,8 +27,8 @@ impl Comparer {
     /// The result for the input sets so far.
     pub fn finish(&self) -> Result<Comparison> {
         let main = self.subject.main();
-        let layer_of = |id| self.layers.iter().position(|layer| layer.pair.own == id);
-        let outputs: Vec<usize> = main.outputs.iter().filter_map(|&id| layer_of(id)).collect();
+        let outputs: Vec<usize> =
+            main.outputs.iter().filter_map(|&id| self.position_of(id)).collect();
         let only_moves: Vec<bool> =
             (0..self.layers.len()).map(|position| self.only_moves(position)).collect();
         let mut runs = Vec::new();
@@ -74,9 +75,9 @@ impl Comparer {
                 .filter_map(|&output| self.totals[output].so_far.sqnr())
                 .fold(EXACT, f64::min);
             let matters = |layer: &&LayerResult| {
-                layer
-                    .local_sqnr_db
-                    .is_some_and(|sqnr| sqnr < EXACT.min(worst_output.max(0.0) + HARMLESS))
+                layer.local_sqnr_db.is_some_and(|sqnr| {
+                    worst_output < EXACT && sqnr < EXACT.min(worst_output.max(0.0) + HARMLESS)
+                })
             };
             let inexact = layers.iter().take(FOLLOWED).take_while(matters).count();
             self.measure_alone(&mut layers[..inexact], &runs)?;
@@ -90,12 +91,7 @@ impl Comparer {
         let unpaired = self.subject.layer_ends().into_iter().filter(|id| !paired.contains(id));
         Ok(Comparison {
             input_sets: self.input_sets,
-            outputs: main
-                .outputs
-                .iter()
-                .filter(|id| main[**id].constant().is_none())
-                .map(|&id| self.output_result(&main[id].name, layer_of(id)))
-                .collect(),
+            outputs: self.output_results(),
             layers,
             unpaired: unpaired.map(|id| main[id].name.clone()).collect(),
             notes: self.notes(),
@@ -142,19 +138,39 @@ impl Comparer {
         ])
     }
 
-    fn output_result(&self, name: &str, position: Option<usize>) -> OutputResult {
-        let [tensor, partner] =
-            position.map_or([name.into(), String::new()], |position| self.names(position));
-        let totals = position.map(|position| self.totals[position].clone()).unwrap_or_default();
-        let [top1, top5] = totals.agreement.shares();
-        OutputResult {
-            tensor,
-            partner,
-            sqnr_db: totals.so_far.sqnr(),
-            cosine: totals.so_far.cosine(),
-            top1,
-            top5,
+    fn position_of(&self, id: ValueId) -> Option<usize> {
+        self.layers.iter().position(|layer| layer.pair.own == id)
+    }
+
+    /// The subject's outputs, and then those of the reference that none of them stands for.
+    fn output_results(&self) -> Vec<OutputResult> {
+        let (main, other) = (self.subject.main(), self.reference.main());
+        let result = |names: [&str; 2], totals: &Totals| {
+            let ([tensor, partner], [top1, top5]) =
+                (self.in_order(names.map(String::from)), totals.agreement.shares());
+            OutputResult {
+                tensor,
+                partner,
+                sqnr_db: totals.so_far.sqnr(),
+                cosine: totals.so_far.cosine(),
+                top1,
+                top5,
+            }
+        };
+        let (mut results, mut open) = (Vec::new(), other.outputs.clone());
+        for &id in &main.outputs {
+            results.push(match self.position_of(id) {
+                Some(position) => {
+                    let partner = self.layers[position].pair.partner;
+                    open.retain(|&id| id != partner);
+                    result([&main[id].name, &other[partner].name], &self.totals[position])
+                }
+                None => result([&main[id].name, ""], &Totals::default()),
+            });
         }
+        results
+            .extend(open.into_iter().map(|id| result(["", &other[id].name], &Totals::default())));
+        results
     }
 
     fn layer_result(
@@ -245,6 +261,25 @@ impl Comparer {
             let (name, scale) =
                 (Quoted(&self.subject.main()[pair.own].name), pair.coding.scale as f32);
             notes.push(format!("No file gives the scale of input {name}. It was estimated as {scale}; a .pte has the true one."));
+        }
+        let (main, other) = (self.subject.main(), self.reference.main());
+        for (role, own, theirs) in
+            [("input", &main.inputs, &other.inputs), ("output", &main.outputs, &other.outputs)]
+        {
+            for (place, position) in own
+                .iter()
+                .enumerate()
+                .filter_map(|(place, &id)| Some((place, self.position_of(id)?)))
+            {
+                let (pair, [a, b]) = (&self.layers[position].pair, self.names(position));
+                let (a, b) = (Quoted(&a), Quoted(&b));
+                if theirs.get(place).is_some_and(|&id| id != pair.partner) {
+                    notes.push(format!("A's {role} {a} is taken to be B's {b}, which has another place among the {role}s."));
+                }
+                if !pair.layout.is_reshape() && pair.shapes[0] == pair.shapes[1] {
+                    notes.push(format!("A's {role} {a} is taken to be B's {b} transposed, though their shapes are equal."));
+                }
+            }
         }
         notes
     }
