@@ -5,12 +5,12 @@ use std::sync::Arc;
 use super::chain::{Chain, ElementwiseNode, Producer, rows_and_columns};
 use super::context::{Kernel, KernelContext, Resources};
 use super::fold::{Folded, fold_constants};
-use super::{copy, custom, pool, product, reduce};
+use super::{copy, custom, fft, gather, pool, product, resize, search, sum};
 use crate::exec::Program;
 use crate::exec::schedule::fusion::{self, Fusion, Group, Role};
 use crate::exec::schedule::{Schedule, Step};
 use crate::ops::Mode;
-use crate::ops::spec::Kind;
+use crate::ops::spec::{Combiner, Kind};
 
 /// A group keeps all its inputs alive until it runs, so it must not grow without bound.
 const MOST_ELEMENTWISE: usize = 32;
@@ -39,7 +39,7 @@ pub(super) fn schedule(
 
 /// How one node is computed.
 #[derive(Default)]
-enum Method {
+pub(super) enum Method {
     Elementwise(ElementwiseNode),
     Producer(Box<dyn Producer>),
     Alone(Box<dyn Kernel>),
@@ -50,6 +50,9 @@ enum Method {
 impl Method {
     fn of(context: &KernelContext, position: usize) -> Option<Self> {
         let node = &context.block.nodes[position];
+        if node.op.kind() == Kind::Fft {
+            return fft::kernel(context, node).map(Self::Alone);
+        }
         let &[output] = &node.outputs[..] else { return None };
         if let Some(tensor) = &context.folded[output.index()] {
             return Some(Self::Alone(Box::new(Folded(tensor.clone()))));
@@ -60,11 +63,16 @@ impl Method {
                 product::producer(context, position).map(Self::Producer)
             }
             _ if context.mode() == Mode::Bounds => None,
-            Kind::Reduction(_) | Kind::MaxPool | Kind::AveragePool => {
-                reduce::producer(context, node)
-                    .or_else(|| pool::producer(context, node))
-                    .map(Self::Producer)
-            }
+            Kind::Reduction(Combiner::Sum) => sum::producer(context, node)
+                .map(Self::Producer)
+                .or_else(|| pool::method(context, node)),
+            Kind::Reduction(_) => search::kernel(context, node)
+                .map(Self::Alone)
+                .or_else(|| pool::method(context, node)),
+            Kind::Search(_) => search::kernel(context, node).map(Self::Alone),
+            Kind::MaxPool | Kind::AveragePool => pool::method(context, node),
+            Kind::Resize => resize::method(context, node),
+            Kind::Gather => gather::kernel(context, node).map(Self::Alone),
             Kind::Elementwise(_) | Kind::Reshape => {
                 ElementwiseNode::of(context, node).map(Self::Elementwise)
             }

@@ -5,7 +5,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use super::half::{decode_bf16, decode_fp16, encode_bf16, encode_fp16};
 use super::memory::Disjoint;
 use super::simd::{Isa, with_simd};
-use crate::tensor::{Class, DType, NAN_32, NAN_64, Tensor, Wide};
+use crate::tensor::{Class, DType, NAN_32, NAN_64, Tensor, Wide, by_width};
 
 /// A type in which kernels hold values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +25,7 @@ impl Lane {
             (DType::Fp64, _) => Some(Self::F64),
             (_, Class::Float(_)) => Some(Self::F32),
             (DType::Int48, _) => Some(Self::I64),
-            (DType::Int8 | DType::Int16 | DType::Int32, _) => Some(Self::I32),
+            (DType::Bool | DType::Int8 | DType::Int16 | DType::Int32, _) => Some(Self::I32),
             _ => None,
         }
     }
@@ -78,13 +78,40 @@ impl<'a> Reader<'a> {
         (stored == self.lane.dtype() && self.zero_point == 0).then_some(self.bytes)
     }
 
+    pub fn lane(&self) -> Lane {
+        self.lane
+    }
+
+    /// Writes `len` neighbouring elements to the start of `to`.
+    pub fn read_run(&self, isa: Isa, start: usize, len: usize, to: &mut [u8]) {
+        self.read(isa, Rows { starts: &[start], len, pitch: len }, to);
+    }
+
+    /// Writes the elements at `base` plus each of `offsets` to the start of `to`.
+    pub fn gather(&self, isa: Isa, base: usize, offsets: &[usize], to: &mut [u8]) {
+        const BATCH: usize = 128;
+        let pick = |offsets: &[usize], to: &mut [u8]| {
+            by_width!(self.dtype, T => {
+                let (from, to): (&[T], &mut [T]) = (&cast_slice(self.bytes)[base..], cast_slice_mut(to));
+                to.iter_mut().zip(offsets).for_each(|(to, &offset)| *to = from[offset]);
+            });
+        };
+        if self.in_place().is_some() {
+            return pick(offsets, to);
+        }
+        let mut stored = [0_u64; BATCH];
+        for (offsets, to) in offsets.chunks(BATCH).zip(to.chunks_mut(BATCH * self.lane.width())) {
+            pick(offsets, cast_slice_mut(&mut stored));
+            Reader { bytes: cast_slice(&stored), ..*self }.read_run(isa, 0, offsets.len(), to);
+        }
+    }
+
     /// Fills `to` with neighbouring rows of `len` elements from offset `start` on.
     pub fn read_padded(&self, isa: Isa, start: usize, len: usize, pitch: usize, to: &mut [u8]) {
         const BATCH: usize = 64;
         let width = self.lane.width();
         if len == pitch {
-            let len = to.len() / width;
-            return self.read(isa, Rows { starts: &[start], len, pitch: len }, to);
+            return self.read_run(isa, start, to.len() / width, to);
         }
         for (batch, to) in to.chunks_mut(BATCH * pitch * width).enumerate() {
             let starts: [_; BATCH] = std::array::from_fn(|i| start + (batch * BATCH + i) * len);
@@ -105,7 +132,7 @@ impl<'a> Reader<'a> {
             (DType::Int4 | DType::Int8, Lane::I16) => {
                 widen(isa, from, rows, to, move |x| centred(x) as i16);
             }
-            (DType::Int8, Lane::I32) => widen(isa, from, rows, to, centred),
+            (DType::Bool | DType::Int8, Lane::I32) => widen(isa, from, rows, to, centred),
             (DType::Int8, Lane::F64) => widen(isa, from, rows, to, move |x| f64::from(centred(x))),
             (DType::Int16, Lane::I16) => widen(isa, from, rows, to, |x: i16| x),
             (DType::Int16, Lane::I32) => widen(isa, from, rows, to, |x: i16| i32::from(x)),
@@ -146,7 +173,7 @@ pub(super) unsafe fn write(isa: Isa, dtype: DType, from: &[u8], rows: Rows, to: 
     // SAFETY: the caller has exclusive access to the rows.
     unsafe {
         match (dtype, dtype.float_format()) {
-            (DType::Int8, _) => narrow(isa, from, rows, to, |x: i32| x as i8),
+            (DType::Bool | DType::Int8, _) => narrow(isa, from, rows, to, |x: i32| x as i8),
             (DType::Int16, _) => narrow(isa, from, rows, to, |x: i32| x as i16),
             (DType::Int32, _) => narrow(isa, from, rows, to, |x: i32| x),
             (DType::Fp16, _) => narrow(isa, from, rows, to, encode_fp16),

@@ -1,25 +1,31 @@
 //! The `cpu` executor: packed, vectorised, threaded kernels that match the reference bit for bit.
 //!
-//! [`fuse`] groups a block's nodes. In a group, a producer ([`product`], [`pool`], [`reduce`])
+//! [`fuse`] groups a block's nodes. In a group, a producer ([`product`], [`pool`], [`resize`])
 //! fills small tiles, and a [`chain`] of elementwise nodes finishes each while it is in the cache.
-//! [`copy`] moves data, and every other node is left to its `eval`. Kernels report no faults: if a
-//! rule is or may be broken, the kernel returns `None`, and the nodes are run by `eval` instead.
+//! Other kernels, such as [`copy`] and [`search`], run alone, and a node without one is left to its
+//! `eval`. Kernels report no faults: if a rule is or may be broken, the kernel returns `None`, and
+//! the nodes are run by `eval` instead.
 #![allow(unsafe_code, reason = "vector instructions, and threads that share an output")]
 
 mod chain;
 mod context;
 mod copy;
 mod custom;
+mod fft;
 mod fold;
 mod fuse;
+mod gather;
 mod half;
 mod lanes;
 mod memory;
 mod pool;
 mod product;
-mod reduce;
 mod regions;
+mod resize;
+mod scattered;
+mod search;
 mod simd;
+mod sum;
 mod threads;
 mod transpose;
 

@@ -21,6 +21,8 @@ const MOST_LISTED_REGIONS: usize = 1 << 14;
 struct Span {
     output: usize,
     outputs: usize,
+    /// From one output to the next.
+    output_step: usize,
     /// The lowest input position that the first output reads.
     input: usize,
     /// The first kernel position that does not fall on padding.
@@ -32,8 +34,7 @@ struct AxisSpans {
     inputs: usize,
     outputs: usize,
     kernel: usize,
-    /// From one output of a span to the next: the step in the output, and in the input.
-    output_step: usize,
+    /// The step in the input, from one output of a span to the next.
     input_step: usize,
     /// From one tap to the next: the step in the kernel, and in the input.
     kernel_step: usize,
@@ -54,51 +55,74 @@ impl AxisSpans {
             inputs,
             outputs,
             kernel,
-            output_step: 1,
             input_step: 1,
             kernel_step: 1,
             tap_step: 1,
             is_reversed: false,
-            spans: vec![Span { output: 0, outputs, input: 0, kernel: 0, taps: kernel }],
+            spans: vec![Span {
+                output: 0,
+                outputs,
+                output_step: 1,
+                input: 0,
+                kernel: 0,
+                taps: kernel,
+            }],
         }
     }
 
     fn of_window(window: &Window, axis: &WindowAxis) -> Option<Self> {
         let (stride, dilation) = (axis.stride as usize, axis.dilation as usize);
-        let base = Self::whole(axis.input as usize, axis.output as usize, axis.kernel as usize);
+        let outputs = axis.output as usize;
+        let base = Self::whole(axis.input as usize, outputs, axis.kernel as usize);
         let mut this = if window.is_transposed {
-            Self { output_step: stride, kernel_step: stride, is_reversed: true, ..base }
+            Self { kernel_step: stride, is_reversed: true, ..base }
         } else {
             Self { input_step: stride, tap_step: dilation, ..base }
         };
         this.spans.clear();
-        for phase in 0..this.output_step.min(this.outputs) {
-            for output in (phase..this.outputs).step_by(this.output_step) {
-                let span = this.span_at(window, axis, output);
-                match this.spans.last_mut().filter(|_| output != phase) {
-                    Some(last) if (last.kernel, last.taps) == (span.kernel, span.taps) => {
-                        last.outputs += 1;
-                    }
-                    _ => this.spans.push(span),
-                }
-                if this.spans.len() > MOST_SPANS {
-                    return None;
-                }
+        let output_step = if window.is_transposed { stride } else { 1 };
+        // A large stride leaves gaps of outputs without taps. Where those are longer than a phase,
+        // a span for each gap makes fewer regions than one for each of their phases.
+        let joins_gaps = output_step.saturating_sub(this.kernel) > this.inputs;
+        let phases = (0..output_step.min(this.outputs))
+            .flat_map(|phase| (phase..outputs).step_by(output_step));
+        for output in phases {
+            let span = Span { output_step, ..this.span_at(window, axis, output) };
+            if span.taps > 0 || !joins_gaps {
+                this.append(span)?;
+            }
+        }
+        for output in (0..this.outputs).take_while(|_| joins_gaps) {
+            let span = this.span_at(window, axis, output);
+            if span.taps == 0 {
+                this.append(span)?;
             }
         }
         Some(this)
+    }
+
+    /// Adds one output, to the last span if it continues that. `None` if there are too many spans.
+    fn append(&mut self, span: Span) -> Option<()> {
+        let is_continued = |last: &&mut Span| {
+            (last.kernel, last.taps, last.output_step) == (span.kernel, span.taps, span.output_step)
+                && last.output + last.outputs * last.output_step == span.output
+        };
+        match self.spans.last_mut().filter(is_continued) {
+            Some(last) => last.outputs += 1,
+            None => self.spans.push(span),
+        }
+        (self.spans.len() <= MOST_SPANS).then_some(())
     }
 
     /// The span of one output.
     fn span_at(&self, window: &Window, axis: &WindowAxis, output: usize) -> Span {
         let tap = |k| Some((k as usize, window.input_at(axis, output as i64, k)?));
         let mut taps = window.reach(axis, output as i64).filter_map(tap);
-        let Some(first) = taps.next() else {
-            return Span { output, outputs: 1, input: 0, kernel: 0, taps: 0 };
-        };
+        let empty = Span { output, outputs: 1, output_step: 1, input: 0, kernel: 0, taps: 0 };
+        let Some(first) = taps.next() else { return empty };
         let last = taps.next_back().unwrap_or(first);
         let taps = (last.0 - first.0) / self.kernel_step + 1;
-        Span { output, outputs: 1, input: first.1.min(last.1), kernel: first.0, taps }
+        Span { input: first.1.min(last.1), kernel: first.0, taps, ..empty }
     }
 
     /// The kernel position of a span's tap, and its distance from the lowest input position.
@@ -243,7 +267,7 @@ impl Regions {
     fn offsets(&self, piece: &Piece, position: [usize; AXES]) -> (usize, usize) {
         let (mut output, mut input) = (0, 0);
         for ((axis, span), i) in self.0.iter().zip(self.spans(piece)).zip(position) {
-            output = output * axis.outputs + span.output + i * axis.output_step;
+            output = output * axis.outputs + span.output + i * span.output_step;
             input = input * axis.inputs + span.input + i * axis.input_step;
         }
         (output, input)
@@ -251,15 +275,33 @@ impl Regions {
 
     /// Gives each row of a piece its offset in the output, and its origin in the input.
     pub fn rows(&self, piece: &Piece, outputs: &mut [usize], origins: &mut [usize]) {
-        let (spans, last) = (self.spans(piece), &self.0[AXES - 1]);
+        let (output_step, input_step) =
+            (self.spans(piece)[AXES - 1].output_step, self.input_step());
+        let mut row = 0;
+        self.lines(piece, |output, origin, count| {
+            for i in 0..count {
+                outputs[row + i] = output + i * output_step;
+                origins[row + i] = origin + i * input_step;
+            }
+            row += count;
+        });
+    }
+
+    /// The step in the input between outputs that are neighbours in a line.
+    pub fn input_step(&self) -> usize {
+        self.0[AXES - 1].input_step
+    }
+
+    /// Visits each line of a piece's rows along the last axis, with its first output, the origin
+    /// of that, and its length.
+    #[inline]
+    pub fn lines(&self, piece: &Piece, mut visit: impl FnMut(usize, usize, usize)) {
+        let spans = self.spans(piece);
         let (mut position, mut row) = (self.first_position(piece), 0);
         while row < piece.rows {
             let (output, origin) = self.offsets(piece, position);
             let count = (spans[AXES - 1].outputs - position[AXES - 1]).min(piece.rows - row);
-            for i in 0..count {
-                outputs[row + i] = output + i * last.output_step;
-                origins[row + i] = origin + i * last.input_step;
-            }
+            visit(output, origin, count);
             row += count;
             position[AXES - 1] = 0;
             for axis in (0..AXES - 1).rev() {

@@ -66,18 +66,26 @@ fn squares<S: Simd, T: Pod>(
             for (i, vector) in vectors[..S::LANES].iter_mut().enumerate() {
                 *vector = s.load(&from[(column + i) * stride + row..]);
             }
-            // Each perfect shuffle moves one bit of a lane's number into its vector's.
-            for _ in 0..S::LANES.ilog2() {
-                let before = vectors;
-                for i in 0..S::LANES / 2 {
-                    [vectors[2 * i], vectors[2 * i + 1]] =
-                        s.zip(before[i], before[i + S::LANES / 2]);
-                }
-            }
-            for (i, &vector) in vectors[..S::LANES].iter().enumerate() {
+            for (i, &vector) in transposed(s, vectors)[..S::LANES].iter().enumerate() {
                 s.store(&mut to[(row + i) * pitch + column..], vector);
             }
         }
     }
     (down * S::LANES, across * S::LANES)
+}
+
+/// Transposes the square of 32-bit lanes that the first `S::LANES` vectors hold.
+#[inline(always)]
+pub(super) fn transposed<S: Simd>(
+    s: S,
+    mut vectors: [S::Vector; MAX_LANES],
+) -> [S::Vector; MAX_LANES] {
+    // Each perfect shuffle moves one bit of a lane's number into its vector's.
+    for _ in 0..S::LANES.ilog2() {
+        let before = vectors;
+        for i in 0..S::LANES / 2 {
+            [vectors[2 * i], vectors[2 * i + 1]] = s.zip(before[i], before[i + S::LANES / 2]);
+        }
+    }
+    vectors
 }

@@ -30,7 +30,7 @@ pub(crate) fn sigmoid_f32(x: f32) -> f32 {
 }
 
 /// pxfm gives 1 from -745.13 down, where the function underflows.
-fn sigmoid_f64(x: f64) -> f64 {
+pub(crate) fn sigmoid_f64(x: f64) -> f64 {
     if x < -700.0 { pxfm::f_exp(x) } else { pxfm::f_logistic(x) }
 }
 

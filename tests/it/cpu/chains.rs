@@ -22,22 +22,39 @@ pub fn extend(dice: &mut Dice, mut x: ValueId, nodes: usize) {
     }
 }
 
+/// A shape that can be broadcast to `shape`.
+pub fn other_shape(dice: &mut Dice, shape: &[usize]) -> Vec<usize> {
+    let rarity = dice.pick(&[1, 2, 2, 1000]);
+    shape.iter().map(|&n| if dice.one_in(rarity) { 1 } else { n }).collect()
+}
+
 fn node(dice: &mut Dice, x: ValueId, earlier: &[ValueId]) -> ValueId {
     use Op::*;
     let (dtype, shape) = dice.type_and_shape(x);
     let op = match dtype {
+        Bool => dice.pick(&[LogicalAnd, LogicalOr, LogicalXor, LogicalNot, Cast, Reshape]),
+        Int8 | Int16 | Int32 if dice.one_in(5) => {
+            dice.pick(&[BitwiseAnd, BitwiseOr, BitwiseXor, BitwiseNot, Negate])
+        }
+        Int32 if dice.one_in(10) => dice.pick(&[Abs, Clz]),
         Int8 => dice.pick(&[Rescale, Rescale, Table, Clamp, Cast, Mul, Reshape]),
-        Int16 => dice.pick(&[Rescale, Rescale, Clamp, Cast, Mul]),
+        Int16 => dice.pick(&[Rescale, Rescale, Table, Clamp, Cast, Mul]),
         Int32 => dice.pick(&[Rescale, Rescale, Add, Sub, Mul, Maximum, Minimum, Cast, Reshape]),
         Int48 => Rescale,
         Fp8E4M3 => Cast,
         _ if dice.one_in(2) => dice.pick(&[Add, Sub, Mul, Maximum, Minimum, Clamp, Cast, Reshape]),
+        _ if dice.one_in(4) => dice.pick(&[Floor, Ceil, Log, Sin, Cos]),
         _ => dice.pick(&[Abs, Negate, Reciprocal, Rsqrt, Exp, Erf, Sigmoid, Tanh, Clamp, Add]),
     };
     let (mut attributes, mut operands, mut output) =
         (Attributes::new().nan_mode(nan_mode(dice)), vec![x], dtype);
     match op {
         Rescale => return rescale(dice, x),
+        Table if dtype == Int16 => {
+            let entries: Vec<_> = (0..513).map(|_| dice.int(-16384, 16383)).collect();
+            operands.push(dice.constant(ints(Int16, &[513], &entries)));
+            output = Int32;
+        }
         Table => {
             let table = dice.data(Int8, &[256]);
             operands.push(dice.constant(table));
@@ -48,10 +65,11 @@ fn node(dice: &mut Dice, x: ValueId, earlier: &[ValueId]) -> ValueId {
         }
         Cast => {
             output = dice.pick(match dtype {
-                Int8 => &[Int16, Int32, Fp16, Fp32],
+                Bool => &[Int8, Int16, Int32, Fp32],
+                Int8 => &[Bool, Int16, Int32, Fp16, Fp32],
                 Int16 => &[Int8, Int32, Bf16, Fp32],
-                Int32 => &[Int8, Int16, Fp16, Bf16, Fp32],
-                Fp32 => &[Int8, Int32, Fp8E4M3, Fp16, Bf16],
+                Int32 => &[Bool, Int8, Int16, Fp16, Bf16, Fp32],
+                Fp32 => &[Bool, Int8, Int32, Fp8E4M3, Fp16, Bf16],
                 Fp8E4M3 => &[Fp16, Fp32],
                 _ => &[Int16, Fp8E4M3, Fp32],
             });
@@ -61,15 +79,14 @@ fn node(dice: &mut Dice, x: ValueId, earlier: &[ValueId]) -> ValueId {
             let columns = dice.pick(&[last, last, shape[0]]);
             operands.push(dice.entries(&[1, len / columns, columns]));
         }
-        Negate => operands.extend([dice.zero_point(dtype); 2]),
-        Add | Sub | Mul | Maximum | Minimum => {
+        Negate => operands.extend([dice.zero_point(dtype), dice.zero_point(dtype)]),
+        Add | Sub | Mul | Maximum | Minimum | BitwiseAnd | BitwiseOr | BitwiseXor | LogicalAnd
+        | LogicalOr | LogicalXor => {
             let other = dice.pick(earlier);
             let other = if dice.type_and_shape(other) == (dtype, shape.clone()) && dice.one_in(2) {
                 other
             } else {
-                let rarity = dice.pick(&[1, 2, 2, 1000]);
-                let shape: Vec<_> =
-                    shape.iter().map(|&n| if dice.one_in(rarity) { 1 } else { n }).collect();
+                let shape = other_shape(dice, &shape);
                 dice.operand(dtype, &shape)
             };
             operands.insert(dice.pick(&[0, 1, 1]), other);
@@ -121,7 +138,7 @@ fn rescale(dice: &mut Dice, x: ValueId) -> ValueId {
     dice.op(Op::Rescale, attributes, &operands, output)
 }
 
-fn start(dice: &mut Dice, types: &[DType]) -> ValueId {
+pub fn start(dice: &mut Dice, types: &[DType]) -> ValueId {
     let shape = [
         dice.size(1, 3),
         dice.size(1, 3),
@@ -154,7 +171,7 @@ fn fused_nodes() {
 fn transcendentals() {
     let bits: Vec<u32> = (0..=u32::MAX).step_by(8191).collect();
     let x = [Tensor::new(Fp32, &[bits.len()], bits).unwrap()];
-    for op in [Op::Exp, Op::Erf, Op::Sigmoid, Op::Tanh] {
+    for op in [Op::Cos, Op::Erf, Op::Exp, Op::Log, Op::Sigmoid, Op::Sin, Op::Tanh] {
         assert!(agree(&single(op, Attributes::new(), &x, Fp32), &x, Mode::Native, "a sweep"));
     }
 }

@@ -85,6 +85,12 @@ impl Dice {
                 None => tensor,
             };
         }
+        if dtype == DType::Bool {
+            let usual = self.one_in(2);
+            let values: Vec<_> =
+                (0..len).map(|_| i64::from(self.one_in(rarity) != usual)).collect();
+            return ints(dtype, shape, &values);
+        }
         let (max, usual) = ((1 << (dtype.bits() - 1)) - 1, 1 << (dtype.bits() - 1).min(15));
         let value = |_| match self.one_in(rarity) {
             true => self.pick(&[max, -max - 1 + i64::from(dtype == DType::Int4), 0]),

@@ -64,6 +64,21 @@ fn an_overflow_within_a_sum_is_found() {
     ));
 }
 
+/// The low and the high byte of an int16 weight each have an extreme.
+#[test]
+fn the_largest_products_of_two_int16_do_not_overflow_a_part() {
+    for weight in [-32768, 32767] {
+        let operands = [
+            ints(Int16, &[1, 2, 700], &[-32768; 1400]),
+            ints(Int16, &[1, 700, 2], &[weight; 1400]),
+            zero(Int16),
+            zero(Int16),
+        ];
+        let graph = single(Op::MatMul, Attributes::new(), &operands, Int48);
+        assert!(agree(&graph, &operands[..1], Mode::Native, "extreme products"));
+    }
+}
+
 /// An int48 sum is taken in parts, each of which must fit in int32 whatever the values.
 #[test]
 fn the_largest_int16_products_do_not_overflow_a_part() {

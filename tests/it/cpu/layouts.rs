@@ -3,6 +3,7 @@
 use tosa_oracle::{Attributes, DType, Op};
 
 use super::{Dice, check};
+use crate::common::ints;
 
 pub fn layout(dice: &mut Dice) {
     let dtype = dice.pick(&[DType::Int8, DType::Fp16, DType::Fp32]);
@@ -45,4 +46,21 @@ pub fn layout(dice: &mut Dice) {
 #[test]
 fn layouts() {
     check(200, layout);
+}
+
+#[test]
+fn gathers() {
+    check(40, |dice| {
+        let dtype = dice.pick(&[DType::Int8, DType::Fp16, DType::Fp32]);
+        let (batches, rows, count) = (dice.size(1, 3), dice.size(1, 9), dice.size(1, 600));
+        let channels = dice.pick(&[1, 2, 3, 4, 37]);
+        let values = dice.operand(dtype, &[batches, rows, channels]);
+        let mut indices: Vec<_> =
+            (0..batches * count).map(|_| dice.int(0, rows as i64 - 1)).collect();
+        if dice.one_in(8) {
+            indices[dice.size(0, batches * count - 1)] = dice.pick(&[-1, rows as i64]);
+        }
+        let indices = dice.given(ints(DType::Int32, &[batches, count], &indices));
+        dice.op(Op::Gather, Attributes::new(), &[values, indices], dtype);
+    });
 }

@@ -5,8 +5,11 @@
 
 mod chains;
 mod dice;
+mod elementwise;
 mod faults;
+mod images;
 mod layouts;
+mod lines;
 mod windows;
 
 use tosa_oracle::{Cpu, Graph, Mode, Options, Reference, Session, Tensor};

@@ -31,9 +31,11 @@ fn geometry(dice: &mut Dice, op: Op) -> (Attributes, Vec<usize>, Vec<usize>) {
     let (mut attributes, mut sizes, mut kernels) = (Attributes::new(), vec![], vec![]);
     let is_pool = [Op::MaxPool2d, Op::AvgPool2d].contains(&op);
     for _ in 0..if op == Op::Conv3d { 3 } else { 2 } {
-        let (kernel, stride) = (dice.pick(&[1, 1, 2, 3, 3, 5]), dice.pick(&[1, 1, 2, 3]));
+        let kernel = dice.pick(&[1, 1, 2, 3, 3, 5]);
+        let has_gaps = op == Op::TransposeConv2d && dice.one_in(4);
+        let stride = if has_gaps { dice.int(6, 12) } else { dice.pick(&[1, 1, 2, 3]) };
         let dilation = if is_pool { 1 } else { dice.pick(&[1, 1, 1, 2, 4]) };
-        let mut size = dice.int(1, if op == Op::Conv3d { 4 } else { 10 });
+        let mut size = dice.int(1, if op == Op::Conv3d || has_gaps { 4 } else { 10 });
         let pad = match op {
             Op::TransposeConv2d => [dice.int(1 - kernel, 2), dice.int(0, 2)],
             _ => [(); 2].map(|()| dice.int(0, if is_pool { kernel - 1 } else { 2 })),
@@ -102,7 +104,8 @@ fn convolution(dice: &mut Dice, op: Op) {
     product(dice, op, attributes, &operands, output);
 }
 
-fn follow(dice: &mut Dice, y: ValueId) {
+/// Adds a few elementwise nodes after `y`, or none.
+pub fn follow(dice: &mut Dice, y: ValueId) {
     let nodes = dice.pick(&[0, 0, 1, 4]);
     extend(dice, y, nodes);
 }
@@ -139,12 +142,16 @@ fn matrix_products() {
             5 if op == Op::MatMulT => [BlockFp6E2M3, Fp16, Bf16],
             _ => [Fp8E4M3, Fp8E5M2, Fp32],
         };
-        let (height, width) = (dice.size(1, 40), dice.channels());
+        let (height, width) = match dice.size(0, 5) {
+            0 => (1, dice.channels() * dice.size(1, 3)),
+            1 => (dice.channels(), 1),
+            _ => (dice.size(1, 40), dice.channels()),
+        };
         let depth = depth(dice, &[a, b]) * dice.pick(&[1, 1, 3, 29]);
         let mut batch = || [dice.pick(&[1, 2]), dice.pick(&[1, 1, 3])];
         let b_matrix = if op == Op::MatMul { [depth, width] } else { [width, depth] };
         let shapes = [[batch(), [height, depth]].concat(), [batch(), b_matrix].concat()];
-        let operands = [dice.input(a, &shapes[0]), dice.operand(b, &shapes[1])];
+        let operands = [dice.operand(a, &shapes[0]), dice.operand(b, &shapes[1])];
         product(dice, op, Attributes::new(), &operands, output);
     });
 }
@@ -210,7 +217,11 @@ fn pools() {
             [Fp32, Fp32],
         ]);
         let (attributes, sizes, _) = geometry(dice, op);
-        let shape = [dice.size(1, 2), sizes[0], sizes[1], dice.channels() * dice.size(1, 3)];
+        let mut shape = [dice.size(1, 2), sizes[0], sizes[1], dice.channels() * dice.size(1, 4)];
+        if dice.one_in(2) {
+            shape[2] += attributes.stride[1] as usize * dice.size(0, 50);
+            shape[3] = dice.pick(&[1, 1, 2, 3, 15]);
+        }
         let mut operands = vec![dice.input(dtype, &shape)];
         if op == Op::AvgPool2d {
             operands.extend([dice.zero_point(dtype), dice.zero_point(dtype)]);

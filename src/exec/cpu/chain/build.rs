@@ -43,11 +43,12 @@ impl Chain {
                 held.extend(is_whole.then_some((id, to)));
                 to
             };
-            let mut operands = elementwise.operands.map(&mut register_of);
+            let mut operands: Vec<usize> =
+                elementwise.operands.into_iter().map(&mut register_of).collect();
             for operation in elementwise.operations {
                 let to = instructions.len() + 1;
                 instructions.push(Instruction::Apply { operation, operands, to });
-                operands = [to; 2];
+                operands = vec![to];
             }
             held.push((output_of(position), operands[0]));
         }
@@ -85,7 +86,7 @@ fn share_registers(instructions: &mut [Instruction], result: usize) -> (usize, u
     let (mut contents, mut places) = (vec![0], vec![0]);
     for (i, instruction) in instructions.iter_mut().enumerate() {
         if let Instruction::Apply { operands, .. } = instruction {
-            *operands = operands.map(|value| places[value]);
+            operands.iter_mut().for_each(|value| *value = places[*value]);
         }
         let (Instruction::Load { to, .. } | Instruction::Apply { to, .. }) = instruction;
         let register =

@@ -4,20 +4,19 @@
 //! the basic operations, since fp32 has more than twice their precision.
 
 use super::operation::{self, Operation, Real, binary, checked, rounding, unary};
-use super::{rescale, rows_and_columns, transcendental};
+use super::{cast, integer, logic, rescale, rows_and_columns, table, transcendental};
 use crate::exec::cpu::context::KernelContext;
 use crate::exec::cpu::lanes::Lane;
-use crate::exec::cpu::simd::{Isa, Simd, with_simd};
+use crate::exec::cpu::simd::Isa;
 use crate::graph::{GraphNode, ValueId};
-use crate::ops::activation::smooth::sigmoid_f32;
-use crate::ops::spec::Operands;
+use crate::ops::spec::{Elementwise, Kind};
 use crate::ops::{Attributes, Mode, NanMode, Op};
-use crate::tensor::DType;
+use crate::tensor::element_count;
 
 /// How to compute a node.
 pub(in crate::exec::cpu) struct ElementwiseNode {
-    /// The operands of the first operation. If it has only one, that is given twice.
-    pub(super) operands: [ValueId; 2],
+    /// The operands of the first operation.
+    pub(super) operands: Vec<ValueId>,
     /// The passes, in order. Each after the first reads the result of the one before.
     pub(super) operations: Vec<Operation>,
     pub(super) is_per_channel: bool,
@@ -28,28 +27,32 @@ impl ElementwiseNode {
         let (input, output) = (*node.inputs.first()?, node.outputs[0]);
         let (isa, lane, dtype) =
             (context.resources.isa, context.lane(input)?, context.dtype(output));
-        let (operands, mut elementwise) = (context.operands(node), Self::reading([input; 2]));
-        context.lane(output)?;
-        match node.op {
+        let (kind, operands, output_lane) =
+            (node.op.kind(), context.operands(node), context.lane(output)?);
+        let count = match kind {
+            Kind::Elementwise(Elementwise::Select) => 3,
+            _ if kind.is_pairwise() => 2,
+            _ => 1,
+        };
+        // The other inputs are parameters, such as zero points.
+        (count..node.inputs.len()).try_for_each(|i| operands.value(i).ok().map(drop))?;
+        let mut data = node.inputs[..count].to_vec();
+        let rounded = |pass| [pass].into_iter().chain(rounding(isa, dtype)).collect();
+        let operations = match node.op {
             Op::Reshape => {
                 let extent = |id| rows_and_columns(context.shape(id));
-                return (extent(input) == extent(output) && operands.value(1).is_ok())
-                    .then_some(elementwise);
+                (extent(input) == extent(output)).then(Vec::new)?
             }
-            Op::Rescale => {
-                elementwise.operations = rescale::operations(isa, &operands)?;
-                elementwise.is_per_channel = node.attributes.per_channel;
-            }
-            Op::Table => elementwise.operations.push(table(isa, &operands)?),
-            Op::Cast if context.mode() == Mode::Native => {
-                elementwise.operations = cast(isa, &operands)?
-            }
+            Op::Rescale => rescale::operations(isa, &operands)?,
+            Op::Table => table::operations(isa, &operands)?,
+            Op::Cast if context.mode() == Mode::Native => cast::operations(isa, &operands)?,
+            Op::Select => vec![logic::select(isa, output_lane)],
+            Op::Equal | Op::Greater | Op::GreaterEqual => vec![logic::compare(isa, lane, node.op)],
             Op::Maximum | Op::Minimum => {
                 let (is_max, nan_mode) = (node.op == Op::Maximum, node.attributes.nan_mode);
-                elementwise.operands[1] = node.inputs[1];
-                elementwise.operations.push(operation::extremum(isa, lane, is_max, nan_mode));
+                vec![operation::extremum(isa, lane, is_max, nan_mode)]
             }
-            Op::Clamp => elementwise.operations.push(match lane {
+            Op::Clamp => vec![match lane {
                 Lane::F32 => clamp::<f32>(isa, &node.attributes),
                 Lane::F64 => clamp::<f64>(isa, &node.attributes),
                 _ => {
@@ -57,54 +60,49 @@ impl ElementwiseNode {
                         (node.attributes.min_val as i32, node.attributes.max_val as i32);
                     unary(isa, move |x: i32| x.max(min).min(max))
                 }
-            }),
-            Op::Add | Op::Sub | Op::Mul => {
-                elementwise = arithmetic(context, node, lane)?;
-                elementwise.operations.extend(rounding(isa, dtype));
-            }
-            Op::Abs | Op::Negate | Op::Reciprocal | Op::Rsqrt => {
-                (1..node.inputs.len()).try_for_each(|i| operands.value(i).ok().map(drop))?;
-                elementwise.operations.push(match lane {
+            }],
+            Op::Add | Op::Sub | Op::Mul => rounded(arithmetic(context, node, lane, &mut data)?),
+            op if lane == Lane::I32 => vec![integer::operation(isa, op, &operands)?],
+            Op::Abs | Op::Negate | Op::Reciprocal | Op::Rsqrt | Op::Floor | Op::Ceil => {
+                rounded(match lane {
                     Lane::F32 => algebraic::<f32>(isa, node.op),
-                    Lane::F64 => algebraic::<f64>(isa, node.op),
-                    _ => return None,
-                });
-                elementwise.operations.extend(rounding(isa, dtype));
+                    _ => algebraic::<f64>(isa, node.op),
+                })
             }
-            op if dtype == DType::Fp32 => {
-                elementwise.operations.push(transcendental_fp32(isa, op)?)
-            }
-            _ => return None,
-        }
-        Some(elementwise)
-    }
-
-    fn reading(operands: [ValueId; 2]) -> Self {
-        Self { operands, operations: Vec::new(), is_per_channel: false }
+            Op::Pow => rounded(transcendental::power(isa, dtype)),
+            op => transcendental::operations(isa, op, dtype, element_count(context.shape(output)))?,
+        };
+        let is_per_channel = node.op == Op::Rescale && node.attributes.per_channel;
+        Some(Self { operands: data, operations, is_per_channel })
     }
 }
 
-/// ADD, SUB or MUL. A constant scalar becomes part of the pass, to save loading it.
-fn arithmetic(context: &KernelContext, node: &GraphNode, lane: Lane) -> Option<ElementwiseNode> {
-    let (isa, [a, b]) = (context.resources.isa, [node.inputs[0], node.inputs[1]]);
+/// ADD, SUB or MUL. A constant scalar leaves `data` and becomes part of the pass, to save loading it.
+fn arithmetic(
+    context: &KernelContext,
+    node: &GraphNode,
+    lane: Lane,
+    data: &mut Vec<ValueId>,
+) -> Option<Operation> {
+    let isa = context.resources.isa;
     let shift: i64 = if node.op == Op::Mul { context.operands(node).scalar(2).ok()? } else { 0 };
-    let scalar = context.constant(b).filter(|b| b.len() == 1).map(|b| b.at::<f64>(0));
-    let (operation, second) = match (node.op, lane, scalar) {
-        (Op::Add, Lane::F32, Some(b)) => (with_scalar(isa, b as f32, |a, b| a + b), a),
-        (Op::Mul, Lane::F32, Some(b)) => (with_scalar(isa, b as f32, |a, b| a * b), a),
+    let scalar = context.constant(data[1]).filter(|b| b.len() == 1).map(|b| b.at::<f64>(0));
+    let (operation, count) = match (node.op, lane, scalar) {
+        (Op::Add, Lane::F32, Some(b)) => (with_scalar(isa, b as f32, |a, b| a + b), 1),
+        (Op::Mul, Lane::F32, Some(b)) => (with_scalar(isa, b as f32, |a, b| a * b), 1),
         (Op::Mul, Lane::I32, Some(b)) if shift == 0 => {
-            (with_scalar(isa, b as i32, i32::wrapping_mul), a)
+            (with_scalar(isa, b as i32, i32::wrapping_mul), 1)
         }
-        (Op::Add, ..) => (operation::add(isa, lane), b),
-        (Op::Sub, Lane::F32, _) => (binary(isa, |a: f32, b| a - b), b),
-        (Op::Sub, Lane::F64, _) => (binary(isa, |a: f64, b| a - b), b),
-        (Op::Sub, ..) => (checked(isa, subtract), b),
-        (_, Lane::F32, _) => (binary(isa, |a: f32, b| a * b), b),
-        (_, Lane::F64, _) => (binary(isa, |a: f64, b| a * b), b),
-        _ if shift == 0 => (binary(isa, i32::wrapping_mul), b),
-        _ => (checked(isa, move |a, b| multiply_and_shift(a, b, shift)), b),
+        (Op::Add, ..) => (operation::add(isa, lane), 2),
+        (Op::Sub, Lane::F32, _) => (binary(isa, |a: f32, b| a - b), 2),
+        (Op::Sub, Lane::F64, _) => (binary(isa, |a: f64, b| a - b), 2),
+        (Op::Sub, ..) => (checked(isa, subtract), 2),
+        (_, Lane::F32 | Lane::F64, _) => (operation::multiply_floats(isa, lane), 2),
+        _ if shift == 0 => (binary(isa, i32::wrapping_mul), 2),
+        _ => (checked(isa, move |a, b| multiply_and_shift(a, b, shift)), 2),
     };
-    Some(ElementwiseNode { operations: vec![operation], ..ElementwiseNode::reading([a, second]) })
+    data.truncate(count);
+    Some(operation)
 }
 
 fn with_scalar<T: bytemuck::Pod + Send + Sync>(
@@ -149,58 +147,9 @@ fn algebraic<T: Real>(isa: Isa, op: Op) -> Operation {
     match op {
         Op::Abs => unary(isa, T::abs),
         Op::Negate => unary(isa, |x: T| -x),
+        Op::Floor => unary(isa, T::floor),
+        Op::Ceil => unary(isa, |x: T| -(-x).floor()),
         Op::Reciprocal => unary(isa, move |x: T| one / x),
         _ => unary(isa, move |x: T| one / x.sqrt()),
     }
-}
-
-fn transcendental_fp32(isa: Isa, op: Op) -> Option<Operation> {
-    use transcendental::{erf, exp, rounded, sigmoid, tanh};
-    Some(match op {
-        Op::Exp => rounded(isa, exp, pxfm::f_expf),
-        Op::Erf => rounded(isa, erf, pxfm::f_erff),
-        Op::Sigmoid => rounded(isa, sigmoid, sigmoid_f32),
-        Op::Tanh => rounded(isa, tanh, pxfm::f_tanhf),
-        _ => return None,
-    })
-}
-
-fn table(isa: Isa, node: &Operands) -> Option<Operation> {
-    #[inline(always)]
-    fn look_up<S: Simd>(simd: S, table: &[i8; 256], from: &[u8], to: &mut [u8]) {
-        for (from, to) in from.chunks_exact(4 * S::LANES).zip(to.chunks_exact_mut(4 * S::LANES)) {
-            simd.store(to, simd.look_up(table, simd.load(from)));
-        }
-    }
-    let entries = node.value(1).ok()?.as_slice::<i8>()?;
-    let by_low_byte: [i8; 256] = std::array::from_fn(|byte| entries[byte ^ 128]);
-    Some(Box::new(move |tile, [from, _], to| {
-        let (table, to) = (&by_low_byte, &mut to[..4 * tile.lanes()]);
-        with_simd!(isa, simd => look_up(simd, table, from, to));
-        true
-    }))
-}
-
-fn cast(isa: Isa, node: &Operands) -> Option<Vec<Operation>> {
-    let (from, to) = (node.dtype(0), node.outputs[0].dtype);
-    // From int32 to a narrow float, a step through fp32 would round twice.
-    let rounds_twice = from == DType::Int32 && to.is_float() && to != DType::Fp32;
-    if node.attributes.input_unsigned || rounds_twice {
-        return None;
-    }
-    let conversion = match (from.is_float(), to.is_float()) {
-        (true, true) => None,
-        (false, true) => Some(unary(isa, |x: i32| x as f32)),
-        (false, false) => {
-            let unused = 32 - to.bits();
-            Some(unary(isa, move |x: i32| x << unused >> unused))
-        }
-        (true, false) => {
-            let (min, max) = to.int_range().into_inner();
-            let saturate =
-                move |x: f32| (x.round_ties_even() as i32).max(min as i32).min(max as i32);
-            Some(checked(isa, move |x: f32, _| (saturate(x), x.is_nan())))
-        }
-    };
-    Some(conversion.into_iter().chain(rounding(isa, to)).collect())
 }

@@ -57,6 +57,19 @@ impl Load {
         Self { input, lane, outer, repeats }
     }
 
+    /// The tile's lanes within the tensor, if they lie there just as they would in a register.
+    pub fn in_place<'a>(&self, inputs: &[&'a Tensor], tile: &Tile) -> Option<&'a [u8]> {
+        let Outer::All(len) = self.outer else { return None };
+        let are_adjacent = tile.rows.len() == 1
+            || tile.columns == len && tile.rows.windows(2).all(|pair| pair[1] == pair[0] + 1);
+        if self.repeats || tile.columns != tile.pitch() || !are_adjacent {
+            return None;
+        }
+        let (start, width) = (tile.rows[0] * len + tile.column, self.lane.width());
+        let bytes = Reader::new(inputs[self.input], self.lane, 0).in_place()?;
+        Some(&bytes[start * width..][..tile.lanes() * width])
+    }
+
     pub fn run(&self, isa: Isa, inputs: &[&Tensor], tile: &Tile, to: &mut [u8]) {
         let reader = Reader::new(inputs[self.input], self.lane, 0);
         let column = if self.repeats { 0 } else { tile.column };

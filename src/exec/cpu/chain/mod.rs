@@ -5,13 +5,19 @@
 //! vectorised passes over the tile, and rounds just where the graph does.
 
 mod build;
+mod cast;
 mod elementwise;
+mod estimates;
+mod integer;
 mod load;
+mod logic;
 pub(super) mod operation;
 mod rescale;
+mod table;
 mod transcendental;
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -30,6 +36,9 @@ pub(super) const TILE_LANES: usize = 1920;
 pub(super) const TILE_ROWS: usize = TILE_LANES / MAX_LANES;
 /// Room for a tile of the widest lanes.
 pub(super) const TILE_BYTES: usize = 8 * TILE_LANES;
+
+/// How many of the registers may stand for a part of an input, in place of a copy of it.
+const BORROWING_REGISTERS: usize = 8;
 
 pub(super) fn rows_and_columns(shape: &[usize]) -> (usize, usize) {
     shape.split_last().map_or((1, 1), |(&columns, outer)| (element_count(outer), columns))
@@ -53,6 +62,12 @@ impl Tile<'_> {
     #[inline]
     pub fn lanes(&self) -> usize {
         self.rows.len() * self.pitch()
+    }
+
+    /// Each row's lanes, without its padding.
+    pub fn row_lanes(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let (pitch, columns) = (self.pitch(), self.columns);
+        (0..self.rows.len()).map(move |row| row * pitch..row * pitch + columns)
     }
 
     /// Calls `f` with the tile's rows in a tensor, where `start` gives each one's first offset.
@@ -83,7 +98,7 @@ pub(super) trait Producer: Send + Sync {
 /// Registers each hold a tile. The first is the one that a producer fills.
 enum Instruction {
     Load { load: Load, to: usize },
-    Apply { operation: Operation, operands: [usize; 2], to: usize },
+    Apply { operation: Operation, operands: Vec<usize>, to: usize },
 }
 
 /// The kernel of a group of nodes.
@@ -161,6 +176,14 @@ thread_local! {
     static REGISTERS: RefCell<Vec<AlignedBytes>> = const { RefCell::new(Vec::new()) };
 }
 
+/// Calls `f` with this thread's registers, of which there are at least `count`.
+pub(super) fn with_registers<R>(count: usize, f: impl FnOnce(&mut [AlignedBytes]) -> R) -> R {
+    REGISTERS.with_borrow_mut(|registers| {
+        registers.resize_with(count.max(registers.len()), || AlignedBytes::zeroed(TILE_BYTES));
+        f(registers)
+    })
+}
+
 impl Sink<'_> {
     /// About how many vector instructions the chain takes for this many lanes.
     pub fn work(&self, lanes: usize) -> usize {
@@ -176,14 +199,13 @@ impl Sink<'_> {
         for row in tile.rows {
             self.output.prefetch((row * chain.columns + tile.column) * width, tile.columns * width);
         }
-        REGISTERS.with_borrow_mut(|registers| {
-            let needed = chain.registers.max(3).max(registers.len());
-            registers.resize_with(needed, || AlignedBytes::zeroed(TILE_BYTES));
+        with_registers(chain.registers.max(3), |registers| {
             let [first, second, third, ..] = &mut registers[..] else { unreachable!() };
-            if !(fill(first, [second, third]) && self.apply(tile, registers)) {
+            let holds = fill(first, [second, third]);
+            let Some(result) = holds.then(|| self.apply(tile, registers)).flatten() else {
                 return self.is_broken.store(true, Ordering::Relaxed);
-            }
-            let (isa, result) = (chain.resources.isa, &registers[chain.result]);
+            };
+            let isa = chain.resources.isa;
             tile.in_tensor(
                 |row| row * chain.columns + tile.column,
                 // SAFETY: the caller has exclusive access to the tile.
@@ -192,19 +214,36 @@ impl Sink<'_> {
         });
     }
 
-    /// Runs the instructions, and tells whether every rule held.
-    fn apply(&self, tile: &Tile, registers: &mut [AlignedBytes]) -> bool {
-        self.chain.instructions.iter().all(|instruction| match instruction {
-            Instruction::Load { load, to } => {
-                load.run(self.chain.resources.isa, self.inputs, tile, &mut registers[*to]);
-                true
+    /// Runs the instructions, and gives the result's lanes if every rule held.
+    fn apply<'r>(&'r self, tile: &Tile, registers: &'r mut [AlignedBytes]) -> Option<&'r [u8]> {
+        let mut borrowed: [Option<&[u8]>; BORROWING_REGISTERS] = [None; _];
+        for instruction in &self.chain.instructions {
+            match instruction {
+                Instruction::Load { load, to } => {
+                    let place = borrowed.get_mut(*to).map(|place| {
+                        *place = load.in_place(self.inputs, tile);
+                        *place
+                    });
+                    if place.flatten().is_none() {
+                        load.run(self.chain.resources.isa, self.inputs, tile, &mut registers[*to]);
+                    }
+                }
+                Instruction::Apply { operation, operands, to } => {
+                    let (before, rest) = registers.split_at_mut(*to);
+                    let (result, after) = rest.split_first_mut().expect("the register exists");
+                    let mut lanes: [&[u8]; 3] = [&[]; 3];
+                    for (lanes, &r) in lanes.iter_mut().zip(operands) {
+                        let own = if r < *to { &before[r] } else { &after[r - to - 1] };
+                        *lanes = borrowed.get(r).copied().flatten().unwrap_or(own);
+                    }
+                    operation(tile, &lanes[..operands.len()], result).then_some(())?;
+                    if let Some(place) = borrowed.get_mut(*to) {
+                        *place = None;
+                    }
+                }
             }
-            Instruction::Apply { operation, operands, to } => {
-                let (before, rest) = registers.split_at_mut(*to);
-                let (result, after) = rest.split_first_mut().expect("the register exists");
-                let read = |r: usize| if r < *to { &*before[r] } else { &*after[r - to - 1] };
-                operation(tile, operands.map(read), result)
-            }
-        })
+        }
+        let result = self.chain.result;
+        Some(borrowed.get(result).copied().flatten().unwrap_or(&registers[result]))
     }
 }

@@ -1,6 +1,6 @@
 //! Passes over a tile, made from functions of single values.
 
-use std::ops::{Add, Div, Mul, Neg, Sub};
+use std::ops::{Add, Div, Mul, Neg, Range, Sub};
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
@@ -12,11 +12,11 @@ use crate::ops::NanMode;
 use crate::ops::shared::{apply_max, apply_min};
 use crate::tensor::DType;
 
-/// Writes a register from one or two others, and tells whether every rule held.
+/// Writes a register from up to three others, and tells whether every rule held.
 ///
-/// It also runs on padding lanes. A rule broken there only causes a needless fallback to `eval`.
+/// It may also run on padding lanes, which can hold any bits.
 pub(in crate::exec::cpu) type Operation =
-    Box<dyn Fn(&Tile, [&[u8]; 2], &mut [u8]) -> bool + Send + Sync>;
+    Box<dyn Fn(&Tile, &[&[u8]], &mut [u8]) -> bool + Send + Sync>;
 
 /// `f32` or `f64`.
 pub(in crate::exec::cpu) trait Real:
@@ -33,6 +33,7 @@ pub(in crate::exec::cpu) trait Real:
     fn nearest(x: f64) -> Self;
     fn abs(self) -> Self;
     fn sqrt(self) -> Self;
+    fn floor(self) -> Self;
 }
 
 macro_rules! reals {
@@ -50,6 +51,11 @@ macro_rules! reals {
             #[inline(always)]
             fn sqrt(self) -> Self {
                 self.sqrt()
+            }
+
+            #[inline(always)]
+            fn floor(self) -> Self {
+                self.floor()
             }
         }
     )*};
@@ -76,10 +82,33 @@ pub(super) fn checked<A: Pod, R: Pod>(
         }
         !is_broken
     }
-    Box::new(move |tile, [a, b], to| {
-        let (a, b, f) = (cast_slice(a), cast_slice(b), &f);
+    Box::new(move |tile, operands, to| {
+        let (a, b) = (cast_slice(operands[0]), cast_slice(operands[operands.len() - 1]));
+        holds_outside_padding(tile, &mut |lanes| {
+            let (a, b, f) = (&a[lanes.start..], &b[lanes.start..], &f);
+            let to = &mut cast_slice_mut(to)[lanes];
+            with_simd!(isa, _ => pass(a, b, to, f))
+        })
+    })
+}
+
+/// Runs `pass` on the whole tile. If a rule breaks, as a division does on the zeros that pad a row,
+/// runs it again on each row without its padding.
+pub(super) fn holds_outside_padding(
+    tile: &Tile,
+    pass: &mut dyn FnMut(Range<usize>) -> bool,
+) -> bool {
+    pass(0..tile.lanes()) || tile.columns < tile.pitch() && tile.row_lanes().all(pass)
+}
+
+/// The pass that calls a function for each lane but the padding, without vectors.
+pub(super) fn scalar<T: Pod>(f: impl Fn(T, T) -> T + Send + Sync + 'static) -> Operation {
+    Box::new(move |tile, operands, to| {
+        let (a, b) = (cast_slice(operands[0]), cast_slice(operands[operands.len() - 1]));
         let to = &mut cast_slice_mut(to)[..tile.lanes()];
-        with_simd!(isa, _ => pass(a, b, to, f))
+        to.fill(T::zeroed());
+        tile.row_lanes().flatten().for_each(|lane| to[lane] = f(a[lane], b[lane]));
+        true
     })
 }
 
@@ -124,6 +153,14 @@ pub(in crate::exec::cpu) fn add(isa: Isa, lane: Lane) -> Operation {
             let sum = a.wrapping_add(b);
             (sum, (a ^ sum) & (b ^ sum) < 0)
         }),
+    }
+}
+
+/// The product of two floats, not yet rounded to a narrow type.
+pub(in crate::exec::cpu) fn multiply_floats(isa: Isa, lane: Lane) -> Operation {
+    match lane {
+        Lane::F32 => binary(isa, |a: f32, b| a * b),
+        _ => binary(isa, |a: f64, b| a * b),
     }
 }
 

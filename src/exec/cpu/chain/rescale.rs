@@ -110,14 +110,14 @@ fn scale_32(
     }
     let is_uniform = channels.len() == 1;
     let needs_low = double_round || channels.iter().any(|&(_, shift)| shift <= 32);
-    Box::new(move |tile, [from, _], to| {
+    Box::new(move |tile, operands, to| {
         let (groups, pitch) = if is_uniform {
             (&groups[..], MAX_LANES)
         } else {
             (&groups[tile.column / MAX_LANES..][..tile.pitch() / MAX_LANES], tile.pitch())
         };
         let (from, to) =
-            (&cast_slice(from)[..tile.lanes()], &mut cast_slice_mut(to)[..tile.lanes()]);
+            (&cast_slice(operands[0])[..tile.lanes()], &mut cast_slice_mut(to)[..tile.lanes()]);
         if needs_low {
             with_simd!(isa, simd => scale_rows::<_, true>(simd, groups, ends, pitch, from, to))
         } else {
@@ -186,10 +186,10 @@ fn scale_16(isa: Isa, channels: &[(i64, i64)], ends: CommonConstants) -> Operati
     let len = if is_uniform { 8 * MAX_LANES } else { channels.len().next_multiple_of(MAX_LANES) };
     let padded = (0..len).map(|c| channels[c.min(channels.len() - 1)]);
     let (multipliers, shifts): (Vec<i64>, Vec<i64>) = padded.unzip();
-    Box::new(move |tile: &Tile, [from, _], to| {
+    Box::new(move |tile: &Tile, operands, to| {
         let (column, pitch) = if is_uniform { (0, len) } else { (tile.column, tile.pitch()) };
         let scales = [&multipliers[column..], &shifts[column..]];
-        let (from, to): (&[i64], &mut [i32]) = (cast_slice(from), cast_slice_mut(to));
+        let (from, to): (&[i64], &mut [i32]) = (cast_slice(operands[0]), cast_slice_mut(to));
         let rows = from.chunks(pitch).zip(to[..tile.lanes()].chunks_mut(pitch));
         with_simd!(isa, _ => {
             let mut holds = true;

@@ -1,140 +1,155 @@
-//! Correctly rounded fp32 functions, a vector at a time.
+//! The passes for the correctly rounded functions.
 //!
-//! Each is estimated in fp64, to well within [`TOLERANCE`]. If both ends of that interval round to
-//! the same fp32, that is the correctly rounded result. Otherwise (about once in 50,000, and for
-//! NaNs) the scalar function that `eval` uses is called.
+//! An fp32 result is estimated in fp64, to well within [`TOLERANCE`]. If both ends of that interval
+//! round to the same fp32, that is the correctly rounded result. Otherwise (about once in 50,000,
+//! and for NaNs) the scalar function that `eval` uses is called. For fp16 and bf16, a table holds
+//! the scalar function's result for every value.
 
-use std::f64::consts::{LN_2, LOG2_E};
+use std::sync::OnceLock;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::operation::{Operation, checked};
-use crate::exec::cpu::simd::Isa;
-use crate::numeric::exp2;
+use super::estimates::{self, TOLERANCE};
+use super::operation::{Operation, Real, checked, scalar, unary};
+use crate::exec::cpu::half::{encode_bf16, encode_fp16};
+use crate::exec::cpu::simd::{Isa, Simd, with_simd};
+use crate::ops::Op;
+use crate::ops::activation::smooth::{sigmoid_f32, sigmoid_f64};
+use crate::tensor::DType;
 
-/// The relative error that an estimate is assumed to have. The real ones are below 2^-43.
-const TOLERANCE: f64 = exp2(-40);
+/// How many values a 16-bit float has.
+const CODES: usize = 1 << 16;
+/// A node with fewer elements is not worth making a table for.
+const LEAST_FOR_TABLE: usize = CODES / 16;
 
-/// The pass that rounds `estimate`, and falls back on `exact`.
-pub(super) fn rounded(
-    isa: Isa,
-    estimate: impl Fn(f64) -> f64 + Send + Sync + 'static,
-    exact: fn(f32) -> f32,
-) -> Operation {
-    let quick = checked(
-        isa,
-        #[inline(always)]
-        move |x: f32, _| {
-            let y = estimate(x.into());
-            let (low, high) = ((y * (1.0 - TOLERANCE)) as f32, (y * (1.0 + TOLERANCE)) as f32);
-            (if low == high { low } else { f32::NAN }, low != high)
-        },
-    );
-    Box::new(move |tile, operands, to| {
-        if !quick(tile, operands, to) {
-            let results = cast_slice_mut::<_, f32>(to)[..tile.lanes()].iter_mut();
-            let doubtful = results.zip(cast_slice(operands[0])).filter(|(y, _)| y.is_nan());
-            doubtful.for_each(|(y, &x)| *y = exact(x));
+type Function = fn(f64) -> f64;
+
+const FUNCTIONS: [(Op, Function); 7] = [
+    (Op::Cos, pxfm::f_cos),
+    (Op::Erf, pxfm::f_erf),
+    (Op::Exp, pxfm::f_exp),
+    (Op::Log, pxfm::f_log),
+    (Op::Sigmoid, sigmoid_f64),
+    (Op::Sin, pxfm::f_sin),
+    (Op::Tanh, pxfm::f_tanh),
+];
+
+/// The passes for a function of one operand, which has `len` elements.
+pub(super) fn operations(isa: Isa, op: Op, dtype: DType, len: usize) -> Option<Vec<Operation>> {
+    static TABLES: [[OnceLock<Vec<i32>>; 2]; FUNCTIONS.len()] =
+        [const { [const { OnceLock::new() }; 2] }; _];
+    let number = FUNCTIONS.iter().position(|function| function.0 == op)?;
+    let (function, format) = (FUNCTIONS[number].1, dtype.float_format()?);
+    let narrowed = move |x: f64| format.round(function(x)) as f32;
+    Some(match dtype {
+        DType::Fp64 => vec![scalar(move |x, _| function(x))],
+        DType::Fp32 => vec![fp32(isa, op)?],
+        DType::Fp16 | DType::Bf16 if len >= LEAST_FOR_TABLE => {
+            let entry = |code| narrowed(format.decode(code as u32)).to_bits() as i32;
+            let table = TABLES[number][usize::from(dtype == DType::Fp16)]
+                .get_or_init(|| (0..CODES).map(entry).collect());
+            let encode = match dtype {
+                DType::Fp16 => unary(isa, |x| u32::from(encode_fp16(x))),
+                _ => unary(isa, |x| u32::from(encode_bf16(x))),
+            };
+            vec![encode, look_up(isa, table.first_chunk()?)]
         }
+        _ => vec![scalar(move |x: f32, _| narrowed(x.into()))],
+    })
+}
+
+fn look_up(isa: Isa, table: &'static [i32; CODES]) -> Operation {
+    #[inline(always)]
+    fn pass<S: Simd>(simd: S, table: &[i32; CODES], from: &[u8], to: &mut [u8]) {
+        for (from, to) in from.chunks_exact(4 * S::LANES).zip(to.chunks_exact_mut(4 * S::LANES)) {
+            simd.store(to, simd.gather(table, simd.load(from)));
+        }
+    }
+    Box::new(move |tile, operands, to| {
+        let to = &mut to[..4 * tile.lanes()];
+        with_simd!(isa, simd => pass(simd, table, operands[0], to));
         true
     })
 }
 
-/// Sums the even and the odd terms separately, which halves the chain of dependent steps.
-#[inline(always)]
-fn polynomial<const N: usize>(pairs: &[[f64; 2]; N], x: f64) -> f64 {
-    let (square, [mut even, mut odd]) = (x * x, pairs[N - 1]);
-    for i in (0..N - 1).rev() {
-        (even, odd) = (even * square + pairs[i][0], odd * square + pairs[i][1]);
+fn fp32(isa: Isa, op: Op) -> Option<Operation> {
+    fn of(
+        isa: Isa,
+        estimate: impl Fn(f64) -> f64 + Send + Sync + 'static,
+        exact: fn(f32) -> f32,
+    ) -> Operation {
+        let quick = checked(
+            isa,
+            #[inline(always)]
+            move |x: f32, _| nearest(estimate(x.into())),
+        );
+        settled(quick, move |x, _| exact(x))
     }
-    even + odd * x
+    Some(match op {
+        Op::Cos => of(isa, estimates::cos, pxfm::f_cosf),
+        Op::Erf => of(isa, estimates::erf, pxfm::f_erff),
+        Op::Exp => of(isa, estimates::exp, pxfm::f_expf),
+        Op::Log => of(isa, estimates::log, pxfm::f_logf),
+        Op::Sigmoid => of(isa, estimates::sigmoid, sigmoid_f32),
+        Op::Sin => of(isa, estimates::sin, pxfm::f_sinf),
+        Op::Tanh => of(isa, estimates::tanh, pxfm::f_tanhf),
+        _ => return None,
+    })
 }
 
-/// `x` within `-limit..=limit`. A NaN stays one.
+/// POW. A result in fp16 or bf16 must still be rounded.
+pub(super) fn power(isa: Isa, dtype: DType) -> Operation {
+    fn rules<T: Real>(isa: Isa) -> Operation {
+        let (zero, infinity) = (T::nearest(0.0), T::nearest(f64::INFINITY));
+        checked(isa, move |x: T, y| {
+            let is_defined = (x > zero) | (x == zero) & (y > zero);
+            (x, !(is_defined & (x < infinity) & (y.abs() < infinity)))
+        })
+    }
+    let (rules, power) = if dtype == DType::Fp64 {
+        (rules::<f64>(isa), scalar(pxfm::f_pow))
+    } else {
+        // Rounding twice goes wrong only if the fp32 lies half-way between two 16-bit floats. Its
+        // last 12 bits are zeros then.
+        let is_narrow = dtype != DType::Fp32;
+        let quick = checked(
+            isa,
+            #[inline(always)]
+            move |x: f32, y| {
+                let (result, is_doubtful) = nearest(estimates::power(x.into(), y.into()));
+                let may_be_tie = is_narrow & (result.to_bits() & 0xfff == 0);
+                (if may_be_tie { f32::NAN } else { result }, is_doubtful | may_be_tie)
+            },
+        );
+        let exact = move |x: f32, y: f32| match dtype.float_format() {
+            Some(format) if is_narrow => format.round(pxfm::f_pow(x.into(), y.into())) as f32,
+            _ => pxfm::f_powf(x, y),
+        };
+        (rules::<f32>(isa), settled(quick, exact))
+    };
+    Box::new(move |tile, operands, to| rules(tile, operands, to) && power(tile, operands, to))
+}
+
+/// The fp32 that an estimate stands for, and whether that is in doubt. It is NaN then.
 #[inline(always)]
-fn limited(x: f64, limit: f64) -> f64 {
-    let x = if x < -limit { -limit } else { x };
-    if x > limit { limit } else { x }
+fn nearest(estimate: f64) -> (f32, bool) {
+    let low = (estimate * (1.0 - TOLERANCE)) as f32;
+    let high = (estimate * (1.0 + TOLERANCE)) as f32;
+    (if low == high { low } else { f32::NAN }, low != high)
 }
 
-/// `(scale, rest)` with `e^x = scale * (1 + rest)`. Past ±128, no fp32 result changes any more.
-#[inline(always)]
-fn split_exp(x: f64) -> (f64, f64) {
-    /// Adding this leaves the nearest integer in the low bits.
-    const SHIFTER: f64 = 1.5 * exp2(52);
-    /// The Taylor series of `(e^r - 1) / r`.
-    const SERIES: [[f64; 2]; 6] = [
-        [1.0, 1.0 / 2.0],
-        [1.0 / 6.0, 1.0 / 24.0],
-        [1.0 / 120.0, 1.0 / 720.0],
-        [1.0 / 5040.0, 1.0 / 40320.0],
-        [1.0 / 362_880.0, 1.0 / 3_628_800.0],
-        [1.0 / 39_916_800.0, 1.0 / 479_001_600.0],
-    ];
-    let x = limited(x, 128.0);
-    let shifted = x * LOG2_E + SHIFTER;
-    let r = x - (shifted - SHIFTER) * LN_2;
-    (f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52), r * polynomial(&SERIES, r))
-}
-
-#[inline(always)]
-pub(super) fn exp(x: f64) -> f64 {
-    let (scale, rest) = split_exp(x);
-    scale * (1.0 + rest)
-}
-
-#[inline(always)]
-pub(super) fn sigmoid(x: f64) -> f64 {
-    1.0 / (1.0 + exp(-x))
-}
-
-#[inline(always)]
-pub(super) fn tanh(x: f64) -> f64 {
-    let (scale, rest) = split_exp(2.0 * x.abs());
-    let exp_minus_one = scale * rest + (scale - 1.0);
-    (exp_minus_one / (exp_minus_one + 2.0)).copysign(x)
-}
-
-#[inline(always)]
-pub(super) fn erf(x: f64) -> f64 {
-    /// Interpolates `erf(x) / x` at the 24 Chebyshev nodes of `x * x / 8 - 1`.
-    const QUOTIENT: [[f64; 2]; 12] = [
-        [0.3535309956433878, -0.17657623330136532],
-        [0.13167511689964084, -0.10771044253014905],
-        [0.09020899387698399, -0.07472786567162942],
-        [0.059886909359934994, -0.04576511177349191],
-        [0.03306059062184811, -0.022473555537373086],
-        [0.014349836806032582, -0.00860629367904577],
-        [0.0048527008914917595, -0.002577962875421378],
-        [0.0012946046887796594, -0.0006135610536966054],
-        [0.00027244442325580383, -0.0001167599543563377],
-        [5.0995742764843516e-05, -1.947461422210748e-05],
-        [4.867587784831906e-06, -1.847708223365211e-06],
-        [1.5250786751581259e-06, -4.7677593373708635e-07],
-    ];
-    // erf(4) rounds to 1 already.
-    let x = limited(x, 4.0);
-    x * polynomial(&QUOTIENT, x * x * 0.125 - 1.0)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn estimates_are_well_within_the_tolerance() {
-        type Function = fn(f64) -> f64;
-        let functions: [(Function, Function, f64); 4] = [
-            (exp, pxfm::f_exp, 128.0),
-            (sigmoid, pxfm::f_logistic, 128.0),
-            (tanh, pxfm::f_tanh, 128.0),
-            (erf, pxfm::f_erf, 4.0),
-        ];
-        for (estimate, exact, limit) in functions {
-            let spread = (-20_000..=20_000).map(|i| f64::from(i) * limit / 20_000.0);
-            for x in spread.chain((-149..0).map(|n| 1.3 * exp2(n))) {
-                assert!((estimate(x) - exact(x)).abs() <= exact(x).abs() * TOLERANCE / 8.0, "{x}");
+/// The pass that runs `quick`, and has `exact` compute the results that it leaves in doubt.
+fn settled(quick: Operation, exact: impl Fn(f32, f32) -> f32 + Send + Sync + 'static) -> Operation {
+    Box::new(move |tile, operands, to| {
+        if !quick(tile, operands, to) {
+            let (a, b) = (cast_slice(operands[0]), cast_slice(operands[operands.len() - 1]));
+            let results: &mut [f32] = cast_slice_mut(to);
+            for lane in tile.row_lanes().flatten() {
+                if results[lane].is_nan() {
+                    results[lane] = exact(a[lane], b[lane]);
+                }
             }
         }
-    }
+        true
+    })
 }

@@ -9,6 +9,7 @@ mod operands;
 mod pack;
 mod problem;
 mod tile;
+mod vector;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -78,7 +79,9 @@ pub(super) fn producer(context: &KernelContext, position: usize) -> Option<Box<d
     let problem = Problem::of(node.op, &context.operands(node))?;
     let format = Format::of(context, node, &problem)?;
     let tile_rows = TILE_LANES / problem.columns.next_multiple_of(MAX_LANES).min(PANEL_COLUMNS);
-    let from_weights = &node.inputs[problem.sources[1].values()..];
+    // A product with a column takes its first operand as the weights.
+    let [input, weights] = problem.sources.map(|source| source.values());
+    let mut from_weights = (weights..node.inputs.len()).filter(|&i| i != input);
     let position_lanes = match problem.layout {
         Layout::Depthwise => problem.columns.next_multiple_of(MAX_LANES),
         _ => problem.channels.next_multiple_of(format.group()),
@@ -96,7 +99,7 @@ pub(super) fn producer(context: &KernelContext, position: usize) -> Option<Box<d
         pieces: problem.regions.pieces(tile_rows - tile_rows % BLOCK_ROWS, BLOCK_ROWS),
         declared_type: context.block[node.outputs[0]].dtype,
         rounding: rounding(isa, context.dtype(node.outputs[0])),
-        is_constant: from_weights.iter().all(|&id| context.constant(id).is_some()),
+        is_constant: from_weights.all(|i| context.constant(node.inputs[i]).is_some()),
         has_run: AtomicBool::new(false),
         kept: OnceLock::new(),
         problem,
@@ -108,6 +111,12 @@ pub(super) fn producer(context: &KernelContext, position: usize) -> Option<Box<d
 impl Producer for Product {
     fn run(&self, inputs: &[&Tensor], sink: &Sink) -> Option<()> {
         let zero_points = self.zero_points(inputs)?;
+        let kept = self.kept(inputs, zero_points);
+        let [input, weights] = self.problem.sources.map(|source| inputs[source.values()]);
+        if kept.is_none() && self.is_vector_product(input, weights) {
+            self.multiply_vectors([input, weights, &self.bias(inputs)?], zero_points, sink);
+            return Some(());
+        }
         let Operand { values, scales } = self.operand(inputs, 0)?;
         let (input, input_scales) = (self.input_lanes(values, zero_points[0]), scales.as_ref());
         let compute = |numbers, panels: &[u8], weight_scales: Option<&Tensor>, bias: &Tensor| {
@@ -115,7 +124,7 @@ impl Producer for Product {
                 (input.bytes(), bias.bytes(), input_scales.zip(weight_scales));
             self.compute(numbers, panels, &TileInputs { input, bias, scales }, sink);
         };
-        if let Some(kept) = self.kept(inputs, zero_points) {
+        if let Some(kept) = kept {
             compute(0..self.panel_count(), &kept.panels, kept.scales.as_ref(), &kept.bias);
             return Some(());
         }

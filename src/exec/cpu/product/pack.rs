@@ -45,9 +45,11 @@ impl Product {
 
     /// The bytes reserved for each panel. With a late zero point, `taps + 1` rows of prefix sums
     /// follow its strips: row `t` is the sum over the first `t` taps for an input of zero points.
+    /// If the weights are split, the strips of their high bytes follow those of their low bytes.
     pub(super) fn panel_bytes(&self) -> usize {
         let sums = if self.format.has_late_zero_point() { self.taps + 1 } else { 0 };
-        (self.steps() + sums) * self.panel(0).pitch() * self.format.unit()
+        let halves = if self.format.splits_weights { 2 } else { 1 };
+        (halves * self.steps() + sums) * self.panel(0).pitch() * self.format.unit()
     }
 
     /// The first column within the panel, and the width in columns and in vectors, of each strip.
@@ -63,7 +65,7 @@ impl Product {
 
     pub(super) fn pack(&self, weights: &Reader, input_zp: i32, panel: Panel, to: &mut [u8]) {
         let column_bytes = self.steps() * self.format.unit();
-        let (strips, sums) = to.split_at_mut(panel.pitch() * column_bytes);
+        let (strips, rest) = to.split_at_mut(panel.pitch() * column_bytes);
         for (first, width, _) in self.strips(panel) {
             let strip = &mut strips[first * column_bytes..][..width * column_bytes];
             let columns = width.min(panel.columns.saturating_sub(first));
@@ -79,7 +81,13 @@ impl Product {
             }
         }
         if self.format.has_late_zero_point() {
-            self.sum_zero_points(input_zp as i8, panel, strips, sums);
+            self.sum_zero_points(input_zp as i8, panel, strips, rest);
+        }
+        if self.format.splits_weights {
+            let weights = cast_slice_mut::<_, i16>(strips).iter_mut();
+            for (low, high) in weights.zip(cast_slice_mut::<_, i16>(rest)) {
+                (*low, *high) = (*low & 0xff, *low >> 8);
+            }
         }
     }
 

@@ -81,10 +81,17 @@ impl Problem {
         })
     }
 
-    fn of_matrices(node: &Operands, sources: [Source; 2], layout: Layout) -> Option<Self> {
-        let (batch, [height, columns]) = matrices(node.output_shape(0).ok()?);
-        let (a_batch, [_, channels]) = matrices(node.shape(sources[0].values()).ok()?);
-        let (b_batch, _) = matrices(node.shape(sources[1].values()).ok()?);
+    fn of_matrices(node: &Operands, mut sources: [Source; 2], mut layout: Layout) -> Option<Self> {
+        let (batch, [mut height, mut columns]) = matrices(node.output_shape(0).ok()?);
+        let (mut a_batch, [_, channels]) = matrices(node.shape(sources[0].values()).ok()?);
+        let (mut b_batch, _) = matrices(node.shape(sources[1].values()).ok()?);
+        // A single column would use one lane of each vector. Its transpose is stored alike, and is
+        // the product of that column, as a row, with A as the weights.
+        if columns == 1 && height > 1 && matches!(sources[0], Source::ZeroPoint { .. }) {
+            sources.reverse();
+            (height, columns, layout) = (1, height, Layout::ByColumn);
+            (a_batch, b_batch) = (b_batch, a_batch);
+        }
         // With one B for all, the matrices of A are one tall matrix.
         let count = if element_count(b_batch) == 1 { 1 } else { element_count(batch) };
         let broadcast = [a_batch, b_batch].map(|axes| (axes != batch).then(|| axes.to_vec()));
@@ -121,6 +128,9 @@ pub(super) struct Format {
     pub most_bias: Option<f64>,
     /// For an int48 sum that is built from int32 parts, the most steps that cannot overflow a part.
     pub part_steps: Option<usize>,
+    /// Whether int16 weights are split into their low and high bytes, which are summed apart. A
+    /// single pair of whole products could overflow an int32 part.
+    pub splits_weights: bool,
 }
 
 impl Format {
@@ -141,7 +151,7 @@ impl Format {
             DType::Int32 if is_depthwise => (Sum::Int8, [Lane::I8, Lane::I16]),
             DType::Int32 if has_dot_i8 && zero_points[1] == Some(0) => (Sum::Int8, [Lane::I8; 2]),
             DType::Int32 => (Sum::Int16, [Lane::I16; 2]),
-            DType::Int48 if has_narrow_weights && !is_depthwise => (Sum::Int16, [Lane::I16; 2]),
+            DType::Int48 if !is_depthwise => (Sum::Int16, [Lane::I16; 2]),
             DType::Fp16 => (Sum::Fp16, [Lane::F32; 2]),
             DType::Bf16 if !is_depthwise => (Sum::Bf16, [Lane::F32; 2]),
             DType::Fp32 => (Sum::Fp32, [Lane::F32; 2]),
@@ -159,8 +169,9 @@ impl Format {
             *acc_type.int_range().end() as f64 - products * largest(0) * largest(1)
         });
         let part_steps = (acc_type == DType::Int48 && sum == Sum::Int16)
-            .then(|| (f64::from(i32::MAX) / (2.0 * largest(0) * largest(1))) as usize);
-        let format = Self { sum, lanes, most_bias, part_steps };
+            .then(|| (f64::from(i32::MAX) / (2.0 * largest(0) * largest(1).min(255.0))) as usize);
+        let splits_weights = part_steps.is_some() && !has_narrow_weights;
+        let format = Self { sum, lanes, most_bias, part_steps, splits_weights };
         most_bias.is_none_or(|most| most >= 0.0).then_some(format)
     }
 

@@ -119,9 +119,9 @@ impl Product {
         } else if let Some(round) = &self.rounding {
             // The sum is rounded to the output's type, and again once it has its bias.
             multiply(cast_slice(&ZEROS), to);
-            round(tile, [to, to], spare);
+            round(tile, &[to], spare);
             add_to_rows::<f32>(isa, tile, bias, spare);
-            round(tile, [spare, spare], to);
+            round(tile, &[spare], to);
         } else if self.format.has_late_zero_point() {
             self.correct_bias(sums, bias, spare);
             multiply(spare, to);
@@ -169,9 +169,15 @@ impl Product {
         let totals = &mut totals[..sums.tile.lanes()];
         totals.chunks_exact_mut(bias.len()).for_each(|row| row.copy_from_slice(bias));
         let mut add = |part: &[StridedSteps]| {
-            self.multiply(panel, packed, input, origins, part, cast_slice(&ZEROS), spare);
-            let lanes = totals.iter_mut().zip(cast_slice::<_, i32>(spare));
-            with_simd!(isa, _ => lanes.for_each(|(total, &sum)| *total += i64::from(sum)));
+            for half in 0..=usize::from(self.format.splits_weights) {
+                let strips = &packed[half * self.steps() * panel.pitch() * self.format.unit()..];
+                self.multiply(panel, strips, input, origins, part, cast_slice(&ZEROS), spare);
+                let (lanes, shift) =
+                    (totals.iter_mut().zip(cast_slice::<_, i32>(spare)), 8 * half as u32);
+                with_simd!(isa, _ => for (total, &sum) in lanes {
+                    *total = total.wrapping_add(i64::from(sum).wrapping_shl(shift));
+                });
+            }
         };
         let (mut part, mut room) = (Vec::with_capacity(sums.runs.len()), most);
         for mut run in sums.runs.iter().copied() {

@@ -90,6 +90,15 @@ pub(super) trait Simd: Copy {
         self.load(&lanes)
     }
 
+    /// The entries of `table` that the lanes choose, modulo `N`, which is a power of two.
+    #[inline(always)]
+    fn gather<const N: usize>(self, table: &[i32; N], a: Self::Vector) -> Self::Vector {
+        let mut lanes = [0_i32; MAX_LANES];
+        self.store(&mut lanes, a);
+        lanes[..Self::LANES].iter_mut().for_each(|x| *x = table[*x as usize % N]);
+        self.load(&lanes)
+    }
+
     /// The vector at the start of `from`.
     #[inline(always)]
     fn load<T: Pod>(self, from: &[T]) -> Self::Vector {

@@ -222,6 +222,13 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
+    fn gather<const N: usize>(self, table: &[i32; N], a: __m512i) -> __m512i {
+        let indices = self.and(a, self.splat(const { (N - 1) as i32 }));
+        // SAFETY: see `enable`. The mask keeps every index within the table.
+        unsafe { _mm512_i32gather_epi32::<4>(indices, table.as_ptr()) }
+    }
+
+    #[inline(always)]
     fn look_up(self, table: &[i8; 256], a: __m512i) -> __m512i {
         // Bits 2 to 7 choose a lane of the table's four vectors, and bits 0 and 1 its byte.
         let lane = self.shift_right(a, self.splat(2));

@@ -1,0 +1,61 @@
+//! TABLE.
+
+use super::operation::{Operation, checked};
+use crate::exec::cpu::simd::{Isa, Simd, with_simd};
+use crate::ops::spec::Operands;
+use crate::tensor::DType;
+
+/// The intervals between the entries of an int16 table.
+const INTERVALS: usize = 512;
+
+pub(super) fn operations(isa: Isa, node: &Operands) -> Option<Vec<Operation>> {
+    let table = node.value(1).ok()?;
+    Some(match table.dtype() {
+        DType::Int8 => vec![int8(isa, table.as_slice()?)],
+        _ => int16(isa, table.as_slice()?),
+    })
+}
+
+fn int8(isa: Isa, entries: &[i8]) -> Operation {
+    #[inline(always)]
+    fn look_up<S: Simd>(simd: S, table: &[i8; 256], from: &[u8], to: &mut [u8]) {
+        for (from, to) in from.chunks_exact(4 * S::LANES).zip(to.chunks_exact_mut(4 * S::LANES)) {
+            simd.store(to, simd.look_up(table, simd.load(from)));
+        }
+    }
+    let by_low_byte: [i8; 256] = std::array::from_fn(|byte| entries[byte ^ 128]);
+    Box::new(move |tile, operands, to| {
+        let (table, to) = (&by_low_byte, &mut to[..4 * tile.lanes()]);
+        with_simd!(isa, simd => look_up(simd, table, operands[0], to));
+        true
+    })
+}
+
+fn int16(isa: Isa, entries: &[i16]) -> Vec<Operation> {
+    /// Each result is `slope * fraction + base * 128`: one dot product of 16-bit pairs.
+    #[inline(always)]
+    fn interpolate<S: Simd>(s: S, pairs: &[i32; INTERVALS], from: &[u8], to: &mut [u8]) {
+        for (from, to) in from.chunks_exact(4 * S::LANES).zip(to.chunks_exact_mut(4 * S::LANES)) {
+            let x = s.load(from);
+            let pair = s.gather(pairs, s.add(s.shift_right(x, s.splat(7)), s.splat(256)));
+            let factors = s.or(s.and(x, s.splat(0x7f)), s.splat(128 << 16));
+            s.store(to, s.dot_i16(s.splat(0), pair, factors));
+        }
+    }
+    let slope = |i: usize| i32::from(entries[i + 1]) - i32::from(entries[i]);
+    let pairs: [i32; INTERVALS] =
+        std::array::from_fn(|i| i32::from(entries[i]) << 16 | slope(i) & 0xffff);
+    // A slope that is too steep breaks a rule only if it is used, as at the pole of a reciprocal.
+    // Any value from the first such interval to the last is left to `eval`.
+    let mut steep = (0..INTERVALS).filter(|&i| i16::try_from(slope(i)).is_err());
+    let check = steep.next().map(|first| {
+        let [first, last] = [first, steep.next_back().unwrap_or(first)].map(|i| i as i32 - 256);
+        checked(isa, move |x: i32, _| (x, (first <= x >> 7) & (x >> 7 <= last)))
+    });
+    let look_up: Operation = Box::new(move |tile, operands, to| {
+        let (pairs, to) = (&pairs, &mut to[..4 * tile.lanes()]);
+        with_simd!(isa, simd => interpolate(simd, pairs, operands[0], to));
+        true
+    });
+    check.into_iter().chain([look_up]).collect()
+}
