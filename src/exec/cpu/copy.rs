@@ -2,18 +2,22 @@
 
 use std::sync::Arc;
 
-use bytemuck::{Pod, cast_slice};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
+use super::chain::with_registers;
 use super::context::{Kernel, KernelContext, Resources};
 use super::memory::Disjoint;
-use super::transpose::gather;
+use super::simd::MAX_LANES;
+use super::transpose::{gather, transpose};
 use crate::exec::interrupt::Interrupt;
 use crate::graph::GraphNode;
 use crate::ops::spec::StridedCopy;
 use crate::tensor::{DType, Tensor, by_width, element_count};
 
 /// About how many elements a task copies.
-const TASK_ELEMENTS: usize = 4096;
+const TASK_ELEMENTS: usize = 3072;
+/// Shorter rows than this are copied a column at a time.
+const SHORT_ROW: usize = 8;
 /// How many rows of the output a task writes, at least, if it reads down the input's columns.
 const TRANSPOSED_ROWS: usize = 64;
 
@@ -21,7 +25,7 @@ const TRANSPOSED_ROWS: usize = 64;
 #[derive(Clone, Copy)]
 struct MoveAxis {
     size: usize,
-    from: usize,
+    from: isize,
     to: usize,
 }
 
@@ -73,22 +77,21 @@ impl Kernel for CopyKernel {
 }
 
 impl Move {
-    /// `None` for a copy with a negative stride, as in REVERSE.
+    /// `None` for a copy that fills the output backwards.
     fn new(&StridedCopy { input, from, to, ref axes }: &StridedCopy) -> Option<Self> {
         let forwards = axes.iter().map(|axis| {
-            Some(MoveAxis {
-                size: axis.size,
-                from: axis.from.try_into().ok()?,
-                to: axis.to.try_into().ok()?,
-            })
+            Some(MoveAxis { size: axis.size, from: axis.from, to: axis.to.try_into().ok()? })
         });
         let mut outer: Vec<MoveAxis> = forwards.collect::<Option<_>>()?;
         let columns = outer.pop_if(|axis| axis.to == 1).unwrap_or(SINGLE);
-        // For a transpose, take as rows the axis that is contiguous in the input.
-        let rows = match outer.iter().position(|axis| axis.from == 1 && columns.from > 1) {
-            Some(position) => outer.remove(position),
-            None => outer.pop().unwrap_or(SINGLE),
-        };
+        // For a transpose, take as rows the axis that is contiguous in the input. But where that
+        // leaves the plane tiny, take the longest axis.
+        let contiguous = outer.iter().position(|axis| axis.from == 1 && columns.from > 1);
+        let rows = contiguous
+            .or(outer.len().checked_sub(1))
+            .filter(|&rows| outer[rows].size * columns.size >= SHORT_ROW * SHORT_ROW)
+            .or_else(|| (0..outer.len()).max_by_key(|&axis| outer[axis].size))
+            .map_or(SINGLE, |rows| outer.remove(rows));
         Some(Self { input, from, to, outer, rows, columns })
     }
 
@@ -105,22 +108,75 @@ impl Move {
         let height = rows.size.min(TASK_ELEMENTS / width);
         let (across, down) = (columns.size.div_ceil(width), rows.size.div_ceil(height));
         let tasks = self.outer.iter().fold(across * down, |tasks, axis| tasks * axis.size);
-        let per_row = if columns.from > 1 { width } else { width * size_of::<T>() / 32 } + 8;
+        let per_row = if columns.from == 1 { width * size_of::<T>() / 32 } else { width } + 8;
         resources.threads.for_each_until(interrupt, tasks, tasks * height * per_row, &|task| {
             let (column, row) = (task % across * width, task / across % down * height);
-            let mut from = self.from + row * rows.from + column * columns.from;
+            let mut from = columns.advance(rows.advance(self.from, row), column);
             let (mut to, mut rest) = (self.to + row * rows.to + column, task / across / down);
             for axis in self.outer.iter().rev() {
                 let position = rest % axis.size;
-                (from, to) = (from + position * axis.from, to + position * axis.to);
+                (from, to) = (axis.advance(from, position), to + position * axis.to);
                 rest /= axis.size;
             }
-            for row in 0..height.min(rows.size - row) {
-                // SAFETY: each task has positions of its own, which share no output element.
-                let to =
-                    unsafe { output.part(to + row * rows.to, width.min(columns.size - column)) };
-                gather(&input[from + row * rows.from..], columns.from, to);
-            }
+            let size = [height.min(rows.size - row), width.min(columns.size - column)];
+            // SAFETY: each task has positions of its own, which share no output element.
+            unsafe { self.copy_block(resources, (input, from), (&output, to), size) };
         });
+    }
+
+    /// Copies a block of the plane, given the offsets of its first element.
+    ///
+    /// # Safety
+    /// No other thread may be using the block's elements of the output.
+    unsafe fn copy_block<T: Pod>(
+        &self,
+        resources: &Resources,
+        (input, from): (&[T], usize),
+        (output, to): (&Disjoint, usize),
+        [height, width]: [usize; 2],
+    ) {
+        let Self { rows, columns, .. } = *self;
+        // SAFETY: the caller has exclusive access to the block, and uses one part at a time.
+        let part =
+            |row: usize, column, len| unsafe { output.part(to + row * rows.to + column, len) };
+        let is_transpose = rows.from == 1 && columns.from > 1 && height.min(width) >= MAX_LANES;
+        if width < SHORT_ROW {
+            for column in 0..width {
+                let from = columns.advance(from, column);
+                (0..height)
+                    .for_each(|row| part(row, column, 1)[0] = input[rows.advance(from, row)]);
+            }
+        } else if is_transpose && size_of::<T>() <= 4 {
+            with_registers(1, |registers| {
+                let block = &mut cast_slice_mut(&mut registers[0])[..height * width];
+                transpose(
+                    resources.isa,
+                    &input[from..],
+                    columns.from as usize,
+                    width,
+                    block,
+                    width,
+                );
+                for (row, block) in block.chunks(width).enumerate() {
+                    part(row, 0, width).copy_from_slice(block);
+                }
+            });
+        } else {
+            for row in 0..height {
+                let (from, to) = (rows.advance(from, row), part(row, 0, width));
+                match usize::try_from(columns.from) {
+                    Ok(stride) => gather(&input[from..], stride, to),
+                    Err(_) => (0..width).for_each(|i| to[i] = input[columns.advance(from, i)]),
+                }
+            }
+        }
+    }
+}
+
+impl MoveAxis {
+    /// The offset in the input that lies `steps` along this axis from `offset`.
+    #[inline]
+    fn advance(&self, offset: usize, steps: usize) -> usize {
+        offset.wrapping_add_signed(steps as isize * self.from)
     }
 }

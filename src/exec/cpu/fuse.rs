@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::chain::{Chain, ElementwiseNode, Producer, rows_and_columns};
 use super::context::{Kernel, KernelContext, Resources};
 use super::fold::{Folded, fold_constants};
-use super::{copy, custom, fft, gather, pool, product, resize, search, sum};
+use super::{bytewise, copy, custom, fft, gather, pool, product, resize, scatter, search, sum};
 use crate::exec::Program;
 use crate::exec::schedule::fusion::{self, Fusion, Group, Role};
 use crate::exec::schedule::{Schedule, Step};
@@ -72,6 +72,7 @@ impl Method {
             Kind::Search(_) => search::kernel(context, node).map(Self::Alone),
             Kind::MaxPool | Kind::AveragePool => pool::method(context, node),
             Kind::Resize => resize::method(context, node),
+            Kind::Scatter => scatter::kernel(context, node).map(Self::Alone),
             Kind::Gather => gather::kernel(context, node).map(Self::Alone),
             Kind::Elementwise(_) | Kind::Reshape => {
                 ElementwiseNode::of(context, node).map(Self::Elementwise)
@@ -118,6 +119,12 @@ fn step(context: &KernelContext, group: &Group, methods: &mut [Method]) -> Step<
     // A group of only reshapes needs no kernel: `eval` shares the buffer, and keeps NaN payloads.
     if step.nodes.iter().all(|&node| context.block.nodes[node].op.kind() == Kind::Reshape) {
         return step;
+    }
+    if let (None, &[(position, _)]) = (&producer, &elementwise_nodes[..])
+        && let Some(kernel) =
+            bytewise::kernel(context, &context.block.nodes[position], &step.inputs)
+    {
+        return Step { kernel: Some(kernel), ..step };
     }
     let chain = Chain::new(
         context,

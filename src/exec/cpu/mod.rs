@@ -7,6 +7,7 @@
 //! the nodes are run by `eval` instead.
 #![allow(unsafe_code, reason = "vector instructions, and threads that share an output")]
 
+mod bytewise;
 mod chain;
 mod context;
 mod copy;
@@ -22,6 +23,8 @@ mod pool;
 mod product;
 mod regions;
 mod resize;
+mod rows;
+mod scatter;
 mod scattered;
 mod search;
 mod simd;

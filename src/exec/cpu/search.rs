@@ -71,6 +71,17 @@ impl Ranking {
         })
     }
 
+    /// [`greatest`](Self::greatest) for values that are not widened first.
+    fn greatest_byte(self, isa: Isa, values: &[i8]) -> i32 {
+        with_simd!(isa, _ => {
+            let mut greatest = i8::MIN;
+            for &value in values {
+                greatest = greatest.max(value ^ self.flip as i8);
+            }
+            greatest.into()
+        })
+    }
+
     /// The position of the first value that has this rank.
     fn position(self, isa: Isa, values: &[i32], rank: i32) -> usize {
         with_simd!(isa, _ => {
@@ -150,7 +161,7 @@ impl Kernel for Search {
                 let found = &mut cast_slice_mut(results)[..lines.len()];
                 if self.goes_along_lines() {
                     for (line, found) in lines.clone().zip(found.iter_mut()) {
-                        *found = self.search_line(&reader, line, interrupt, values);
+                        *found = self.search_line(inputs[0], line, interrupt, values);
                     }
                 } else {
                     let ranks = cast_slice_mut(spare);
@@ -200,18 +211,27 @@ impl Search {
     /// The position of a line's best value, or that value's bits.
     fn search_line(
         &self,
-        reader: &Reader,
+        input: &Tensor,
         line: usize,
         interrupt: &Interrupt,
         spare: &mut [u8],
     ) -> i32 {
         let (ranking, isa, blocks) = (self.ranking, self.resources.isa, self.len.div_ceil(BLOCK));
         let start = line / self.stride * self.len * self.stride + line % self.stride;
+        let has_bytes = self.stride == 1 && [DType::Bool, DType::Int8].contains(&input.dtype());
+        let bytes: Option<&[i8]> = has_bytes.then(|| cast_slice(input.bytes()));
+        let reader = &Reader::new(input, self.lane, 0);
         // Of two equal values, REDUCE_MIN takes the later. That shows only between the zeros.
         let takes_last = !self.gives_positions && ranking.flip != 0;
         let (mut best, mut best_block) = (i32::MIN, 0);
         for block in 0..blocks {
-            let rank = ranking.greatest(isa, self.block(reader, start, block, spare));
+            let rank = match bytes {
+                Some(bytes) => {
+                    let rest = &bytes[start..][block * BLOCK..self.len];
+                    ranking.greatest_byte(isa, &rest[..rest.len().min(BLOCK)])
+                }
+                None => ranking.greatest(isa, self.block(reader, start, block, spare)),
+            };
             if rank > best || rank == best && takes_last {
                 (best, best_block) = (rank, block);
             }

@@ -30,8 +30,7 @@ pub fn other_shape(dice: &mut Dice, shape: &[usize]) -> Vec<usize> {
 
 fn node(dice: &mut Dice, x: ValueId, earlier: &[ValueId]) -> ValueId {
     use Op::*;
-    let (dtype, shape) = dice.type_and_shape(x);
-    let op = match dtype {
+    let op = match dice.type_and_shape(x).0 {
         Bool => dice.pick(&[LogicalAnd, LogicalOr, LogicalXor, LogicalNot, Cast, Reshape]),
         Int8 | Int16 | Int32 if dice.one_in(5) => {
             dice.pick(&[BitwiseAnd, BitwiseOr, BitwiseXor, BitwiseNot, Negate])
@@ -46,6 +45,13 @@ fn node(dice: &mut Dice, x: ValueId, earlier: &[ValueId]) -> ValueId {
         _ if dice.one_in(4) => dice.pick(&[Floor, Ceil, Log, Sin, Cos]),
         _ => dice.pick(&[Abs, Negate, Reciprocal, Rsqrt, Exp, Erf, Sigmoid, Tanh, Clamp, Add]),
     };
+    apply(dice, op, x, earlier)
+}
+
+/// Adds a node that reads `x`, and may read one of the `earlier` values too.
+pub fn apply(dice: &mut Dice, op: Op, x: ValueId, earlier: &[ValueId]) -> ValueId {
+    use Op::*;
+    let (dtype, shape) = dice.type_and_shape(x);
     let (mut attributes, mut operands, mut output) =
         (Attributes::new().nan_mode(nan_mode(dice)), vec![x], dtype);
     match op {

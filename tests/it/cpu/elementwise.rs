@@ -3,7 +3,7 @@
 use tosa_oracle::DType::*;
 use tosa_oracle::{Attributes, DType, Mode, Op, Tensor, ValueId};
 
-use super::chains::{other_shape, start};
+use super::chains::{apply, other_shape, start};
 use super::windows::follow;
 use super::{Dice, agree, check, nodes_in_kernels};
 use crate::common::{floats, ints, single};
@@ -119,4 +119,34 @@ fn large_integers_are_rounded_once() {
     let ties = (24..31).flat_map(|bit| [1, 3].map(|odd| (1_i64 << bit) + (odd << (bit - 8))));
     let values: Vec<i64> = ties.flat_map(|x| [x - 1, x, x + 1, 1 - x, -x, -1 - x]).collect();
     agree_in_kernel(Op::Cast, &[ints(Int32, &[values.len()], &values)], Bf16);
+}
+
+/// A short last axis makes the result one long row, whose tiles start anywhere in the real rows.
+#[test]
+fn broadcasts_with_a_short_last_axis() {
+    check(60, |dice| {
+        let shape = [dice.size(1, 4), dice.size(1, 30), dice.size(1, 40), dice.size(1, 15)];
+        let (dtype, op) = dice.pick(&[(Int8, Op::BitwiseXor), (Fp16, Op::Sub), (Fp32, Op::Sub)]);
+        let operands = [(); 2].map(|()| {
+            let shape = other_shape(dice, &shape);
+            dice.input(dtype, &shape)
+        });
+        let y = dice.op(op, Attributes::new(), &operands, dtype);
+        follow(dice, y);
+    });
+}
+
+/// Alone, these nodes are not widened. The tensors have more than one task's elements.
+#[test]
+fn single_nodes_on_bytes() {
+    check(40, |dice| {
+        use Op::*;
+        let (dtype, len) = (dice.pick(&[Bool, Int8, Int8, Int16]), dice.pick(&[7, 100, 33_000]));
+        let op = dice.pick(match dtype {
+            Bool => &[LogicalAnd, LogicalOr, LogicalXor, LogicalNot, Cast],
+            _ => &[BitwiseAnd, BitwiseOr, BitwiseXor, BitwiseNot, Cast, Clamp, Negate],
+        });
+        let x = dice.input(dtype, &[len]);
+        apply(dice, op, x, &[x]);
+    });
 }

@@ -12,7 +12,15 @@ pub fn layout(dice: &mut Dice) {
     for _ in 0..2 {
         shape[dice.size(0, rank - 1)] = dice.channels();
     }
-    let op = dice.pick(&[Op::Transpose, Op::Transpose, Op::Slice, Op::Pad, Op::Tile, Op::Concat]);
+    let op = dice.pick(&[
+        Op::Transpose,
+        Op::Transpose,
+        Op::Slice,
+        Op::Pad,
+        Op::Tile,
+        Op::Concat,
+        Op::Reverse,
+    ]);
     let (mut attributes, mut operands) = (Attributes::new(), vec![dice.input(dtype, &shape)]);
     let lists: Vec<Vec<usize>> = match op {
         Op::Transpose => {
@@ -27,6 +35,10 @@ pub fn layout(dice: &mut Dice) {
         }
         Op::Pad => vec![(0..2 * rank).map(|_| dice.pick(&[0, 0, 1, 2])).collect()],
         Op::Tile => vec![(0..rank).map(|_| dice.pick(&[1, 1, 3])).collect()],
+        Op::Reverse => {
+            attributes.axis = dice.size(0, rank - 1) as i32;
+            vec![]
+        }
         _ => {
             attributes.axis = dice.size(0, rank - 1) as i32;
             for _ in 0..dice.size(0, 2) {
@@ -62,5 +74,28 @@ fn gathers() {
         }
         let indices = dice.given(ints(DType::Int32, &[batches, count], &indices));
         dice.op(Op::Gather, Attributes::new(), &[values, indices], dtype);
+    });
+}
+
+#[test]
+fn scatters() {
+    check(30, |dice| {
+        let dtype = dice.pick(&[DType::Int8, DType::Fp16, DType::Fp32]);
+        let (batches, rows, channels) = (dice.size(1, 3), dice.size(1, 40), dice.pick(&[1, 5]));
+        let count = dice.size(1, rows);
+        let mut indices = vec![];
+        for _ in 0..batches {
+            let mut unused: Vec<_> = (0..rows as i64).collect();
+            indices.extend((0..count).map(|_| unused.swap_remove(dice.size(0, unused.len() - 1))));
+        }
+        if dice.one_in(4) {
+            indices[0] = dice.pick(&[-1, rows as i64, indices[count - 1]]);
+        }
+        let operands = [
+            dice.operand(dtype, &[batches, rows, channels]),
+            dice.given(ints(DType::Int32, &[batches, count], &indices)),
+            dice.operand(dtype, &[batches, count, channels]),
+        ];
+        dice.op(Op::Scatter, Attributes::new(), &operands, dtype);
     });
 }

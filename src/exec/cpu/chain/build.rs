@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::load::Load;
 use super::{Chain, ElementwiseNode, Instruction, Producer, rows_and_columns};
 use crate::exec::cpu::context::KernelContext;
+use crate::exec::cpu::simd::MAX_LANES;
 use crate::graph::ValueId;
 use crate::tensor::element_count;
 
@@ -20,6 +21,10 @@ impl Chain {
     ) -> Self {
         let output_of = |position: usize| context.block.nodes[position].outputs[0];
         let mut needs_rows = false;
+        // Short rows would be mostly padding, so they are ignored if nothing else needs them.
+        let is_flat = producer.is_none()
+            && rows_and_columns(context.shape(output)).1 < MAX_LANES
+            && nodes.iter().all(|(_, node)| !node.is_per_channel);
         // Each value gets its own register for now: instruction `i` writes register `i + 1`.
         let mut instructions = Vec::new();
         let mut held: Vec<(ValueId, usize)> =
@@ -36,10 +41,11 @@ impl Chain {
                 // A reshape's operand has other dimensions than its result, but the same rows.
                 let is_whole = element_count(context.shape(id)) == element_count(shape);
                 let operand = if is_whole { shape } else { context.shape(id) };
-                needs_rows |= Load::needs_rows(operand, shape);
+                let is_broadcast = Load::is_broadcast(operand, shape);
+                needs_rows |= is_broadcast && !is_flat;
+                let new = if is_broadcast && is_flat { Load::flat } else { Load::new };
                 let to = instructions.len() + 1;
-                instructions
-                    .push(Instruction::Load { load: Load::new(input, lane, operand, shape), to });
+                instructions.push(Instruction::Load { load: new(input, lane, operand, shape), to });
                 held.extend(is_whole.then_some((id, to)));
                 to
             };

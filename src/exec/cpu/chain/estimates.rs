@@ -1,6 +1,7 @@
 //! Transcendental functions of fp32 values, estimated in fp64 without branches or tables.
 //!
-//! An estimate is NaN where it does not know the result.
+//! An estimate is NaN where it does not know the result. It may use fused multiply-adds, which `fma`
+//! says the processor has: they change its last bits, but not the fp32 that it is rounded to.
 
 use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2, LOG2_E, PI};
 
@@ -12,14 +13,20 @@ pub(super) const TOLERANCE: f64 = exp2(-40);
 /// Adding this rounds a value below 2^51 to the nearest integer, and leaves that in the low bits.
 pub(super) const SHIFTER: f64 = 1.5 * exp2(52);
 
+#[inline(always)]
+fn mul_add(a: f64, b: f64, c: f64, fma: bool) -> f64 {
+    if fma { a.mul_add(b, c) } else { a * b + c }
+}
+
 /// Sums the even and the odd terms separately, which halves the chain of dependent steps.
 #[inline(always)]
-fn polynomial<const N: usize>(pairs: &[[f64; 2]; N], x: f64) -> f64 {
+fn polynomial<const N: usize>(pairs: &[[f64; 2]; N], x: f64, fma: bool) -> f64 {
     let (square, [mut even, mut odd]) = (x * x, pairs[N - 1]);
     for i in (0..N - 1).rev() {
-        (even, odd) = (even * square + pairs[i][0], odd * square + pairs[i][1]);
+        (even, odd) =
+            (mul_add(even, square, pairs[i][0], fma), mul_add(odd, square, pairs[i][1], fma));
     }
-    even + odd * x
+    mul_add(odd, x, even, fma)
 }
 
 /// `x` within `-limit..=limit`. A NaN stays one.
@@ -31,7 +38,7 @@ fn limited(x: f64, limit: f64) -> f64 {
 
 /// `(scale, rest)` with `e^x = scale * (1 + rest)`. Past ±128, no fp32 result changes any more.
 #[inline(always)]
-fn split_exp(x: f64) -> (f64, f64) {
+fn split_exp(x: f64, fma: bool) -> (f64, f64) {
     /// The Taylor series of `(e^r - 1) / r`.
     const SERIES: [[f64; 2]; 6] = [
         [1.0, 1.0 / 2.0],
@@ -42,31 +49,31 @@ fn split_exp(x: f64) -> (f64, f64) {
         [1.0 / 39_916_800.0, 1.0 / 479_001_600.0],
     ];
     let x = limited(x, 128.0);
-    let shifted = x * LOG2_E + SHIFTER;
-    let r = x - (shifted - SHIFTER) * LN_2;
-    (f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52), r * polynomial(&SERIES, r))
+    let shifted = mul_add(x, LOG2_E, SHIFTER, fma);
+    let r = mul_add(shifted - SHIFTER, -LN_2, x, fma);
+    (f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52), r * polynomial(&SERIES, r, fma))
 }
 
 #[inline(always)]
-pub(super) fn exp(x: f64) -> f64 {
-    let (scale, rest) = split_exp(x);
-    scale * (1.0 + rest)
+pub(super) fn exp(x: f64, fma: bool) -> f64 {
+    let (scale, rest) = split_exp(x, fma);
+    mul_add(scale, rest, scale, fma)
 }
 
 #[inline(always)]
-pub(super) fn sigmoid(x: f64) -> f64 {
-    1.0 / (1.0 + exp(-x))
+pub(super) fn sigmoid(x: f64, fma: bool) -> f64 {
+    1.0 / (1.0 + exp(-x, fma))
 }
 
 #[inline(always)]
-pub(super) fn tanh(x: f64) -> f64 {
-    let (scale, rest) = split_exp(2.0 * x.abs());
-    let exp_minus_one = scale * rest + (scale - 1.0);
+pub(super) fn tanh(x: f64, fma: bool) -> f64 {
+    let (scale, rest) = split_exp(2.0 * x.abs(), fma);
+    let exp_minus_one = mul_add(scale, rest, scale - 1.0, fma);
     (exp_minus_one / (exp_minus_one + 2.0)).copysign(x)
 }
 
 #[inline(always)]
-pub(super) fn erf(x: f64) -> f64 {
+pub(super) fn erf(x: f64, fma: bool) -> f64 {
     /// Interpolates `erf(x) / x` at the 24 Chebyshev nodes of `x * x / 8 - 1`.
     const QUOTIENT: [[f64; 2]; 12] = [
         [0.3535309956433878, -0.17657623330136532],
@@ -84,11 +91,11 @@ pub(super) fn erf(x: f64) -> f64 {
     ];
     // erf(4) rounds to 1 already.
     let x = limited(x, 4.0);
-    x * polynomial(&QUOTIENT, x * x * 0.125 - 1.0)
+    x * polynomial(&QUOTIENT, x * x * 0.125 - 1.0, fma)
 }
 
 #[inline(always)]
-pub(super) fn log(x: f64) -> f64 {
+pub(super) fn log(x: f64, fma: bool) -> f64 {
     /// The Taylor series of `atanh(s) / s`, in `s * s`.
     const SERIES: [[f64; 2]; 5] = [
         [1.0, 1.0 / 3.0],
@@ -101,20 +108,20 @@ pub(super) fn log(x: f64) -> f64 {
     let exponent = x.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits()) as i64 >> 52;
     let m = f64::from_bits(x.to_bits().wrapping_sub((exponent as u64) << 52));
     let s = (m - 1.0) / (m + 1.0);
-    let y = f64::from(exponent as i32) * LN_2 + 2.0 * s * polynomial(&SERIES, s * s);
+    let y = f64::from(exponent as i32) * LN_2 + 2.0 * s * polynomial(&SERIES, s * s, fma);
     let otherwise = if x == 0.0 { f64::NEG_INFINITY } else { f64::NAN };
     if (x > 0.0) & (x < f64::INFINITY) { y } else { otherwise }
 }
 
 #[inline(always)]
-pub(super) fn power(x: f64, y: f64) -> f64 {
+pub(super) fn power(x: f64, y: f64, fma: bool) -> f64 {
     // The sign of a power of -0 depends on whether the exponent is odd.
-    if x.is_sign_negative() { f64::NAN } else { exp(y * log(x)) }
+    if x.is_sign_negative() { f64::NAN } else { exp(y * log(x, fma), fma) }
 }
 
 /// `sin(x + phase * π)`, for a phase of 0 or 1/2.
 #[inline(always)]
-fn sine(x: f64, phase: f64) -> f64 {
+fn sine(x: f64, phase: f64, fma: bool) -> f64 {
     /// π in three parts. The first two are so short that their multiples are exact.
     const HIGH: f64 = f64::from_bits(PI.to_bits() >> 24 << 24);
     const PARTS: [f64; 3] = [HIGH, PI - HIGH, 1.2246467991473532e-16];
@@ -129,18 +136,19 @@ fn sine(x: f64, phase: f64) -> f64 {
     let shifted = (x * FRAC_1_PI + phase) + SHIFTER;
     let half_turns = (shifted - SHIFTER) - phase;
     let r = x - half_turns * PARTS[0] - half_turns * PARTS[1] - half_turns * PARTS[2];
-    let y = f64::from_bits((r * polynomial(&SERIES, r * r)).to_bits() ^ shifted.to_bits() << 63);
+    let y =
+        f64::from_bits((r * polynomial(&SERIES, r * r, fma)).to_bits() ^ shifted.to_bits() << 63);
     if x.abs() < exp2(22) { y } else { f64::NAN }
 }
 
 #[inline(always)]
-pub(super) fn sin(x: f64) -> f64 {
-    sine(x, 0.0)
+pub(super) fn sin(x: f64, fma: bool) -> f64 {
+    sine(x, 0.0, fma)
 }
 
 #[inline(always)]
-pub(super) fn cos(x: f64) -> f64 {
-    sine(x, 0.5)
+pub(super) fn cos(x: f64, fma: bool) -> f64 {
+    sine(x, 0.5, fma)
 }
 
 #[cfg(test)]
@@ -150,19 +158,23 @@ mod tests {
     #[test]
     fn estimates_are_well_within_the_tolerance() {
         type Function = fn(f64) -> f64;
-        let functions: [(Function, Function, f64); 7] = [
+        type Estimate = fn(f64, bool) -> f64;
+        let functions: [(Estimate, Function, f64); 7] = [
             (exp, pxfm::f_exp, 128.0),
             (sigmoid, pxfm::f_logistic, 128.0),
             (tanh, pxfm::f_tanh, 128.0),
             (erf, pxfm::f_erf, 4.0),
             (sin, pxfm::f_sin, 4e6),
             (cos, pxfm::f_cos, 4e6),
-            (|x| log(x.abs() + 1e-45), |x| pxfm::f_log(x.abs() + 1e-45), 4.0),
+            (|x, fma| log(x.abs() + 1e-45, fma), |x| pxfm::f_log(x.abs() + 1e-45), 4.0),
         ];
         for (estimate, exact, limit) in functions {
             let spread = (-20_000..=20_000).map(|i| f64::from(i) * limit / 20_000.0);
             for x in spread.chain((-149..0).map(|n| 1.3 * exp2(n))) {
-                assert!((estimate(x) - exact(x)).abs() <= exact(x).abs() * TOLERANCE / 8.0, "{x}");
+                let most = exact(x).abs() * TOLERANCE / 8.0;
+                for fma in [false, true] {
+                    assert!((estimate(x, fma) - exact(x)).abs() <= most, "{x}");
+                }
             }
         }
     }

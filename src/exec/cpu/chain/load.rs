@@ -3,6 +3,7 @@
 use bytemuck::{Pod, cast_slice_mut};
 
 use super::Tile;
+use super::spread::Spread;
 use crate::exec::cpu::lanes::{Lane, Reader, Rows};
 use crate::exec::cpu::simd::{Isa, MAX_LANES, with_simd};
 use crate::tensor::{Tensor, element_count};
@@ -20,6 +21,8 @@ enum Outer {
     /// The operand has every row, each of this many elements.
     All(usize),
     Some(Vec<SharedAxes>),
+    /// The result is taken as one row.
+    Flat(Spread),
 }
 
 pub(super) struct Load {
@@ -32,9 +35,14 @@ pub(super) struct Load {
 }
 
 impl Load {
-    /// Whether the operand is broadcast, and no scalar, so that tiles must follow the real rows.
-    pub fn needs_rows(operand: &[usize], result: &[usize]) -> bool {
+    /// Whether the operand is broadcast, and no scalar, so that its element depends on the position.
+    pub fn is_broadcast(operand: &[usize], result: &[usize]) -> bool {
         ![1, element_count(result)].contains(&element_count(operand))
+    }
+
+    /// The load of a broadcast operand into a result that is taken as one row.
+    pub fn flat(input: usize, lane: Lane, operand: &[usize], result: &[usize]) -> Self {
+        Self { input, lane, outer: Outer::Flat(Spread::new(operand, result)), repeats: false }
     }
 
     pub fn new(input: usize, lane: Lane, operand: &[usize], result: &[usize]) -> Self {
@@ -83,6 +91,10 @@ impl Load {
         };
         match &self.outer {
             Outer::All(len) => tile.in_tensor(|row| row * len + column, read),
+            Outer::Flat(spread) => {
+                spread.read(isa, &reader, column..column + tile.columns, to);
+                to[tile.columns * self.lane.width()..tile.lanes() * self.lane.width()].fill(0);
+            }
             Outer::Some(kept) => {
                 let along =
                     |row: usize, axes: &SharedAxes| row / axes.rows % axes.size * axes.stride;

@@ -13,6 +13,7 @@ mod load;
 mod logic;
 pub(super) mod operation;
 mod rescale;
+mod spread;
 mod table;
 mod transcendental;
 

@@ -7,7 +7,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use super::Tile;
 use crate::exec::cpu::half::{round_to_bf16, round_to_fp16};
 use crate::exec::cpu::lanes::Lane;
-use crate::exec::cpu::simd::{Isa, with_simd};
+use crate::exec::cpu::simd::{Isa, Simd, with_simd};
 use crate::ops::NanMode;
 use crate::ops::shared::{apply_max, apply_min};
 use crate::tensor::DType;
@@ -67,29 +67,44 @@ pub(super) fn checked<A: Pod, R: Pod>(
     isa: Isa,
     f: impl Fn(A, A) -> (R, bool) + Send + Sync + 'static,
 ) -> Operation {
-    #[inline(always)]
-    fn pass<A: Pod, R: Pod>(
-        a: &[A],
-        b: &[A],
-        to: &mut [R],
-        f: &impl Fn(A, A) -> (R, bool),
-    ) -> bool {
-        let mut is_broken = false;
-        for ((to, &a), &b) in to.iter_mut().zip(a).zip(b) {
-            let (result, breaks) = f(a, b);
-            *to = result;
-            is_broken |= breaks;
-        }
-        !is_broken
-    }
+    checked_with_fma(
+        isa,
+        #[inline(always)]
+        move |a, b, _| f(a, b),
+    )
+}
+
+/// [`checked`] for a function that is also told whether the instruction set has `mul_add`.
+pub(super) fn checked_with_fma<A: Pod, R: Pod>(
+    isa: Isa,
+    f: impl Fn(A, A, bool) -> (R, bool) + Send + Sync + 'static,
+) -> Operation {
     Box::new(move |tile, operands, to| {
-        let (a, b) = (cast_slice(operands[0]), cast_slice(operands[operands.len() - 1]));
+        let (a, b): (&[A], &[A]) =
+            (cast_slice(operands[0]), cast_slice(operands[operands.len() - 1]));
         holds_outside_padding(tile, &mut |lanes| {
             let (a, b, f) = (&a[lanes.start..], &b[lanes.start..], &f);
-            let to = &mut cast_slice_mut(to)[lanes];
-            with_simd!(isa, _ => pass(a, b, to, f))
+            let to: &mut [R] = &mut cast_slice_mut(to)[lanes];
+            with_simd!(isa, simd => pass(a, b, to, simd.has_fma(), f))
         })
     })
+}
+
+#[inline(always)]
+fn pass<A: Pod, R: Pod>(
+    a: &[A],
+    b: &[A],
+    to: &mut [R],
+    has_fma: bool,
+    f: &impl Fn(A, A, bool) -> (R, bool),
+) -> bool {
+    let mut is_broken = false;
+    for ((to, &a), &b) in to.iter_mut().zip(a).zip(b) {
+        let (result, breaks) = f(a, b, has_fma);
+        *to = result;
+        is_broken |= breaks;
+    }
+    !is_broken
 }
 
 /// Runs `pass` on the whole tile. If a rule breaks, as a division does on the zeros that pad a row,

@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::estimates::{self, TOLERANCE};
-use super::operation::{Operation, Real, checked, scalar, unary};
+use super::operation::{Operation, Real, checked, checked_with_fma, scalar, unary};
 use crate::exec::cpu::half::{encode_bf16, encode_fp16};
 use crate::exec::cpu::simd::{Isa, Simd, with_simd};
 use crate::ops::Op;
@@ -75,13 +75,13 @@ fn look_up(isa: Isa, table: &'static [i32; CODES]) -> Operation {
 fn fp32(isa: Isa, op: Op) -> Option<Operation> {
     fn of(
         isa: Isa,
-        estimate: impl Fn(f64) -> f64 + Send + Sync + 'static,
+        estimate: impl Fn(f64, bool) -> f64 + Send + Sync + 'static,
         exact: fn(f32) -> f32,
     ) -> Operation {
-        let quick = checked(
+        let quick = checked_with_fma(
             isa,
             #[inline(always)]
-            move |x: f32, _| nearest(estimate(x.into())),
+            move |x: f32, _, fma| nearest(estimate(x.into(), fma)),
         );
         settled(quick, move |x, _| exact(x))
     }
@@ -112,11 +112,11 @@ pub(super) fn power(isa: Isa, dtype: DType) -> Operation {
         // Rounding twice goes wrong only if the fp32 lies half-way between two 16-bit floats. Its
         // last 12 bits are zeros then.
         let is_narrow = dtype != DType::Fp32;
-        let quick = checked(
+        let quick = checked_with_fma(
             isa,
             #[inline(always)]
-            move |x: f32, y| {
-                let (result, is_doubtful) = nearest(estimates::power(x.into(), y.into()));
+            move |x: f32, y, fma| {
+                let (result, is_doubtful) = nearest(estimates::power(x.into(), y.into(), fma));
                 let may_be_tie = is_narrow & (result.to_bits() & 0xfff == 0);
                 (if may_be_tie { f32::NAN } else { result }, is_doubtful | may_be_tie)
             },

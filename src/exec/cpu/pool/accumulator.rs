@@ -5,6 +5,7 @@ use std::mem::swap;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::Pool;
+use super::in_place::{InPlace, Stretch};
 use crate::exec::cpu::chain::operation::{self, Operation, Real, rounding};
 use crate::exec::cpu::chain::{TILE_LANES, Tile};
 use crate::exec::cpu::context::KernelContext;
@@ -12,6 +13,7 @@ use crate::exec::cpu::half::round_to_fp16;
 use crate::exec::cpu::lanes::{Lane, Reader};
 use crate::exec::cpu::memory::AlignedBytes;
 use crate::exec::cpu::regions::Piece;
+use crate::exec::cpu::rows::{ROWS_AT_ONCE, Row};
 use crate::exec::cpu::simd::{Isa, with_simd};
 use crate::exec::interrupt::Interrupt;
 use crate::graph::GraphNode;
@@ -34,6 +36,8 @@ pub(super) struct Accumulator {
     input_zp: i32,
     /// The pass that takes in a tap, and then any that rounds to the accumulator's type.
     step: Vec<Operation>,
+    /// A faster way to take in taps, for the commonest types.
+    in_place: Option<InPlace>,
     /// For an average: the output's type, and its zero point.
     average: Option<(DType, i64)>,
     /// The passes that round the accumulator to the output's type.
@@ -41,7 +45,8 @@ pub(super) struct Accumulator {
 }
 
 impl Accumulator {
-    pub fn of(context: &KernelContext, node: &GraphNode) -> Option<Self> {
+    /// For windows of at most `taps` values.
+    pub fn of(context: &KernelContext, node: &GraphNode, taps: usize) -> Option<Self> {
         let (operands, isa) = (context.operands(node), context.resources.isa);
         let (dtype, lane) = (context.dtype(node.outputs[0]), context.lane(node.outputs[0])?);
         let (mut input_zp, mut average, nan_mode) = (0, None, node.attributes.nan_mode);
@@ -74,6 +79,7 @@ impl Accumulator {
             lane,
             input_zp,
             step: step.into_iter().flatten().collect(),
+            in_place: InPlace::of(dtype, combiner, nan_mode, taps),
             average,
             finish: finish.filter_map(|dtype| rounding(isa, dtype)).collect(),
         })
@@ -81,6 +87,10 @@ impl Accumulator {
 
     pub fn reader<'a>(&self, input: &'a Tensor) -> Reader<'a> {
         Reader::new(input, self.lane, self.input_zp)
+    }
+
+    pub fn reads_in_place(&self) -> bool {
+        self.in_place.is_some()
     }
 
     /// Combines `results`, which are one pixel's channels, with each pixel of `values` in turn.
@@ -200,6 +210,43 @@ impl Pool {
         });
         accumulator.finish(self.resources.isa, tile, count, results, next);
         holds
+    }
+
+    /// [`accumulate`](Self::accumulate) for an accumulator that [reads in
+    /// place](Accumulator::reads_in_place). No rule can break.
+    pub(super) fn accumulate_in_place(
+        &self,
+        piece: &Piece,
+        tile: &Tile,
+        interrupt: &Interrupt,
+        (input, stretches): (&Tensor, &[Stretch]),
+        results: &mut AlignedBytes,
+        spare: &mut AlignedBytes,
+    ) {
+        let (accumulator, isa) = (&self.accumulator, self.resources.isa);
+        let in_place = accumulator.in_place.expect("it reads in place");
+        let lanes: &mut [i32] = cast_slice_mut(results);
+        lanes[..tile.lanes()].fill(in_place.start());
+        tile.row_lanes().for_each(|row| lanes[row.end..row.start + tile.pitch()].fill(0));
+        let (mut batch, mut count) = ([Row::default(); ROWS_AT_ONCE], 0);
+        self.regions.taps(piece, |taps| {
+            for tap in taps.input..taps.input + taps.count {
+                // After an interrupt `count` stops growing, so every later call returns here too.
+                if (count + 1) % TAPS_PER_POLL == 0 && interrupt.poll() {
+                    return;
+                }
+                batch[count % ROWS_AT_ONCE] =
+                    Row { offset: tap * self.channels, value: accumulator.input_zp };
+                count += 1;
+                if count % ROWS_AT_ONCE == 0 {
+                    in_place.take(isa, input.bytes(), stretches, &batch, lanes);
+                }
+            }
+        });
+        if count % ROWS_AT_ONCE > 0 {
+            in_place.take(isa, input.bytes(), stretches, &batch[..count % ROWS_AT_ONCE], lanes);
+        }
+        accumulator.finish(isa, tile, count, results, spare);
     }
 
     /// [`accumulate`](Self::accumulate) one output at a time, for too few to fill a vector. `starts`

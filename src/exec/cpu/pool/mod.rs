@@ -5,6 +5,7 @@
 //! they are several pixels ([`narrow`]).
 
 mod accumulator;
+mod in_place;
 mod narrow;
 mod wide;
 
@@ -36,7 +37,7 @@ pub(super) fn method(context: &KernelContext, node: &GraphNode) -> Option<Method
     } else {
         (Regions::of_window(&Window::of_pool(&context.operands(node)).ok()?)?, shape[3])
     };
-    let accumulator = Accumulator::of(context, node)?;
+    let accumulator = Accumulator::of(context, node, regions.sizes()[2])?;
     let pool = Pool { resources: Arc::clone(context.resources), regions, channels, accumulator };
     Some(if channels < MAX_LANES {
         let output = node.outputs[0];

@@ -3,9 +3,10 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::Pool;
+use super::in_place::Stretch;
 use crate::exec::cpu::chain::{Tile, with_registers};
 use crate::exec::cpu::context::Kernel;
-use crate::exec::cpu::lanes::{self, Reader, Rows};
+use crate::exec::cpu::lanes::{self, Rows};
 use crate::exec::cpu::memory::Disjoint;
 use crate::exec::cpu::regions::{Piece, Pieces};
 use crate::exec::cpu::scattered::{Runs, Scattered};
@@ -33,15 +34,15 @@ pub(super) fn kernel(pool: Pool, dtype: DType, shape: &[usize]) -> Box<dyn Kerne
 
 impl Kernel for Narrow {
     fn run(&self, inputs: &[&Tensor], interrupt: &Interrupt) -> Option<Vec<Tensor>> {
-        let Pool { resources, regions, accumulator, .. } = &self.pool;
-        let (reader, len) = (accumulator.reader(inputs[0]), element_count(&self.shape));
+        let Pool { resources, regions, .. } = &self.pool;
+        let len = element_count(&self.shape);
         let mut block = resources.memory.block(len * self.dtype.width());
         let (output, is_broken) = (Disjoint::new(&mut block), AtomicBool::new(false));
         let work = len.saturating_mul(regions.sizes()[2]);
         resources.threads.for_each_until(interrupt, self.pieces.tasks, work, &|task| {
             regions.visit(&self.pieces, task, interrupt, |piece| {
                 // SAFETY: the pieces cover each output once.
-                if !unsafe { self.compute(piece, &reader, interrupt, &output) } {
+                if !unsafe { self.compute(piece, inputs[0], interrupt, &output) } {
                     is_broken.store(true, Ordering::Relaxed);
                 }
             });
@@ -62,19 +63,20 @@ impl Narrow {
     unsafe fn compute(
         &self,
         piece: &Piece,
-        reader: &Reader,
+        input: &Tensor,
         interrupt: &Interrupt,
         output: &Disjoint,
     ) -> bool {
-        let Pool { ref resources, ref regions, channels, .. } = self.pool;
+        let Pool { ref resources, ref regions, channels, ref accumulator } = self.pool;
+        let reader = &accumulator.reader(input);
         let (isa, step) = (resources.isa, regions.input_step() * channels);
-        // Each line of the piece in the input, and each stretch of it in the output.
-        let (mut origins, mut stretches) = (Vec::new(), Vec::<(usize, usize)>::new());
+        // Each line of the piece in the input, and each part of it that has no gaps in the output.
+        let (mut origins, mut parts) = (Vec::new(), Vec::<(usize, usize)>::new());
         regions.lines(piece, |first, origin, count| {
             origins.push(Runs { start: origin * channels, count, step, len: channels });
-            match stretches.last_mut() {
+            match parts.last_mut() {
                 Some((start, len)) if *start + *len == first * channels => *len += count * channels,
-                _ => stretches.push((first * channels, count * channels)),
+                _ => parts.push((first * channels, count * channels)),
             }
         });
         let tile = Tile { rows: &[0], column: 0, columns: piece.rows * channels };
@@ -87,6 +89,23 @@ impl Narrow {
                 let starts: Vec<usize> = starts.collect();
                 let spare = [values, spare];
                 self.pool.accumulate_singly(piece, &starts, interrupt, reader, results, spare)
+            } else if step == channels && accumulator.reads_in_place() {
+                let mut end = 0;
+                let stretch = |runs: &Runs| {
+                    let start = end;
+                    end = start + runs.count * channels;
+                    Stretch { lanes: start..end, origin: runs.start }
+                };
+                let stretches: Vec<_> = origins.iter().map(stretch).collect();
+                self.pool.accumulate_in_place(
+                    piece,
+                    &tile,
+                    interrupt,
+                    (input, &stretches),
+                    results,
+                    spare,
+                );
+                true
             } else {
                 let origins = Scattered::new(&origins);
                 let read =
@@ -94,7 +113,7 @@ impl Narrow {
                 self.pool.accumulate(piece, &tile, interrupt, &read, results, [values, spare])
             };
             let mut results = &results[..];
-            for (start, len) in stretches {
+            for (start, len) in parts {
                 let rows = Rows { starts: &[start], len, pitch: len };
                 // SAFETY: the caller has exclusive access to the piece's outputs.
                 unsafe { lanes::write(isa, self.dtype, results, rows, output) };

@@ -1,6 +1,7 @@
 //! Pools with many channels. A tile's rows are pixels, and its columns are channels.
 
 use super::Pool;
+use super::in_place::Stretch;
 use crate::exec::cpu::chain::{Fill, Producer, Sink, TILE_LANES, TILE_ROWS, Tile};
 use crate::exec::cpu::regions::Pieces;
 use crate::exec::cpu::simd::MAX_LANES;
@@ -38,7 +39,19 @@ impl Producer for Wide {
                     origins.in_tensor(start, |rows| reader.read(resources.isa, rows, to));
                 };
                 let fill: &mut Fill = &mut |results, spare| {
-                    self.pool.accumulate(piece, &tile, interrupt, &read, results, spare)
+                    if !accumulator.reads_in_place() {
+                        return self
+                            .pool
+                            .accumulate(piece, &tile, interrupt, &read, results, spare);
+                    }
+                    let stretch =
+                        |(lanes, origin)| Stretch { lanes, origin: origin * channels + column };
+                    let stretches: Vec<_> =
+                        tile.row_lanes().zip(origins.rows).map(stretch).collect();
+                    let input = (inputs[0], &stretches[..]);
+                    self.pool
+                        .accumulate_in_place(piece, &tile, interrupt, input, results, spare[0]);
+                    true
                 };
                 // SAFETY: the pieces cover each row once, and each task has columns of its own.
                 unsafe { sink.emit(&tile, fill) };

@@ -92,6 +92,9 @@ impl Problem {
             (height, columns, layout) = (1, height, Layout::ByColumn);
             (a_batch, b_batch) = (b_batch, a_batch);
         }
+        if columns == 1 {
+            layout = Layout::ByColumn;
+        }
         // With one B for all, the matrices of A are one tall matrix.
         let count = if element_count(b_batch) == 1 { 1 } else { element_count(batch) };
         let broadcast = [a_batch, b_batch].map(|axes| (axes != batch).then(|| axes.to_vec()));

@@ -1,13 +1,14 @@
-//! A vector times a matrix, without packing. Each weight is used once, so packing it would cost
-//! more than the product does.
+//! A vector times a matrix, without packing. Where each weight is used only once or a few times,
+//! packing it would cost more than the product does.
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::Product;
 use super::micro::Sum;
 use super::problem::Layout;
-use crate::exec::cpu::chain::{Fill, Sink, Tile};
+use crate::exec::cpu::chain::{Fill, Sink, TILE_LANES, TILE_ROWS, Tile};
 use crate::exec::cpu::lanes::{Lane, Reader};
+use crate::exec::cpu::rows::{ROWS_AT_ONCE, Row, fold_rows};
 use crate::exec::cpu::simd::{Isa, MAX_LANES, Simd, with_simd};
 use crate::exec::cpu::transpose::transposed;
 use crate::ops::Mode;
@@ -15,6 +16,10 @@ use crate::tensor::{DType, Tensor};
 
 /// The most columns in a task.
 const TASK_COLUMNS: usize = 256;
+/// About how many products a task has, if its rows are short enough.
+const TASK_PRODUCTS: usize = 1 << 14;
+/// A matrix product with no more products than this for each matrix is also taken row by row.
+const TINY: usize = 512;
 
 /// What a task multiplies.
 #[derive(Clone, Copy)]
@@ -34,14 +39,18 @@ impl Product {
             || dtypes == [DType::Fp32; 2]
                 && self.format.sum == Sum::Fp32
                 && self.rounding.is_none();
+        let [inputs, rows, taps] = problem.regions.sizes();
+        let is_matrix_product = problem.bias.is_none();
+        let is_tiny = problem.layout == Layout::ByChannel
+            && rows * problem.channels * problem.columns <= TINY;
         has_types
             && self.mode() != Mode::Bounds
             && problem.layout != Layout::Depthwise
-            && problem.regions.sizes() == [1; 3]
+            && ([inputs, rows, taps] == [1; 3] || is_matrix_product && is_tiny)
             && !problem.regions.has_padding()
     }
 
-    /// Emits the whole output, whose matrices have one row.
+    /// Emits the whole output, each row as a vector times its matrix.
     pub(super) fn multiply_vectors(
         &self,
         [input, weights, bias]: [&Tensor; 3],
@@ -58,64 +67,76 @@ impl Product {
         if !is_float {
             Reader::new(input, Lane::I16, input_zp).read_run(isa, 0, input.len(), &mut centred);
         }
-        let tasks = problem.matrices.count * across;
-        let work = problem.matrices.count * problem.columns.div_ceil(MAX_LANES) * depth * 2;
+        let height = problem.regions.sizes()[1];
+        let (rows, pitch) =
+            (problem.matrices.count * height, problem.columns.next_multiple_of(MAX_LANES));
+        let per_task =
+            (TASK_PRODUCTS / (depth * pitch)).clamp(1, TILE_LANES / pitch.min(TASK_COLUMNS));
+        let (tasks, work) =
+            (rows.div_ceil(per_task) * across, rows * (pitch / MAX_LANES * depth * 2 + 32));
         self.resources.threads.for_each_until(sink.interrupt, tasks, work, &|task| {
-            let (matrix, column) = (task / across, task % across * TASK_COLUMNS);
+            let (first, column) = (task / across * per_task, task % across * TASK_COLUMNS);
             let columns = TASK_COLUMNS.min(problem.columns - column);
-            let tile = Tile { rows: &[matrix], column, columns };
-            let vector = problem.matrices.source(0, matrix) * depth;
-            let first =
-                problem.matrices.source(1, matrix) * depth * problem.columns + column * column_step;
-            let bias = &bias.bytes()[4 * column..];
+            let numbers: [usize; TILE_ROWS] = std::array::from_fn(|i| first + i);
+            let tile = Tile { rows: &numbers[..per_task.min(rows - first)], column, columns };
+            let bias = &bias.bytes()[4 * column..][..4 * columns];
             let fill: &mut Fill = &mut |sums, _| {
                 sums[..4 * tile.lanes()].fill(0);
-                let sums = &mut sums[..4 * columns];
-                if is_float {
-                    let vector = &cast_slice(input.bytes())[vector..][..depth];
-                    let part =
-                        Part { vector, weights: &cast_slice(weights.bytes())[first..], stride };
-                    self.sum_floats(part, cast_slice(bias), cast_slice_mut(sums));
-                } else {
-                    let vector = &cast_slice(&centred)[vector..][..depth];
-                    let part =
-                        Part { vector, weights: &cast_slice(weights.bytes())[first..], stride };
-                    self.sum_integers(part, weight_zp, cast_slice(bias), cast_slice_mut(sums));
+                for (row, lanes) in tile.rows.iter().zip(tile.row_lanes()) {
+                    let [a, b] = [0, 1].map(|side| problem.matrices.source(side, row / height));
+                    let vector = (a * height + row % height) * depth;
+                    let first = b * depth * problem.columns + column * column_step;
+                    let sums = &mut sums[4 * lanes.start..];
+                    if is_float {
+                        let vector = &cast_slice(input.bytes())[vector..][..depth];
+                        let weights = &cast_slice(weights.bytes())[first..];
+                        let part = Part { vector, weights, stride };
+                        self.sum_floats(part, cast_slice(bias), cast_slice_mut(sums));
+                    } else {
+                        let vector = &cast_slice(&centred)[vector..][..depth];
+                        let weights = &cast_slice(weights.bytes())[first..];
+                        let part = Part { vector, weights, stride };
+                        self.sum_integers(part, weight_zp, cast_slice(bias), cast_slice_mut(sums));
+                    }
                 }
                 true
             };
-            // SAFETY: each task has a matrix or columns of its own.
+            // SAFETY: each task has rows or columns of its own.
             unsafe { sink.emit(&tile, fill) };
         });
     }
 
+    /// Writes a sum for each value of `bias` to the start of `sums`, which must be zeros.
     fn sum_floats(&self, part: Part<f32, f32>, bias: &[f32], sums: &mut [f32]) {
         let (isa, results) = (self.resources.isa, &mut *sums);
         if self.problem.layout == Layout::ByColumn {
-            with_simd!(isa, simd => floats_by_column(simd, part, results));
+            with_simd!(isa, simd => floats_by_column(simd, part, &mut results[..bias.len()]));
         } else {
-            with_simd!(isa, _ => by_channel(part, results, |sum, x, weight| sum + x * weight));
+            let (results, bits) = (cast_slice_mut(results), |x: f32| x.to_bits() as i32);
+            with_simd!(isa, s => by_channel(s, part, results, bias.len(), bits,
+                #[inline(always)] |sum, weights, x| s.add_f32(sum, s.mul_f32(x, weights))));
         }
         sums.iter_mut().zip(bias).for_each(|(sum, bias)| *sum += bias);
     }
 
+    /// Like [`sum_floats`](Self::sum_floats).
+    ///
     /// The whole sums are known to fit, so their parts may wrap and be added in any order.
     fn sum_integers(&self, part: Part<i16, i8>, weight_zp: i32, bias: &[i32], sums: &mut [i32]) {
-        #[inline(always)]
-        fn step(sum: i32, x: i16, weight: i8) -> i32 {
-            sum.wrapping_add(i32::from(x).wrapping_mul(weight.into()))
-        }
         let (isa, results) = (self.resources.isa, &mut *sums);
         if self.problem.layout == Layout::ByColumn {
-            with_simd!(isa, _ => for (sum, weights) in results.iter_mut().zip(part.weights.chunks(part.stride)) {
-                let mut total = 0;
+            with_simd!(isa, _ => for (sum, weights) in results[..bias.len()].iter_mut().zip(part.weights.chunks(part.stride)) {
+                let mut total = 0_i32;
                 for (&x, &weight) in part.vector.iter().zip(weights) {
-                    total = step(total, x, weight);
+                    total = total.wrapping_add(i32::from(x) * i32::from(weight));
                 }
                 *sum = total;
             });
         } else {
-            with_simd!(isa, _ => by_channel(part, results, step));
+            // With zeros in the upper half of each `x`, that half of a weight does not count.
+            let bits = |x: i16| i32::from(x as u16);
+            with_simd!(isa, s => by_channel(s, part, results, bias.len(), bits,
+                #[inline(always)] |sum, weights, x| s.dot_i16(sum, x, weights)));
         }
         let total = part.vector.iter().fold(0_i32, |total, &x| total.wrapping_add(x.into()));
         for (sum, &bias) in sums.iter_mut().zip(bias) {
@@ -124,26 +145,22 @@ impl Product {
     }
 }
 
-/// Takes each row of weights into all the sums, four rows in a pass.
+/// Takes each row of weights into the first `columns` sums, with the `bits` of its factor.
 #[inline(always)]
-fn by_channel<X: Copy, W: Copy, T: Copy>(
+fn by_channel<S: Simd, X: Copy, W: Pod>(
+    s: S,
     Part { vector, weights, stride }: Part<X, W>,
-    sums: &mut [T],
-    step: impl Fn(T, X, W) -> T,
+    sums: &mut [i32],
+    columns: usize,
+    bits: impl Fn(X) -> i32,
+    step: impl Fn(S::Vector, S::Vector, S::Vector) -> S::Vector + Copy,
 ) {
-    let (fours, rest) = vector.as_chunks::<4>();
-    let row = |row: usize| &weights[row * stride..];
-    for (i, &x) in fours.iter().enumerate() {
-        let rows =
-            row(4 * i).iter().zip(row(4 * i + 1)).zip(row(4 * i + 2).iter().zip(row(4 * i + 3)));
-        for (sum, ((&a, &b), (&c, &d))) in sums.iter_mut().zip(rows) {
-            *sum = step(step(step(step(*sum, x[0], a), x[1], b), x[2], c), x[3], d);
+    let mut rows = [Row::default(); ROWS_AT_ONCE];
+    for (batch, xs) in vector.chunks(ROWS_AT_ONCE).enumerate() {
+        for (i, &x) in xs.iter().enumerate() {
+            rows[i] = Row { offset: (batch * ROWS_AT_ONCE + i) * stride, value: bits(x) };
         }
-    }
-    for (i, &x) in (4 * fours.len()..).zip(rest) {
-        for (sum, &weight) in sums.iter_mut().zip(row(i)) {
-            *sum = step(*sum, x, weight);
-        }
+        fold_rows(s, sums, columns, weights, &rows[..xs.len()], step);
     }
 }
 

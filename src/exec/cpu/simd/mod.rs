@@ -29,11 +29,18 @@ pub(super) trait Simd: Copy {
     const STRIP_VECTORS: usize;
     /// Whether [`dot_i8`](Self::dot_i8) is faster than widening to 16 bits.
     const HAS_DOT_I8: bool = false;
+    /// Whether `mul_add` is one instruction.
+    const HAS_FMA: bool = false;
     /// Whether speed matters enough to compile a micro-kernel for every shape.
     const IS_TUNED: bool = true;
 
     /// Calls `f`, compiled with this set's instructions if it is inlined.
     fn enable<R>(self, f: impl FnOnce() -> R) -> R;
+
+    #[inline(always)]
+    fn has_fma(self) -> bool {
+        Self::HAS_FMA
+    }
 
     fn splat(self, x: i32) -> Self::Vector;
     fn splat_i64(self, x: i64) -> Self::Vector;
@@ -70,6 +77,18 @@ pub(super) trait Simd: Copy {
     /// instruction set may add a constant to every byte of `a` first, as AVX-512 adds 128.
     fn dot_i8(self, _sum: Self::Vector, _a: Self::Vector, _b: Self::Vector) -> Self::Vector {
         unreachable!("HAS_DOT_I8 is not set")
+    }
+
+    /// The greater of two fp32 lanes, or `a` if they are equal, or a NaN if either is one.
+    #[inline(always)]
+    fn max_f32(self, a: Self::Vector, b: Self::Vector) -> Self::Vector {
+        each_f32(self, a, b, |a, b| if (a >= b) | a.is_nan() { a } else { b })
+    }
+
+    /// The lesser of two fp32 lanes, or `b` if they are equal, or a NaN if either is one.
+    #[inline(always)]
+    fn min_f32(self, a: Self::Vector, b: Self::Vector) -> Self::Vector {
+        each_f32(self, a, b, |a, b| if (a < b) | a.is_nan() { a } else { b })
     }
 
     /// Rounds fp32 lanes to the nearest values of fp16.
@@ -114,6 +133,15 @@ pub(super) trait Simd: Copy {
         // SAFETY: there is room, and any bits make a `Pod`.
         unsafe { to.as_mut_ptr().cast::<Self::Vector>().write_unaligned(a) }
     }
+}
+
+#[inline(always)]
+fn each_f32<S: Simd>(s: S, a: S::Vector, b: S::Vector, f: impl Fn(f32, f32) -> f32) -> S::Vector {
+    let (mut first, mut second) = ([0.0; MAX_LANES], [0.0; MAX_LANES]);
+    s.store(&mut first, a);
+    s.store(&mut second, b);
+    first[..S::LANES].iter_mut().zip(second).for_each(|(a, b)| *a = f(*a, b));
+    s.load(&first)
 }
 
 /// Defines methods of two vectors, each of which is one intrinsic.

@@ -96,6 +96,32 @@ impl Simd for Avx2 {
         self.add(sum, unsafe { _mm256_madd_epi16(a, b) })
     }
 
+    // These instructions give their second operand for a tie or a NaN, so a NaN in the first is
+    // put back afterwards.
+    #[inline(always)]
+    fn max_f32(self, a: __m256i, b: __m256i) -> __m256i {
+        // SAFETY: see `enable`.
+        unsafe {
+            let (a, b) = (_mm256_castsi256_ps(a), _mm256_castsi256_ps(b));
+            _mm256_castps_si256(_mm256_or_ps(
+                _mm256_max_ps(b, a),
+                _mm256_cmp_ps::<_CMP_UNORD_Q>(b, b),
+            ))
+        }
+    }
+
+    #[inline(always)]
+    fn min_f32(self, a: __m256i, b: __m256i) -> __m256i {
+        // SAFETY: see `enable`.
+        unsafe {
+            let (a, b) = (_mm256_castsi256_ps(a), _mm256_castsi256_ps(b));
+            _mm256_castps_si256(_mm256_or_ps(
+                _mm256_min_ps(a, b),
+                _mm256_cmp_ps::<_CMP_UNORD_Q>(a, a),
+            ))
+        }
+    }
+
     #[inline(always)]
     fn round_fp16(self, a: __m256i) -> __m256i {
         // SAFETY: see `enable`.
@@ -135,6 +161,7 @@ impl Simd for Avx512 {
     const LANES: usize = 16;
     const STRIP_VECTORS: usize = 4;
     const HAS_DOT_I8: bool = true;
+    const HAS_FMA: bool = true;
 
     #[inline(always)]
     fn enable<R>(self, f: impl FnOnce() -> R) -> R {
@@ -211,6 +238,26 @@ impl Simd for Avx512 {
         let offset = self.splat(0x8080_8080_u32 as i32);
         // SAFETY: see `enable`.
         unsafe { _mm512_dpbusd_epi32(sum, self.xor(opaque(a), offset), b) }
+    }
+
+    // These instructions give their second operand for a tie or a NaN, so lanes with a NaN in the
+    // first are masked out.
+    #[inline(always)]
+    fn max_f32(self, a: __m512i, b: __m512i) -> __m512i {
+        // SAFETY: see `enable`.
+        unsafe {
+            let (a, b) = (_mm512_castsi512_ps(a), _mm512_castsi512_ps(b));
+            _mm512_castps_si512(_mm512_mask_max_ps(b, _mm512_cmpord_ps_mask(b, b), b, a))
+        }
+    }
+
+    #[inline(always)]
+    fn min_f32(self, a: __m512i, b: __m512i) -> __m512i {
+        // SAFETY: see `enable`.
+        unsafe {
+            let (a, b) = (_mm512_castsi512_ps(a), _mm512_castsi512_ps(b));
+            _mm512_castps_si512(_mm512_mask_min_ps(a, _mm512_cmpord_ps_mask(a, a), a, b))
+        }
     }
 
     #[inline(always)]
