@@ -17,6 +17,9 @@ use crate::ops::Mode;
 use crate::ops::tensor::fft::coefficients;
 use crate::tensor::{DType, Tensor, element_count};
 
+/// The largest images that get a kernel. The angles grow with a side, and the factors with the area.
+const MOST_SIDE: usize = 1 << 16;
+const MOST_AREA: usize = 1 << 20;
 /// The most rows of the output in a task, counted through all the batches.
 const TASK_ROWS: usize = 128;
 /// About how many products are summed between two polls for an interrupt.
@@ -38,8 +41,8 @@ struct Fft {
 pub(super) fn kernel(context: &KernelContext, node: &GraphNode) -> Option<Box<dyn Kernel>> {
     let &[_, height, width] = context.shape(node.inputs[0]) else { return None };
     let shape = context.shape(node.outputs[0]).to_vec();
-    // The angles take four times the bytes of a row, so they are kept only for a sensible size.
-    if context.mode() != Mode::Native || shape.contains(&0) || height.max(width) > 1 << 16 {
+    let is_too_large = height.max(width) > MOST_SIDE || height * width > MOST_AREA;
+    if context.mode() != Mode::Native || shape.contains(&0) || is_too_large {
         return None;
     }
     let inverse = node.attributes.inverse && node.inputs.len() == 2;

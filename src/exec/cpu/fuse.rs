@@ -66,11 +66,11 @@ impl Method {
             Kind::Reduction(Combiner::Sum) => sum::producer(context, node)
                 .map(Self::Producer)
                 .or_else(|| pool::method(context, node)),
-            Kind::Reduction(_) => search::kernel(context, node)
+            Kind::Reduction(_) | Kind::MaxPool => search::kernel(context, node)
                 .map(Self::Alone)
                 .or_else(|| pool::method(context, node)),
             Kind::Search(_) => search::kernel(context, node).map(Self::Alone),
-            Kind::MaxPool | Kind::AveragePool => pool::method(context, node),
+            Kind::AveragePool => pool::method(context, node),
             Kind::Resize => resize::method(context, node),
             Kind::Scatter => scatter::kernel(context, node).map(Self::Alone),
             Kind::Gather => gather::kernel(context, node).map(Self::Alone),

@@ -18,6 +18,7 @@ use crate::exec::interrupt::Interrupt;
 use crate::graph::GraphNode;
 use crate::ops::NanMode;
 use crate::ops::spec::{Combiner, Extreme, Kind};
+use crate::ops::tensor::window::Window;
 use crate::tensor::{DType, Tensor, element_count};
 
 /// Shorter lines are searched side by side, each in a lane.
@@ -111,18 +112,18 @@ struct Search {
     shape: Vec<usize>,
 }
 
-/// `None` for the reductions that are better taken as pools.
+/// `None` for the nodes that are better taken as pools.
 pub(super) fn kernel(context: &KernelContext, node: &GraphNode) -> Option<Box<dyn Kernel>> {
     let (gives_positions, is_max) = match node.op.kind() {
         Kind::Search(extreme) => (true, extreme == Extreme::Max),
         Kind::Reduction(Combiner::Max | Combiner::Any) => (false, true),
         Kind::Reduction(Combiner::Min | Combiner::All) => (false, false),
+        Kind::MaxPool => (false, true),
         _ => return None,
     };
-    let (input, output, axis) = (node.inputs[0], node.outputs[0], node.attributes.axis as usize);
+    let (input, output) = (node.inputs[0], node.outputs[0]);
     let lane = context.lane(input).filter(|lane| lane.width() == 4)?;
-    let shape = context.shape(input);
-    let (len, stride) = (shape[axis], element_count(&shape[axis + 1..]));
+    let (len, stride) = lines(context, node)?;
     let nan = if node.attributes.nan_mode == NanMode::Propagate { i32::MAX } else { i32::MIN };
     let ranking = Ranking { flip: -i32::from(!is_max), nan: (lane == Lane::F32).then_some(nan) };
     let is_boolean = context.dtype(input) == DType::Bool;
@@ -143,6 +144,19 @@ pub(super) fn kernel(context: &KernelContext, node: &GraphNode) -> Option<Box<dy
     }
     let is_possible = gives_positions || search.goes_along_lines();
     (is_possible && i32::try_from(len).is_ok()).then(|| Box::new(search) as _)
+}
+
+/// The length of a node's lines, and the step from one of their values to the next. A pool has
+/// lines only if its one window is the whole image.
+fn lines(context: &KernelContext, node: &GraphNode) -> Option<(usize, usize)> {
+    let shape = context.shape(node.inputs[0]);
+    if node.op.kind() == Kind::MaxPool {
+        Window::of_pool(&context.operands(node)).ok()?;
+        let is_global = context.shape(node.outputs[0])[1..3] == [1, 1];
+        return is_global.then(|| (shape[1] * shape[2], shape[3]));
+    }
+    let axis = node.attributes.axis as usize;
+    Some((shape[axis], element_count(&shape[axis + 1..])))
 }
 
 impl Kernel for Search {

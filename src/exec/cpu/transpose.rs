@@ -76,16 +76,18 @@ fn squares<S: Simd, T: Pod>(
 
 /// Transposes the square of 32-bit lanes that the first `S::LANES` vectors hold.
 #[inline(always)]
-pub(super) fn transposed<S: Simd>(
-    s: S,
-    mut vectors: [S::Vector; MAX_LANES],
-) -> [S::Vector; MAX_LANES] {
-    // Each perfect shuffle moves one bit of a lane's number into its vector's.
-    for _ in 0..S::LANES.ilog2() {
-        let before = vectors;
+pub(super) fn transposed<S: Simd>(s: S, square: [S::Vector; MAX_LANES]) -> [S::Vector; MAX_LANES] {
+    /// A perfect shuffle, which moves one bit of a lane's number into its vector's.
+    #[inline(always)]
+    fn shuffled<S: Simd>(s: S, before: [S::Vector; MAX_LANES]) -> [S::Vector; MAX_LANES] {
+        let mut after = before;
         for i in 0..S::LANES / 2 {
-            [vectors[2 * i], vectors[2 * i + 1]] = s.zip(before[i], before[i + S::LANES / 2]);
+            [after[2 * i], after[2 * i + 1]] = s.zip(before[i], before[i + S::LANES / 2]);
         }
+        after
     }
-    vectors
+    // One shuffle for each bit. In a loop, the vectors would go through memory each time.
+    let square = shuffled(s, shuffled(s, square));
+    let square = if S::LANES >= 8 { shuffled(s, square) } else { square };
+    if S::LANES >= 16 { shuffled(s, square) } else { square }
 }

@@ -58,3 +58,21 @@ fn reductions_and_searches() {
         follow(dice, y);
     });
 }
+
+/// With few channels, a pool of the whole image is taken as a reduction.
+#[test]
+fn global_pools() {
+    check(30, |dice| {
+        let (dtype, acc) = dice.pick(&[(Int8, Int32), (Fp8E4M3, Fp16), (Fp16, Fp16), (Fp32, Fp32)]);
+        let shape = [dice.size(1, 3), dice.size(1, 40), dice.size(1, 40), dice.size(1, 5)];
+        let (op, mut operands) =
+            (dice.pick(&[Op::MaxPool2d, Op::AvgPool2d]), vec![dice.input(dtype, &shape)]);
+        if op == Op::AvgPool2d {
+            operands.extend([dice.zero_point(dtype), dice.zero_point(dtype)]);
+        }
+        let kernel = [shape[1] as i32 + 1, shape[2] as i32];
+        let window = Attributes::new().kernel(kernel).stride([1, 2]).pad([1, 0, 0, 0]);
+        let attributes = window.acc_type(acc).nan_mode(nan_mode(dice));
+        dice.op(op, attributes, &operands, dtype);
+    });
+}

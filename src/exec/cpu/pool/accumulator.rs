@@ -160,8 +160,7 @@ impl Accumulator {
             Some(count) if self.lane == Lane::F32 => floats::<f32>(isa, sums, count),
             Some(count) => floats::<f64>(isa, sums, count),
             None => {
-                // An interrupt can leave a window without values.
-                let (multiplier, shift) = reciprocal_scale(count.max(1) as u32);
+                let (multiplier, shift) = reciprocal_scale(count as u32);
                 let (min, max) = out_type.int_range().into_inner();
                 with_simd!(isa, _ => for sum in cast_slice_mut::<_, i32>(sums) {
                     let average = apply_scale((*sum).into(), multiplier, shift, false);

@@ -38,7 +38,7 @@ impl Kernel for Narrow {
         let len = element_count(&self.shape);
         let mut block = resources.memory.block(len * self.dtype.width());
         let (output, is_broken) = (Disjoint::new(&mut block), AtomicBool::new(false));
-        let work = len.saturating_mul(regions.sizes()[2]);
+        let work = len.saturating_mul(regions.sizes()[2]).saturating_mul(2);
         resources.threads.for_each_until(interrupt, self.pieces.tasks, work, &|task| {
             regions.visit(&self.pieces, task, interrupt, |piece| {
                 // SAFETY: the pieces cover each output once.

@@ -155,7 +155,8 @@ impl Producer for Product {
         let per_slab = self.panels_per_slab();
         let threads = self.resources.threads.count().min(self.pieces.tasks * per_slab);
         let lists = threads * self.taps * BYTES_PER_TAP + self.pieces.bytes();
-        (per_slab * (self.panel_bytes() + padded) + lists + self.converted_bytes()) as u64
+        let converted = self.converted_bytes().max(self.vector_bytes());
+        (per_slab * (self.panel_bytes() + padded) + lists + converted) as u64
     }
 }
 

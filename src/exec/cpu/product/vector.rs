@@ -5,7 +5,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::Product;
 use super::micro::Sum;
-use super::problem::Layout;
+use super::problem::{Layout, Problem};
 use crate::exec::cpu::chain::{Fill, Sink, TILE_LANES, TILE_ROWS, Tile};
 use crate::exec::cpu::lanes::{Lane, Reader};
 use crate::exec::cpu::rows::{ROWS_AT_ONCE, Row, fold_rows};
@@ -34,20 +34,30 @@ struct Part<'a, X, W> {
 impl Product {
     /// Whether [`multiply_vectors`](Self::multiply_vectors) takes these operands.
     pub(super) fn is_vector_product(&self, input: &Tensor, weights: &Tensor) -> bool {
-        let (problem, dtypes) = (&self.problem, [input.dtype(), weights.dtype()]);
+        let dtypes = [input.dtype(), weights.dtype()];
         let has_types = dtypes == [DType::Int8; 2] && self.format.total() == Lane::I32
             || dtypes == [DType::Fp32; 2]
                 && self.format.sum == Sum::Fp32
                 && self.rounding.is_none();
-        let [inputs, rows, taps] = problem.regions.sizes();
-        let is_matrix_product = problem.bias.is_none();
-        let is_tiny = problem.layout == Layout::ByChannel
-            && rows * problem.channels * problem.columns <= TINY;
-        has_types
-            && self.mode() != Mode::Bounds
-            && problem.layout != Layout::Depthwise
-            && ([inputs, rows, taps] == [1; 3] || is_matrix_product && is_tiny)
-            && !problem.regions.has_padding()
+        has_types && self.mode() != Mode::Bounds && self.has_vector_shape()
+    }
+
+    fn has_vector_shape(&self) -> bool {
+        let (problem, sizes) = (&self.problem, self.problem.regions.sizes());
+        let products = (sizes[1] * problem.columns).saturating_mul(problem.channels);
+        match problem.layout {
+            Layout::ByChannel => sizes[1] == 1 || products <= TINY,
+            Layout::ByColumn => sizes == [1; 3] && !problem.regions.has_padding(),
+            Layout::Depthwise => false,
+        }
+    }
+
+    /// The most bytes that [`multiply_vectors`](Self::multiply_vectors) takes: int8 vectors are
+    /// widened to 16 bits.
+    pub(super) fn vector_bytes(&self) -> usize {
+        let Problem { ref matrices, ref regions, channels, .. } = self.problem;
+        let is_widened = self.has_vector_shape() && self.format.total() == Lane::I32;
+        if is_widened { 2 * matrices.count * regions.sizes()[1] * channels } else { 0 }
     }
 
     /// Emits the whole output, each row as a vector times its matrix.
