@@ -1,0 +1,1 @@
+"""Times each operator alone, beside NumPy, ONNX Runtime and Arm's model."""
