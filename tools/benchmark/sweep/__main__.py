@@ -90,7 +90,10 @@ def measure(case: "Case", folder: Path, args: argparse.Namespace) -> Result:
     times = [(steady_ms(run, args), name) for name, run in peers(case, args.threads).items()]
     processes = None
     if not args.no_arm and (arm := arm_ms(args.arm, folder)):
-        processes = (min(once([oracle, "run", folder, threads]) for _ in range(3)), arm)
+        # A short process is at the mercy of the host, so both get the best of three.
+        repeats = 3 if arm < 200 else 1
+        arm = min([arm, *(arm_ms(args.arm, folder) or arm for _ in range(repeats - 1))])
+        processes = (min(once([oracle, "run", folder, threads]) for _ in range(repeats)), arm)
     has_kernel = all(step["has_kernel"] for step in trial["timings"])
     return Result(case.name, ours, has_kernel, min(times, default=None), processes)
 
