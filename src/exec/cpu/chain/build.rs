@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::load::Load;
 use super::{Chain, ElementwiseNode, Instruction, Producer, rows_and_columns};
 use crate::exec::cpu::context::KernelContext;
+use crate::exec::cpu::simd::MAX_LANES;
 use crate::graph::ValueId;
 use crate::tensor::element_count;
 
@@ -20,6 +21,10 @@ impl Chain {
     ) -> Self {
         let output_of = |position: usize| context.block.nodes[position].outputs[0];
         let mut needs_rows = false;
+        // Short rows would be mostly padding, so they are ignored if nothing else needs them.
+        let is_flat = producer.is_none()
+            && rows_and_columns(context.shape(output)).1 < MAX_LANES
+            && nodes.iter().all(|(_, node)| !node.is_per_channel);
         // Each value gets its own register for now: instruction `i` writes register `i + 1`.
         let mut instructions = Vec::new();
         let mut held: Vec<(ValueId, usize)> =
@@ -36,18 +41,20 @@ impl Chain {
                 // A reshape's operand has other dimensions than its result, but the same rows.
                 let is_whole = element_count(context.shape(id)) == element_count(shape);
                 let operand = if is_whole { shape } else { context.shape(id) };
-                needs_rows |= Load::needs_rows(operand, shape);
+                let is_broadcast = Load::is_broadcast(operand, shape);
+                needs_rows |= is_broadcast && !is_flat;
+                let new = if is_broadcast && is_flat { Load::flat } else { Load::new };
                 let to = instructions.len() + 1;
-                instructions
-                    .push(Instruction::Load { load: Load::new(input, lane, operand, shape), to });
+                instructions.push(Instruction::Load { load: new(input, lane, operand, shape), to });
                 held.extend(is_whole.then_some((id, to)));
                 to
             };
-            let mut operands = elementwise.operands.map(&mut register_of);
+            let mut operands: Vec<usize> =
+                elementwise.operands.into_iter().map(&mut register_of).collect();
             for operation in elementwise.operations {
                 let to = instructions.len() + 1;
                 instructions.push(Instruction::Apply { operation, operands, to });
-                operands = [to; 2];
+                operands = vec![to];
             }
             held.push((output_of(position), operands[0]));
         }
@@ -85,7 +92,7 @@ fn share_registers(instructions: &mut [Instruction], result: usize) -> (usize, u
     let (mut contents, mut places) = (vec![0], vec![0]);
     for (i, instruction) in instructions.iter_mut().enumerate() {
         if let Instruction::Apply { operands, .. } = instruction {
-            *operands = operands.map(|value| places[value]);
+            operands.iter_mut().for_each(|value| *value = places[*value]);
         }
         let (Instruction::Load { to, .. } | Instruction::Apply { to, .. }) = instruction;
         let register =
