@@ -132,6 +132,17 @@ impl Blame<'_> {
             // With no correction, the layer that disagrees with its inputs keeps the blame.
             let mut rivals: BTreeSet<usize> =
                 tied.chain((least + TIE > 0.0).then_some(first)).collect();
+            // A scale that only one layer reads may as well be wrong there as where it is written.
+            let blamed = best.map_or(first, |(best, _)| best.layer);
+            let writers = competing
+                .iter()
+                .map(|proposal| proposal.layer)
+                .filter(|&layer| self.is_only_read_by(layer, first));
+            rivals.extend(
+                writers
+                    .filter(|&writer| blamed == first || blamed == writer)
+                    .flat_map(|writer| [writer, first]),
+            );
             let Some((best, _)) = best else {
                 rivals.remove(&first);
                 unsettled.push((first, rivals));
@@ -148,6 +159,12 @@ impl Blame<'_> {
             corrections[layer].rivals.extend(rivals);
         }
         has_changed
+    }
+
+    fn is_only_read_by(&self, source: usize, reader: usize) -> bool {
+        let readers =
+            (0..self.layers.len()).filter(|&layer| self.layers[layer].sources.contains(&source));
+        readers.eq([reader])
     }
 
     /// What a proposal costs by the errors, and by the ranges. Leaving things as they are costs 0.

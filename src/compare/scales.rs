@@ -62,6 +62,16 @@ pub(super) fn fit(
         }
         fitter.sweep()?;
     }
+    // Of two zero points for one tensor, either may be the wrong one.
+    for (layer, correction) in fitter.layers.iter().zip(&mut fitter.corrections) {
+        for (_, [written, _]) in subject.misreaders(&layer.own.span) {
+            let is_disputed = |&source: &usize| {
+                let pair = &fitter.layers[source].pair;
+                pair.coding.zero_point == written && !subject.agrees_on_zero_point(pair.own)
+            };
+            correction.rivals.extend(layer.sources.iter().copied().filter(is_disputed));
+        }
+    }
     Ok(fitter.corrections)
 }
 

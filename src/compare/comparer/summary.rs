@@ -67,8 +67,12 @@ impl Comparer {
             }
         }
         drop(rounded);
+        // A layer that seems faulty may only have been given wrong inputs by an unsure pairing.
+        let tier = |layer: &LayerResult| {
+            (!layer.is_faulty(), layer.is_faulty() && self.follows_unsure(layer.position, 2))
+        };
         let least_first = |value: Option<f64>| (value.unwrap_or(f64::INFINITY) * 1e6) as i64;
-        layers.sort_by_key(|layer| (!layer.is_faulty(), least_first(layer.local_sqnr_db)));
+        layers.sort_by_key(|layer| (tier(layer), least_first(layer.local_sqnr_db)));
         if !self.reference.is_arrays() && !outputs.is_empty() {
             let worst_output = outputs
                 .iter()
@@ -82,7 +86,7 @@ impl Comparer {
             let inexact = layers.iter().take(FOLLOWED).take_while(matters).count();
             self.measure_alone(&mut layers[..inexact], &runs)?;
             layers[..inexact].sort_by_key(|layer| {
-                (!layer.is_faulty(), least_first(layer.alone_sqnr_db.or(layer.local_sqnr_db)))
+                (tier(layer), least_first(layer.alone_sqnr_db.or(layer.local_sqnr_db)))
             });
             measure_gains(&mut layers[..inexact.min(REPAIRED)], &runs)?;
         }
@@ -96,6 +100,14 @@ impl Comparer {
             unpaired: unpaired.map(|id| main[id].name.clone()).collect(),
             notes: self.notes(),
         })
+    }
+
+    /// Whether one of the last few layers before this one hardly resembles its partner.
+    fn follows_unsure(&self, position: usize, depth: usize) -> bool {
+        let is_unsure = |&source: &usize| {
+            self.layers[source].pair.correlation < 0.6 || self.follows_unsure(source, depth - 1)
+        };
+        depth > 0 && self.layers[position].sources.iter().any(is_unsure)
     }
 
     fn only_moves(&self, position: usize) -> bool {
