@@ -296,7 +296,12 @@ fn zero_points<'a>(main: &'a Block, node: &'a GraphNode) -> impl Iterator<Item =
     let second =
         if node.op.kind().multiplies() { node.inputs.get(1) } else { node.outputs.first() };
     let tensors = node.inputs.first().into_iter().chain(second);
-    tensors.zip(values).filter_map(|(&id, value)| Some((id, value?.at(0))))
+    let found: Vec<(ValueId, f64)> =
+        tensors.zip(values).filter_map(|(&id, value)| Some((id, value?.at(0)))).collect();
+    // An average is the same for any zero point that its input and its output share.
+    let is_arbitrary = node.op.kind() == Kind::AveragePool
+        && matches!(found[..], [(_, input), (_, output)] if input == output);
+    found.into_iter().filter(move |_| !is_arbitrary)
 }
 
 /// A span with one output. With no nodes, that is its input.

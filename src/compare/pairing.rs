@@ -370,12 +370,6 @@ impl<'a> Pairing<'a> {
                 .subject
                 .zero_points(id)
                 .min_by(|a, b| (a - apparent).abs().total_cmp(&(b - apparent).abs()));
-            // What only one node says of the zero point gives way to clear data.
-            let is_clear = dtype == DType::Int8
-                && correlation > 0.995
-                && !self.subject.agrees_on_zero_point(id);
-            let zero_point =
-                zero_point.filter(|stated| !is_clear || (stated - apparent).abs() < 5.0);
             let fitted = Coding::fitted(dtype, zero_point, &codes, &reals);
             (
                 fitted.unwrap_or_else(|| Coding::spanning(dtype, zero_point, (low, high))),

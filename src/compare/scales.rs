@@ -62,9 +62,13 @@ pub(super) fn fit(
         }
         fitter.sweep()?;
     }
-    // Of two zero points for one tensor, either may be the wrong one.
-    for (layer, correction) in fitter.layers.iter().zip(&mut fitter.corrections) {
-        for (_, [written, _]) in subject.misreaders(&layer.own.span) {
+    // Of two zero points for one tensor, either may be the wrong one, if the layer is wrong at all.
+    // One with no response is too wrong to be fitted.
+    for ((layer, correction), response) in
+        fitter.layers.iter().zip(&mut fitter.corrections).zip(&fitter.responses)
+    {
+        let is_wrong = response.error == 0.0 || response.error > 4.0 * response.rounding;
+        for (_, [written, _]) in subject.misreaders(&layer.own.span).filter(|_| is_wrong) {
             let is_disputed = |&source: &usize| {
                 let pair = &fitter.layers[source].pair;
                 pair.coding.zero_point == written && !subject.agrees_on_zero_point(pair.own)
