@@ -49,6 +49,6 @@ def test_the_manuals_code_runs(tmp_path):
     page = "".join((graphs.ROOT / name).read_text() for name in ("README.md", "docs/python.md"))
     blocks = re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
     (tmp_path / "test_manual.py").write_text("\n".join(blocks))
-    shutil.copytree(graphs.DIGITS, tmp_path / "examples" / "digits")
+    shutil.copytree(graphs.DIGITS.parent, tmp_path / "examples")
     done = run(sys.executable, "-m", "pytest", "test_manual.py", cwd=tmp_path)
     assert done.returncode == 0, done.stdout

@@ -17,7 +17,7 @@ from ._model import Model
 Recorder: TypeAlias = Callable[[Sequence[np.ndarray]], Mapping[str, Any]]
 
 
-def recorder(source: object) -> Recorder | None:
+def recorder(source: Any) -> Recorder | None:
     """What gives the named arrays of `source` for some inputs, unless it is a TOSA graph."""
     torch = sys.modules.get("torch")
     if torch and isinstance(source, torch.nn.Module | torch.export.ExportedProgram):
@@ -64,17 +64,20 @@ class _TorchRecorder:
             program = torch.export.export(self._source, tensors) if is_module else self._source
             self._module = program.module()
 
-        class Recording(torch.fx.Interpreter):  # type: ignore[name-defined]
-            def run_node(self, node: Any) -> Any:
-                result = super().run_node(node)
-                if node.op == "call_function" and isinstance(result, torch.Tensor):
-                    paths = [path for path, _ in node.meta.get("nn_module_stack", {}).values()]
-                    # A later operation may change it in place.
-                    arrays["/".join(filter(None, [*paths[-1:], node.name]))] = result.clone()
-                return result
+        interpreter = torch.fx.Interpreter(self._module)
+        run_node = interpreter.run_node
 
+        def run_and_record(node: Any) -> Any:
+            result = run_node(node)
+            if node.op == "call_function" and isinstance(result, torch.Tensor):
+                paths = [path for path, _ in node.meta.get("nn_module_stack", {}).values()]
+                # A later operation may change it in place.
+                arrays["/".join(filter(None, [*paths[-1:], node.name]))] = result.clone()
+            return result
+
+        interpreter.run_node = run_and_record
         with torch.no_grad():
-            Recording(self._module).run(*tensors)
+            interpreter.run(*tensors)
         return arrays
 
 
