@@ -77,6 +77,7 @@ PRECISIONS: dict[Callable[[], Network], tuple[Precision, ...]] = {
     networks.minilm: ("fp32", "int8"),
     networks.prefill: ("fp32", "int8"),
     networks.decode: ("fp32", "int8"),
+    networks.smollm2: ("fp32", "int8"),
     networks.whisper: ("fp32", "int8", "a16w8"),
     networks.lstm: ("fp32", "int8"),
     networks.unet: ("fp32", "int8"),

@@ -174,13 +174,18 @@ def prefill() -> Network:
 
 
 @torch.no_grad()
-def decode() -> Network:
-    prompt = Decoder(255, 0).eval()
+def decode(layers: int = 2) -> Network:
+    prompt = Decoder(255, 0, layers).eval()
     samples = [
         tuple(t.contiguous() for t in (ids[:, 255:], *prompt(ids[:, :255])[1:]))
         for ids in tokens(256)
     ]
-    return Network(Decoder(1, 255).eval(), samples, SMOLLM)
+    return Network(Decoder(1, 255, layers).eval(), samples, SMOLLM)
+
+
+def smollm2() -> Network:
+    """One token through the whole model, with a cache of 255."""
+    return decode(layers=30)
 
 
 class SpeechEncoder(nn.Module):

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::lanes::Lane;
 use super::memory::Recycler;
+use super::ranges::ValueRange;
 use super::simd::Isa;
 use super::threads::Threads;
 use crate::exec::Program;
@@ -65,6 +66,8 @@ pub(super) struct KernelContext<'a> {
     pub block: &'a Block,
     /// For each value, its elements if they were computed from constants alone.
     pub folded: Vec<Option<Tensor>>,
+    /// For each value, its range if that is narrower than its type's.
+    pub ranges: Vec<Option<ValueRange>>,
 }
 
 impl<'a> KernelContext<'a> {

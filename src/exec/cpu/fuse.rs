@@ -5,15 +5,21 @@ use std::sync::Arc;
 use super::chain::{Chain, ElementwiseNode, Producer, rows_and_columns};
 use super::context::{Kernel, KernelContext, Resources};
 use super::fold::{Folded, fold_constants};
+use super::simd::MAX_LANES;
+use super::sum::Widening;
+use super::ranges::find_ranges;
 use super::{bytewise, copy, custom, fft, gather, pool, product, resize, scatter, search, sum};
 use crate::exec::Program;
 use crate::exec::schedule::fusion::{self, Fusion, Group, Role};
 use crate::exec::schedule::{Schedule, Step};
-use crate::ops::Mode;
+use crate::graph::Block;
+use crate::ops::{Mode, Op};
 use crate::ops::spec::{Combiner, Kind};
 
 /// A group keeps all its inputs alive until it runs, so it must not grow without bound.
 const MOST_ELEMENTWISE: usize = 32;
+/// With fewer rows, a step of its own costs a chain more than the padding of short rows does.
+const MANY_ROWS: usize = 256;
 
 pub(super) fn schedule(
     program: &Arc<Program>,
@@ -27,8 +33,10 @@ pub(super) fn schedule(
             position,
             block,
             folded: vec![None; block.values.len()],
+            ranges: vec![None; block.values.len()],
         };
         fold_constants(&mut context);
+        find_ranges(&mut context);
         steps(&context, fusion)
     };
     let blocks = program.graph().blocks().iter().enumerate().map(steps_of).collect();
@@ -43,6 +51,8 @@ pub(super) enum Method {
     Elementwise(ElementwiseNode),
     Producer(Box<dyn Producer>),
     Alone(Box<dyn Kernel>),
+    /// The kernel of its only reader does its work too.
+    Absorbed,
     #[default]
     Eval,
 }
@@ -63,7 +73,7 @@ impl Method {
                 product::producer(context, position).map(Self::Producer)
             }
             _ if context.mode() == Mode::Bounds => None,
-            Kind::Reduction(Combiner::Sum) => sum::producer(context, node)
+            Kind::Reduction(Combiner::Sum) => sum::producer(context, node, None)
                 .map(Self::Producer)
                 .or_else(|| pool::method(context, node)),
             Kind::Reduction(_) | Kind::MaxPool => search::kernel(context, node)
@@ -90,29 +100,96 @@ fn steps(context: &KernelContext, fusion: Fusion) -> Vec<Step<Box<dyn Kernel>>> 
     for (position, _) in block.computed_nodes() {
         methods[position] = Method::of(context, position).unwrap_or_default();
     }
+    let writers = sole_writers(block);
+    // The node that computes a node's first input for it alone.
+    let source_of = |position: usize| writers[block.nodes[position].inputs.first()?.index()];
+    for (position, _) in block.computed_nodes().filter(|_| fusion == Fusion::On) {
+        if let Some(source) = source_of(position)
+            && let (Method::Elementwise(_), Method::Producer(_)) = (&methods[source], &methods[position])
+            && let Some(producer) = absorbing(context, source, position)
+        {
+            (methods[source], methods[position]) = (Method::Absorbed, Method::Producer(producer));
+        }
+    }
+    // A RESCALE makes its root's results smaller, and a CLAMP costs that root next to nothing.
+    let root_of = |position: usize| {
+        let is_after = matches!(block.nodes[position].op, Op::Rescale | Op::Clamp)
+            && matches!(methods[position], Method::Elementwise(_));
+        source_of(position).filter(|&root| is_after && matches!(methods[root], Method::Producer(_)))
+    };
     let role_of = |position: usize| match methods[position] {
+        Method::Elementwise(_) if root_of(position).is_some() => Role::AfterRoot,
         Method::Elementwise(_) => Role::Elementwise,
         Method::Producer(_) => Role::Root,
-        Method::Alone(_) | Method::Eval => Role::Alone,
+        Method::Alone(_) | Method::Absorbed | Method::Eval => Role::Alone,
     };
     let extent =
         |position: usize| rows_and_columns(context.shape(block.nodes[position].outputs[0]));
+    // A product's tiles would be mostly padding, which a chain of its own does not have.
+    let is_narrow = |root: usize| {
+        let (rows, columns) = extent(root);
+        block.nodes[root].op.kind().multiplies() && columns <= MAX_LANES / 2 && rows >= MANY_ROWS
+    };
     let can_join = |position: usize, last: usize| {
-        let has_other_rows = matches!(&methods[position], Method::Producer(producer) if producer.columns() != extent(position).1);
-        fusion == Fusion::On && !has_other_rows && extent(position) == extent(last)
+        let fits = match &methods[position] {
+            Method::Producer(producer) => {
+                producer.columns() == extent(position).1
+                    && (!is_narrow(position) || root_of(last) == Some(position))
+            }
+            _ => !root_of(position).is_some_and(is_narrow),
+        };
+        fusion == Fusion::On && fits && extent(position) == extent(last)
     };
     let groups = fusion::groups(block, MOST_ELEMENTWISE, role_of, can_join);
-    groups.iter().map(|group| step(context, group, &mut methods)).collect()
+    let is_absorbed = |&position: &usize| matches!(methods[position], Method::Absorbed);
+    let step_of = |group: &Group| {
+        let mut step = Step::of(block, group);
+        if let Some(source) = group.root.and_then(source_of).filter(is_absorbed) {
+            step.nodes.insert(step.nodes.partition_point(|&node| node < source), source);
+            step.inputs[0] = block.nodes[source].inputs[0];
+        }
+        step
+    };
+    let own = groups.iter().filter(|group| group.root.filter(is_absorbed).is_none());
+    let steps: Vec<_> = own.map(step_of).collect();
+    steps.into_iter().map(|step| with_kernel(context, step, &mut methods)).collect()
 }
 
-fn step(context: &KernelContext, group: &Group, methods: &mut [Method]) -> Step<Box<dyn Kernel>> {
-    let step = Step::of(context.block, group);
+/// For each value that is read once and is no output, the position of the node that computes it.
+fn sole_writers(block: &Block) -> Vec<Option<usize>> {
+    let mut reads = vec![0_usize; block.values.len()];
+    let inputs = block.nodes.iter().flat_map(|node| &node.inputs);
+    inputs.chain(&block.outputs).for_each(|id| reads[id.index()] += 1);
+    let mut writers = vec![None; block.values.len()];
+    for (position, node) in block.computed_nodes().filter(|(_, node)| !node.touches_variable(block)) {
+        for id in node.outputs.iter().filter(|id| reads[id.index()] == 1) {
+            writers[id.index()] = Some(position);
+        }
+    }
+    writers
+}
+
+/// A producer for the node at `position` that reads the input of the node at `source` instead of
+/// its output. The other inputs of that node are constants.
+fn absorbing(context: &KernelContext, source: usize, position: usize) -> Option<Box<dyn Producer>> {
+    let [source, node] = [source, position].map(|position| &context.block.nodes[position]);
+    (node.op.kind() == Kind::Reduction(Combiner::Sum)).then_some(())?;
+    sum::producer(context, node, Some(Widening::of(context, source, node)?))
+}
+
+/// Gives a step its kernel.
+fn with_kernel(
+    context: &KernelContext,
+    step: Step<Box<dyn Kernel>>,
+    methods: &mut [Method],
+) -> Step<Box<dyn Kernel>> {
     let (mut producer, mut elementwise_nodes) = (None, Vec::new());
     for &position in &step.nodes {
         match std::mem::take(&mut methods[position]) {
             Method::Elementwise(elementwise) => elementwise_nodes.push((position, elementwise)),
             Method::Producer(root) => producer = Some((position, root)),
             Method::Alone(kernel) => return Step { kernel: Some(kernel), ..step },
+            Method::Absorbed => {}
             Method::Eval => return step,
         }
     }

@@ -217,7 +217,7 @@ pub(super) struct Disjoint<'a> {
     borrow: PhantomData<&'a mut [u8]>,
 }
 
-// SAFETY: the bytes are reached only through `part`, whose callers must not overlap.
+// SAFETY: the bytes are reached only through `part` and `start`, whose callers must not overlap.
 unsafe impl Sync for Disjoint<'_> {}
 
 impl<'a> Disjoint<'a> {
@@ -231,6 +231,13 @@ impl<'a> Disjoint<'a> {
         for offset in (start..start + len).step_by(CACHE_LINE) {
             prefetch(self.start.wrapping_add(offset));
         }
+    }
+
+    /// The address of the first element, of which there must be at least `len`.
+    #[inline(always)]
+    pub fn start<T>(&self, len: usize) -> *mut T {
+        assert!(len <= self.len / size_of::<T>());
+        self.start.cast()
     }
 
     /// The `len` elements from element `start` on.

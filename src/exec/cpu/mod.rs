@@ -21,6 +21,7 @@ mod lanes;
 mod memory;
 mod pool;
 mod product;
+mod ranges;
 mod regions;
 mod resize;
 mod rows;

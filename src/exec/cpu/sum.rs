@@ -9,16 +9,19 @@ use std::sync::Arc;
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::chain::operation::Real;
-use super::chain::{Fill, Producer, Sink, Tile};
+use super::chain::{Fill, Producer, Sink, Tile, left_shift};
 use super::context::{KernelContext, Resources};
 use super::half::round_to_bf16;
 use super::lanes::{Lane, Reader, Rows};
 use super::simd::{Isa, MAX_LANES, Simd, with_simd};
 use super::transpose::transposed;
 use crate::graph::GraphNode;
+use crate::ops::{Op, RoundingMode};
 use crate::tensor::{DType, Tensor, element_count};
 
 const SIDE_BY_SIDE: usize = 8;
+/// About how many values a task reads, if its lines are short enough.
+const TASK_VALUES: usize = 1 << 14;
 /// How many integers share one proof that their sum does not overflow.
 const BLOCK: usize = 2048;
 /// How many 16-bit floats of each line are widened at a time.
@@ -29,32 +32,70 @@ struct Sum {
     dtype: DType,
     lines: usize,
     len: usize,
+    widening: Option<Widening>,
 }
 
-/// `None` for the sums that are better taken as pools.
-pub(super) fn producer(context: &KernelContext, node: &GraphNode) -> Option<Box<dyn Producer>> {
+/// A RESCALE from int8 to int32 that is only summed, so that the bytes can be summed in its place.
+#[derive(Clone, Copy)]
+pub(super) struct Widening {
+    zero_point: i32,
+    left: i32,
+}
+
+impl Widening {
+    /// `None` unless neither the RESCALE nor the sum that reads it can break a rule.
+    pub fn of(context: &KernelContext, rescale: &GraphNode, sum: &GraphNode) -> Option<Self> {
+        let (operands, attributes) = (context.operands(rescale), &rescale.attributes);
+        let is_exact = rescale.op == Op::Rescale
+            && operands.dtype(0) == DType::Int8
+            && attributes.scale32
+            && attributes.rounding_mode != Some(RoundingMode::Inexact)
+            && !(attributes.per_channel || attributes.input_unsigned);
+        let scalar = |input| operands.scalar::<i64>(input).ok();
+        is_exact.then_some(())?;
+        let (shift, zero_point) = (scalar(2)?, scalar(3)? as i32);
+        let left = left_shift(scalar(1)?, shift)?;
+        let (_, len) = lines(context, sum)?;
+        let range = context.range(rescale.outputs[0]);
+        let cannot_overflow = len < 1 << 23 && range.map(|x| x * len as i64).fits(32);
+        (scalar(4)? == 0 && shift >= 9 && cannot_overflow).then_some(Self { zero_point, left })
+    }
+}
+
+/// The number and the length of a node's lines, if they are long and lie along the last axis.
+fn lines(context: &KernelContext, node: &GraphNode) -> Option<(usize, usize)> {
     let (shape, axis) = (context.shape(node.inputs[0]), node.attributes.axis as usize);
-    let dtype = context.dtype(node.outputs[0]);
-    let (lines, len) = (element_count(&shape[..axis]), shape[axis]);
     let is_last = element_count(&shape[axis + 1..]) == 1;
+    (is_last && shape[axis] >= MAX_LANES).then(|| (element_count(&shape[..axis]), shape[axis]))
+}
+
+/// `None` for the sums that are better taken as pools. With a `widening`, its input is that one's.
+pub(super) fn producer(
+    context: &KernelContext,
+    node: &GraphNode,
+    widening: Option<Widening>,
+) -> Option<Box<dyn Producer>> {
+    let (dtype, (lines, len)) = (context.dtype(node.outputs[0]), lines(context, node)?);
     let is_suited = match dtype {
         DType::Int32 | DType::Fp16 => true,
         // Fewer lines are summed faster one at a time.
         DType::Bf16 | DType::Fp32 | DType::Fp64 => 2 * lines >= SIDE_BY_SIDE,
         _ => false,
     };
-    (is_last && len >= MAX_LANES && is_suited)
-        .then(|| Box::new(Sum { resources: Arc::clone(context.resources), dtype, lines, len }) as _)
+    let resources = Arc::clone(context.resources);
+    is_suited.then(|| Box::new(Sum { resources, dtype, lines, len, widening }) as _)
 }
 
 impl Producer for Sum {
     fn run(&self, inputs: &[&Tensor], sink: &Sink) -> Option<()> {
+        let dtype = if self.widening.is_some() { DType::Int8 } else { self.dtype };
         // In precise mode, an input or a constant may not have been widened yet.
-        let input = Some(inputs[0]).filter(|input| input.dtype() == self.dtype)?;
-        let (width, tasks) = (self.dtype.width(), self.lines.div_ceil(MAX_LANES));
-        self.resources.threads.for_each_until(sink.interrupt, tasks, input.len() / 2, &|task| {
-            let column = task * MAX_LANES;
-            let tile = Tile { rows: &[0], column, columns: MAX_LANES.min(self.lines - column) };
+        let input = Some(inputs[0]).filter(|input| input.dtype() == dtype)?;
+        let (width, per_task) = (dtype.width(), self.lines_per_task());
+        let (tasks, work) = (self.lines.div_ceil(per_task), input.bytes().len() / 16);
+        self.resources.threads.for_each_until(sink.interrupt, tasks, work, &|task| {
+            let column = task * per_task;
+            let tile = Tile { rows: &[0], column, columns: per_task.min(self.lines - column) };
             let values = &input.bytes()[column * self.len * width..];
             let values = &values[..tile.columns * self.len * width];
             let fill: &mut Fill = &mut |results, [spare, _]| {
@@ -62,7 +103,7 @@ impl Producer for Sum {
                     self.sum_halves(input, &tile, cast_slice_mut(results), spare);
                     return true;
                 }
-                self.sum(values, &mut results[..tile.columns * width])
+                self.sum(values, &mut results[..tile.columns * self.dtype.width()])
             };
             // SAFETY: each task has columns of its own.
             unsafe { sink.emit(&tile, fill) };
@@ -76,12 +117,26 @@ impl Producer for Sum {
 }
 
 impl Sum {
+    fn lines_per_task(&self) -> usize {
+        let vectors = if self.dtype.width() == 2 { 1 } else { TASK_VALUES / MAX_LANES / self.len };
+        MAX_LANES * vectors.clamp(1, 8)
+    }
+
     /// Writes the sum of each line of `values`, and tells whether every rule held.
     fn sum(&self, values: &[u8], results: &mut [u8]) -> bool {
         let (isa, len) = (self.resources.isa, self.len);
-        match self.dtype {
-            DType::Fp32 => sum_floats::<f32>(values, len, results),
-            DType::Fp64 => sum_floats::<f64>(values, len, results),
+        match (self.dtype, self.widening) {
+            (_, Some(Widening { zero_point, left })) => {
+                let lines = cast_slice(values).chunks(len).zip(cast_slice_mut::<_, i32>(results));
+                with_simd!(isa, simd => for (line, to) in lines {
+                    *to = (sum_bytes(simd, line) - len as i32 * zero_point) << left;
+                });
+            }
+            (DType::Fp32, _) => {
+                let (values, results) = (cast_slice(values), cast_slice_mut(results));
+                with_simd!(isa, simd => sum_singles(simd, values, len, results));
+            }
+            (DType::Fp64, _) => sum_floats::<f64>(values, len, results),
             _ => {
                 let mut lines = cast_slice(values).chunks(len).zip(cast_slice_mut(results));
                 return lines.all(|(line, to): (&[i32], _)| {
@@ -115,6 +170,29 @@ impl Sum {
     }
 }
 
+/// Writes the sum of each line of fp32 values. Squares are transposed, so that each lane has a line.
+#[inline(always)]
+fn sum_singles<S: Simd>(s: S, values: &[i32], len: usize, sums: &mut [i32]) {
+    for (lines, sums) in values.chunks(S::LANES * len).zip(sums.chunks_mut(S::LANES)) {
+        let (last, mut sum) = (lines.len() / len - 1, s.splat(0));
+        for at in (0..len).step_by(S::LANES) {
+            let mut square = [s.splat(0); MAX_LANES];
+            for (i, vector) in square[..S::LANES].iter_mut().enumerate() {
+                // SAFETY: they are values of a line. The zeros after them change nothing, since no
+                // sum is -0.
+                *vector = unsafe {
+                    s.read(lines.as_ptr().add(i.min(last) * len + at), S::LANES.min(len - at))
+                };
+            }
+            for &column in &transposed(s, square)[..S::LANES] {
+                sum = s.add_f32(sum, column);
+            }
+        }
+        // SAFETY: these are the lanes that `sums` has.
+        unsafe { s.write(sums.as_mut_ptr(), sums.len(), sum) };
+    }
+}
+
 /// Adds to each of `sums` the first `len` values of its line. Lines are [`WIDENED`] apart.
 #[inline(always)]
 fn add_columns<S: Simd>(s: S, lines: &[f32], len: usize, rounds_to_fp16: bool, sums: &mut [f32]) {
@@ -132,6 +210,21 @@ fn add_columns<S: Simd>(s: S, lines: &[f32], len: usize, rounds_to_fp16: bool, s
         }
         s.store(&mut sums[line..], sum);
     }
+}
+
+/// The sum of fewer than 2^24 bytes.
+#[inline(always)]
+pub(super) fn sum_bytes<S: Simd>(s: S, bytes: &[i8]) -> i32 {
+    let (mut sum, mut rest) = (s.splat(0), bytes);
+    while rest.len() >= 4 * S::LANES {
+        (sum, rest) = (s.add_bytes(sum, s.load(rest)), &rest[4 * S::LANES..]);
+    }
+    // SAFETY: these are fewer words than a vector has, and they are within `rest`.
+    sum = s.add_bytes(sum, unsafe { s.read(rest.as_ptr().cast::<i32>(), rest.len() / 4) });
+    let mut lanes = [0; MAX_LANES];
+    s.store(&mut lanes, sum);
+    let last = rest.as_chunks::<4>().1.iter().map(|&byte| i32::from(byte));
+    lanes[..S::LANES].iter().copied().chain(last).fold(0, i32::wrapping_add)
 }
 
 /// `start` plus all of `values`, unless that overflows on the way.

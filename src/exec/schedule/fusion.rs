@@ -17,6 +17,8 @@ pub(in crate::exec) enum Fusion {
 pub(in crate::exec) enum Role {
     /// It can be computed wherever its operands are.
     Elementwise,
+    /// It is elementwise, but belongs with the root that it reads, so it joins no other root.
+    AfterRoot,
     /// Its kernel can finish each result with elementwise nodes.
     Root,
     Alone,
@@ -71,6 +73,7 @@ pub(in crate::exec) fn groups(
         let may_move = !node.touches_variable(block);
         let has_place = |group: &Group| match role {
             Role::Elementwise => group.elementwise.len() < most_elementwise,
+            Role::AfterRoot => group.root.is_none() && group.elementwise.len() < most_elementwise,
             Role::Root => group.root.is_none(),
             Role::Alone => false,
         };
@@ -90,13 +93,13 @@ pub(in crate::exec) fn groups(
         for (input, id) in node.inputs.iter().enumerate() {
             // A parameter, such as a table, is read from memory.
             let is_fusible = may_move
-                && role == Role::Elementwise
+                && matches!(role, Role::Elementwise | Role::AfterRoot)
                 && !node.op.operator().inputs[input].is_constant
                 && [Readers::None, Readers::Group(index)].contains(&readers[id.index()]);
             readers[id.index()] = if is_fusible { Readers::Group(index) } else { Readers::Others };
         }
         match role {
-            Role::Elementwise => groups[index].elementwise.push(position),
+            Role::Elementwise | Role::AfterRoot => groups[index].elementwise.push(position),
             Role::Root | Role::Alone => groups[index].root = Some(position),
         }
     }

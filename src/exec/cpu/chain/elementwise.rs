@@ -1,24 +1,35 @@
-//! The passes that compute each elementwise operator.
+//! How each elementwise operator is computed.
 //!
 //! fp16 and bf16 are computed in fp32 and then rounded. That is the correctly rounded result of
 //! the basic operations, since fp32 has more than twice their precision.
 
+use super::code::{Arithmetic, Code};
 use super::operation::{self, Operation, Real, binary, checked, rounding, unary};
 use super::{cast, integer, logic, rescale, rows_and_columns, table, transcendental};
 use crate::exec::cpu::context::KernelContext;
 use crate::exec::cpu::lanes::Lane;
+use crate::exec::cpu::ranges::ValueRange;
 use crate::exec::cpu::simd::Isa;
 use crate::graph::{GraphNode, ValueId};
 use crate::ops::spec::{Elementwise, Kind};
 use crate::ops::{Attributes, Mode, NanMode, Op};
 use crate::tensor::element_count;
 
+/// A part of a node's work.
+pub(super) enum Action {
+    /// These two share a sweep with their neighbours. The first has one operand, and the second two.
+    Code(Code),
+    Combine(Arithmetic),
+    /// It has a pass over the tile to itself.
+    Pass(Operation),
+}
+
 /// How to compute a node.
 pub(in crate::exec::cpu) struct ElementwiseNode {
-    /// The operands of the first operation.
+    /// The operands of the first action.
     pub(super) operands: Vec<ValueId>,
-    /// The passes, in order. Each after the first reads the result of the one before.
-    pub(super) operations: Vec<Operation>,
+    /// In order. Each after the first reads the result of the one before.
+    pub(super) actions: Vec<Action>,
     pub(super) is_per_channel: bool,
 }
 
@@ -36,87 +47,64 @@ impl ElementwiseNode {
         };
         // The other inputs are parameters, such as zero points.
         (count..node.inputs.len()).try_for_each(|i| operands.value(i).ok().map(drop))?;
-        let mut data = node.inputs[..count].to_vec();
-        let rounded = |pass| [pass].into_iter().chain(rounding(isa, dtype)).collect();
-        let operations = match node.op {
+        let passes = |passes: Vec<Operation>| passes.into_iter().map(Action::Pass).collect();
+        let rounded = |first| [first].into_iter().chain(rounding(isa, dtype).map(Action::Pass));
+        let actions = match node.op {
             Op::Reshape => {
                 let extent = |id| rows_and_columns(context.shape(id));
                 (extent(input) == extent(output)).then(Vec::new)?
             }
-            Op::Rescale => rescale::operations(isa, &operands)?,
-            Op::Table => table::operations(isa, &operands)?,
-            Op::Cast if context.mode() == Mode::Native => cast::operations(isa, &operands)?,
-            Op::Select => vec![logic::select(isa, output_lane)],
-            Op::Equal | Op::Greater | Op::GreaterEqual => vec![logic::compare(isa, lane, node.op)],
+            Op::Rescale => {
+                let range = if lane == Lane::I32 { context.range(input) } else { ValueRange::INT32 };
+                rescale::actions(isa, &operands, range)?
+            }
+            Op::Table => table::actions(isa, &operands)?,
+            Op::Cast if context.mode() == Mode::Native => passes(cast::operations(isa, &operands)?),
+            Op::Select => passes(vec![logic::select(isa, output_lane)]),
+            Op::Equal | Op::Greater | Op::GreaterEqual => {
+                passes(vec![logic::compare(isa, lane, node.op)])
+            }
             Op::Maximum | Op::Minimum => {
                 let (is_max, nan_mode) = (node.op == Op::Maximum, node.attributes.nan_mode);
-                vec![operation::extremum(isa, lane, is_max, nan_mode)]
+                passes(vec![operation::extremum(isa, lane, is_max, nan_mode)])
             }
-            Op::Clamp => vec![match lane {
-                Lane::F32 => clamp::<f32>(isa, &node.attributes),
-                Lane::F64 => clamp::<f64>(isa, &node.attributes),
-                _ => {
-                    let (min, max) =
-                        (node.attributes.min_val as i32, node.attributes.max_val as i32);
-                    unary(isa, move |x: i32| x.max(min).min(max))
-                }
-            }],
-            Op::Add | Op::Sub | Op::Mul => rounded(arithmetic(context, node, lane, &mut data)?),
-            op if lane == Lane::I32 => vec![integer::operation(isa, op, &operands)?],
+            Op::Clamp => vec![clamp(isa, lane, &node.attributes)],
+            Op::Add | Op::Sub | Op::Mul => rounded(arithmetic(context, node, lane)?).collect(),
+            op if lane == Lane::I32 => passes(vec![integer::operation(isa, op, &operands)?]),
             Op::Abs | Op::Negate | Op::Reciprocal | Op::Rsqrt | Op::Floor | Op::Ceil => {
-                rounded(match lane {
-                    Lane::F32 => algebraic::<f32>(isa, node.op),
-                    _ => algebraic::<f64>(isa, node.op),
-                })
+                let pass = if lane == Lane::F32 { algebraic::<f32> } else { algebraic::<f64> };
+                rounded(Action::Pass(pass(isa, node.op))).collect()
             }
-            Op::Pow => rounded(transcendental::power(isa, dtype)),
-            op => transcendental::operations(isa, op, dtype, element_count(context.shape(output)))?,
+            Op::Pow => rounded(Action::Pass(transcendental::power(isa, dtype))).collect(),
+            op => {
+                let len = element_count(context.shape(output));
+                passes(transcendental::operations(isa, op, dtype, len)?)
+            }
         };
         let is_per_channel = node.op == Op::Rescale && node.attributes.per_channel;
-        Some(Self { operands: data, operations, is_per_channel })
+        Some(Self { operands: node.inputs[..count].to_vec(), actions, is_per_channel })
     }
 }
 
-/// ADD, SUB or MUL. A constant scalar leaves `data` and becomes part of the pass, to save loading it.
-fn arithmetic(
-    context: &KernelContext,
-    node: &GraphNode,
-    lane: Lane,
-    data: &mut Vec<ValueId>,
-) -> Option<Operation> {
+/// ADD, SUB or MUL.
+fn arithmetic(context: &KernelContext, node: &GraphNode, lane: Lane) -> Option<Action> {
     let isa = context.resources.isa;
     let shift: i64 = if node.op == Op::Mul { context.operands(node).scalar(2).ok()? } else { 0 };
-    let scalar = context.constant(data[1]).filter(|b| b.len() == 1).map(|b| b.at::<f64>(0));
-    let (operation, count) = match (node.op, lane, scalar) {
-        (Op::Add, Lane::F32, Some(b)) => (with_scalar(isa, b as f32, |a, b| a + b), 1),
-        (Op::Mul, Lane::F32, Some(b)) => (with_scalar(isa, b as f32, |a, b| a * b), 1),
-        (Op::Mul, Lane::I32, Some(b)) if shift == 0 => {
-            (with_scalar(isa, b as i32, i32::wrapping_mul), 1)
-        }
-        (Op::Add, ..) => (operation::add(isa, lane), 2),
-        (Op::Sub, Lane::F32, _) => (binary(isa, |a: f32, b| a - b), 2),
-        (Op::Sub, Lane::F64, _) => (binary(isa, |a: f64, b| a - b), 2),
-        (Op::Sub, ..) => (checked(isa, subtract), 2),
-        (_, Lane::F32 | Lane::F64, _) => (operation::multiply_floats(isa, lane), 2),
-        _ if shift == 0 => (binary(isa, i32::wrapping_mul), 2),
-        _ => (checked(isa, move |a, b| multiply_and_shift(a, b, shift)), 2),
-    };
-    data.truncate(count);
-    Some(operation)
-}
-
-fn with_scalar<T: bytemuck::Pod + Send + Sync>(
-    isa: Isa,
-    b: T,
-    f: impl Fn(T, T) -> T + Send + Sync + 'static,
-) -> Operation {
-    unary(isa, move |a| f(a, b))
-}
-
-#[inline(always)]
-fn subtract(a: i32, b: i32) -> (i32, bool) {
-    let difference = a.wrapping_sub(b);
-    (difference, (a ^ b) & (a ^ difference) < 0)
+    let cannot_overflow = || context.ranges[node.outputs[0].index()].is_some();
+    Some(match (node.op, lane) {
+        (Op::Add, Lane::F32) => Action::Combine(Arithmetic::AddFloats),
+        (Op::Sub, Lane::F32) => Action::Combine(Arithmetic::SubtractFloats),
+        (_, Lane::F32) => Action::Combine(Arithmetic::MultiplyFloats),
+        (Op::Add, Lane::F64) => Action::Pass(operation::add(isa, lane)),
+        (Op::Sub, Lane::F64) => Action::Pass(binary(isa, |a: f64, b| a - b)),
+        (_, Lane::F64) => Action::Pass(operation::multiply_floats(isa, lane)),
+        (Op::Add, _) if cannot_overflow() => Action::Combine(Arithmetic::Add),
+        (Op::Add, _) => Action::Combine(Arithmetic::CheckedAdd),
+        (Op::Sub, _) if cannot_overflow() => Action::Combine(Arithmetic::Subtract),
+        (Op::Sub, _) => Action::Combine(Arithmetic::CheckedSubtract),
+        _ if shift == 0 => Action::Combine(Arithmetic::Multiply),
+        _ => Action::Pass(checked(isa, move |a, b| multiply_and_shift(a, b, shift))),
+    })
 }
 
 #[inline(always)]
@@ -126,7 +114,19 @@ fn multiply_and_shift(a: i32, b: i32, shift: i64) -> (i32, bool) {
     (rounded as i32, i64::from(rounded as i32) != rounded)
 }
 
-fn clamp<T: Real>(isa: Isa, attributes: &Attributes) -> Operation {
+fn clamp(isa: Isa, lane: Lane, attributes: &Attributes) -> Action {
+    let (min, max) = (attributes.min_val, attributes.max_val);
+    match (lane, attributes.nan_mode) {
+        (Lane::F32, NanMode::Propagate) => {
+            Action::Code(Code::ClampFloats { min: min as f32, max: max as f32 })
+        }
+        (Lane::F32, _) => Action::Pass(clamp_floats::<f32>(isa, attributes)),
+        (Lane::F64, _) => Action::Pass(clamp_floats::<f64>(isa, attributes)),
+        _ => Action::Code(Code::Clamp { min: min as i32, max: max as i32 }),
+    }
+}
+
+fn clamp_floats<T: Real>(isa: Isa, attributes: &Attributes) -> Operation {
     let (min, max) = (T::nearest(attributes.min_val), T::nearest(attributes.max_val));
     // The bounds are not NaN, so one comparison each is enough. Ties give `x` and `max`.
     if attributes.nan_mode == NanMode::Propagate {

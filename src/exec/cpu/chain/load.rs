@@ -3,12 +3,14 @@
 use bytemuck::{Pod, cast_slice_mut};
 
 use super::Tile;
+use super::code::{Element, Source};
 use super::spread::Spread;
 use crate::exec::cpu::lanes::{Lane, Reader, Rows};
 use crate::exec::cpu::simd::{Isa, MAX_LANES, with_simd};
 use crate::tensor::{Tensor, element_count};
 
 /// A group of adjacent outer axes along which the operand is not broadcast.
+#[derive(Clone)]
 struct SharedAxes {
     /// The result's rows from one position along these axes to the next.
     rows: usize,
@@ -17,6 +19,7 @@ struct SharedAxes {
     stride: usize,
 }
 
+#[derive(Clone)]
 enum Outer {
     /// The operand has every row, each of this many elements.
     All(usize),
@@ -25,6 +28,7 @@ enum Outer {
     Flat(Spread),
 }
 
+#[derive(Clone)]
 pub(super) struct Load {
     /// The position among the step's inputs.
     input: usize,
@@ -32,6 +36,8 @@ pub(super) struct Load {
     outer: Outer,
     /// Whether the operand is broadcast along the last axis, so that one element fills a row.
     repeats: bool,
+    /// Whether such an element is copied to every lane of its row.
+    fills_rows: bool,
 }
 
 impl Load {
@@ -42,14 +48,15 @@ impl Load {
 
     /// The load of a broadcast operand into a result that is taken as one row.
     pub fn flat(input: usize, lane: Lane, operand: &[usize], result: &[usize]) -> Self {
-        Self { input, lane, outer: Outer::Flat(Spread::new(operand, result)), repeats: false }
+        let outer = Outer::Flat(Spread::new(operand, result));
+        Self { input, lane, outer, repeats: false, fills_rows: true }
     }
 
     pub fn new(input: usize, lane: Lane, operand: &[usize], result: &[usize]) -> Self {
         let (Some((&columns, outer)), Some((&result_columns, result_outer))) =
             (operand.split_last(), result.split_last())
         else {
-            return Self { input, lane, outer: Outer::All(1), repeats: false };
+            return Self { input, lane, outer: Outer::All(1), repeats: false, fills_rows: true };
         };
         let (mut kept, mut rows, mut stride) = (Vec::<SharedAxes>::new(), 1, columns);
         for (&size, &result_size) in outer.iter().zip(result_outer).rev() {
@@ -62,7 +69,22 @@ impl Load {
         }
         let outer = if outer == result_outer { Outer::All(columns) } else { Outer::Some(kept) };
         let repeats = columns != result_columns || element_count(operand) == 1;
-        Self { input, lane, outer, repeats }
+        Self { input, lane, outer, repeats, fills_rows: true }
+    }
+
+    /// How a sweep reads the operand straight from its tensor, if it can.
+    pub fn as_source(&self, element: Element) -> Option<Source> {
+        match &self.outer {
+            _ if self.repeats => None,
+            Outer::All(_) => Some(Source::Whole { input: self.input, element }),
+            Outer::Some(kept) if kept.is_empty() => Some(Source::Row { input: self.input, element }),
+            _ => None,
+        }
+    }
+
+    /// For an operand that has one element for each row: the load that leaves those side by side.
+    pub fn of_row_values(&self) -> Option<Self> {
+        self.repeats.then(|| Self { fills_rows: false, ..self.clone() })
     }
 
     /// The tile's lanes within the tensor, if they lie there just as they would in a register.
@@ -86,8 +108,10 @@ impl Load {
                 return reader.read(isa, rows, to);
             }
             reader.read(isa, Rows { len: 1, pitch: 1, ..rows }, to);
-            let spread = if self.lane.width() == 4 { spread::<u32> } else { spread::<u64> };
-            spread(isa, tile, to);
+            if self.fills_rows {
+                let spread = if self.lane.width() == 4 { spread::<u32> } else { spread::<u64> };
+                spread(isa, tile, to);
+            }
         };
         match &self.outer {
             Outer::All(len) => tile.in_tensor(|row| row * len + column, read),

@@ -1,20 +1,27 @@
 //! Elementwise nodes that are run together, a tile at a time.
 //!
 //! A tensor is seen as rows of its last axis. A tile is some columns of some rows, small enough
-//! that the values between the nodes never leave the first-level cache. Each node is one or more
-//! vectorised passes over the tile, and rounds just where the graph does.
+//! that the values between the nodes never leave the first-level cache. The commonest nodes share
+//! a [`sweep`] over the tile, and each other node has passes of its own. Every node rounds just
+//! where the graph does.
 
 mod build;
 mod cast;
+mod code;
+mod compile;
 mod elementwise;
+mod ending;
 mod estimates;
 mod integer;
 mod load;
 mod logic;
 pub(super) mod operation;
 mod rescale;
+mod scaling;
 mod spread;
+mod sweep;
 mod table;
+mod terms;
 mod transcendental;
 
 use std::cell::RefCell;
@@ -23,8 +30,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub(super) use self::elementwise::ElementwiseNode;
-use self::load::Load;
-use self::operation::Operation;
+pub(super) use self::rescale::left_shift;
+use self::compile::{Instruction, Program};
+use self::code::Code;
+use self::ending::Ending;
+pub(super) use self::ending::OutputRows;
+use self::sweep::{BLOCK_ROWS, Sweep};
 use super::context::{Kernel, Resources};
 use super::lanes::{self, Rows};
 use super::memory::{AlignedBytes, Disjoint};
@@ -96,20 +107,13 @@ pub(super) trait Producer: Send + Sync {
     }
 }
 
-/// Registers each hold a tile. The first is the one that a producer fills.
-enum Instruction {
-    Load { load: Load, to: usize },
-    Apply { operation: Operation, operands: Vec<usize>, to: usize },
-}
-
 /// The kernel of a group of nodes.
 pub(super) struct Chain {
     resources: Arc<Resources>,
     producer: Option<Box<dyn Producer>>,
-    instructions: Vec<Instruction>,
-    registers: usize,
-    /// The register that holds the output in the end.
-    result: usize,
+    program: Program,
+    /// The same, if a producer can apply it without a tile.
+    ending: Option<Ending>,
     dtype: DType,
     shape: Vec<usize>,
     /// The length of a row: the last axis or, where nothing depends on position, the whole tensor.
@@ -121,8 +125,9 @@ impl Kernel for Chain {
         let mut output =
             self.resources.memory.block(element_count(&self.shape) * self.dtype.width());
         let is_broken = AtomicBool::new(false);
-        let sink =
-            Sink { chain: self, inputs, interrupt, output: Disjoint::new(&mut output), is_broken };
+        let bytes = inputs.iter().map(|input| input.bytes()).collect();
+        let shared = Disjoint::new(&mut output);
+        let sink = Sink { chain: self, inputs, bytes, interrupt, output: shared, is_broken };
         match &self.producer {
             Some(producer) => producer.run(inputs, &sink)?,
             None => self.emit_all(&sink),
@@ -142,6 +147,8 @@ impl Chain {
         let rows = element_count(&self.shape) / self.columns;
         let width = self.columns.next_multiple_of(MAX_LANES).min(TILE_LANES);
         let (height, across) = (TILE_LANES / width, self.columns.div_ceil(width));
+        // A sweep takes whole blocks of rows, or else goes along the rows of a low tile.
+        let height = if height < BLOCK_ROWS { height.min(4) } else { height - height % BLOCK_ROWS };
         let work = sink.work(rows * across * width);
         self.resources.threads.for_each_until(
             sink.interrupt,
@@ -165,6 +172,8 @@ impl Chain {
 pub(super) struct Sink<'a> {
     chain: &'a Chain,
     inputs: &'a [&'a Tensor],
+    /// Those of each input.
+    bytes: Vec<&'a [u8]>,
     pub interrupt: &'a Interrupt<'a>,
     output: Disjoint<'a>,
     is_broken: AtomicBool,
@@ -188,7 +197,18 @@ pub(super) fn with_registers<R>(count: usize, f: impl FnOnce(&mut [AlignedBytes]
 impl Sink<'_> {
     /// About how many vector instructions the chain takes for this many lanes.
     pub fn work(&self, lanes: usize) -> usize {
-        lanes / MAX_LANES * 4 * (self.chain.instructions.len() + 1)
+        lanes / MAX_LANES * (self.chain.program.cost + 4)
+    }
+
+    /// Whether the producer may use [`output_rows`](Self::output_rows) in place of tiles.
+    pub fn has_ending(&self) -> bool {
+        self.chain.ending.is_some()
+    }
+
+    /// The rows of the output that start at these offsets.
+    pub fn output_rows<'a>(&'a self, starts: &'a [usize]) -> OutputRows<'a> {
+        let ending = self.chain.ending.as_ref().expect("the chain is an ending");
+        OutputRows::new(ending, &self.bytes, &self.output, starts, self.chain.columns)
     }
 
     /// Has `fill` write a tile's first register, runs the chain on it, and stores the result.
@@ -200,36 +220,35 @@ impl Sink<'_> {
         for row in tile.rows {
             self.output.prefetch((row * chain.columns + tile.column) * width, tile.columns * width);
         }
-        with_registers(chain.registers.max(3), |registers| {
+        with_registers(chain.program.registers.max(3), |registers| {
             let [first, second, third, ..] = &mut registers[..] else { unreachable!() };
-            let holds = fill(first, [second, third]);
-            let Some(result) = holds.then(|| self.apply(tile, registers)).flatten() else {
-                return self.is_broken.store(true, Ordering::Relaxed);
-            };
-            let isa = chain.resources.isa;
-            tile.in_tensor(
-                |row| row * chain.columns + tile.column,
-                // SAFETY: the caller has exclusive access to the tile.
-                |rows| unsafe { lanes::write(isa, chain.dtype, result, rows, &self.output) },
-            );
+            // SAFETY: the caller has exclusive access to the tile.
+            if !(fill(first, [second, third]) && unsafe { self.finish(tile, registers) }) {
+                self.is_broken.store(true, Ordering::Relaxed);
+            }
         });
     }
 
-    /// Runs the instructions, and gives the result's lanes if every rule held.
-    fn apply<'r>(&'r self, tile: &Tile, registers: &'r mut [AlignedBytes]) -> Option<&'r [u8]> {
+    /// Runs the instructions and stores their result, unless a rule is broken.
+    ///
+    /// # Safety
+    /// As for [`emit`](Self::emit).
+    unsafe fn finish(&self, tile: &Tile, registers: &mut [AlignedBytes]) -> bool {
+        let Chain { ref resources, ref program, dtype, columns: row_len, .. } = *self.chain;
         let mut borrowed: [Option<&[u8]>; BORROWING_REGISTERS] = [None; _];
-        for instruction in &self.chain.instructions {
-            match instruction {
+        for instruction in &program.instructions {
+            let holds = match instruction {
                 Instruction::Load { load, to } => {
                     let place = borrowed.get_mut(*to).map(|place| {
                         *place = load.in_place(self.inputs, tile);
                         *place
                     });
                     if place.flatten().is_none() {
-                        load.run(self.chain.resources.isa, self.inputs, tile, &mut registers[*to]);
+                        load.run(resources.isa, self.inputs, tile, &mut registers[*to]);
                     }
+                    true
                 }
-                Instruction::Apply { operation, operands, to } => {
+                Instruction::Pass { operation, operands, to } => {
                     let (before, rest) = registers.split_at_mut(*to);
                     let (result, after) = rest.split_first_mut().expect("the register exists");
                     let mut lanes: [&[u8]; 3] = [&[]; 3];
@@ -237,14 +256,33 @@ impl Sink<'_> {
                         let own = if r < *to { &before[r] } else { &after[r - to - 1] };
                         *lanes = borrowed.get(r).copied().flatten().unwrap_or(own);
                     }
-                    operation(tile, &lanes[..operands.len()], result).then_some(())?;
-                    if let Some(place) = borrowed.get_mut(*to) {
-                        *place = None;
-                    }
+                    borrowed.get_mut(*to).map(Option::take);
+                    operation(tile, &lanes[..operands.len()], result)
                 }
+                Instruction::Sweep(codes) => {
+                    for code in codes {
+                        if let Code::Keep(to) = code {
+                            borrowed.get_mut(*to).map(Option::take);
+                        }
+                    }
+                    let (inputs, output) = (&self.bytes[..], &self.output);
+                    let mut sweep = Sweep { codes, tile, row_len, inputs, registers, output };
+                    // SAFETY: the caller has exclusive access to the tile.
+                    unsafe { sweep.run(resources.isa) }
+                }
+            };
+            if !holds {
+                return false;
             }
         }
-        let result = self.chain.result;
-        Some(borrowed.get(result).copied().flatten().unwrap_or(&registers[result]))
+        if let Some(register) = program.result {
+            let result = borrowed.get(register).copied().flatten().unwrap_or(&registers[register]);
+            tile.in_tensor(
+                |row| row * row_len + tile.column,
+                // SAFETY: the caller has exclusive access to the tile.
+                |rows| unsafe { lanes::write(resources.isa, dtype, result, rows, &self.output) },
+            );
+        }
+        true
     }
 }

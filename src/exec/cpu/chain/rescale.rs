@@ -1,14 +1,14 @@
 //! RESCALE, on 32-bit lanes where it can be.
-//!
-//! With `scale32`, a value must fit in `shift` bits. So if the shift is below 32, the value can be
-//! moved left by `32 - shift` and the shift made 32. Every result then comes from the upper half of
-//! the 64-bit product. That cannot overflow, so the only check is that the move loses no bits.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::Tile;
-use super::operation::{Operation, checked, unary};
-use crate::exec::cpu::simd::{Isa, MAX_LANES, Simd, with_simd};
+use super::code::Code;
+use super::scaling::Scaling;
+use super::elementwise::Action;
+use super::operation::{Operation, unary};
+use crate::exec::cpu::ranges::ValueRange;
+use crate::exec::cpu::simd::{Isa, MAX_LANES, with_simd};
 use crate::numeric::scale::apply_scale;
 use crate::ops::RoundingMode;
 use crate::ops::conversion::rescale::{output_range, zero_point};
@@ -24,22 +24,8 @@ struct CommonConstants {
     max: i32,
 }
 
-/// The constants for [`MAX_LANES`] neighbouring channels.
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-struct Scales {
-    multiplier: [i32; MAX_LANES],
-    /// The left shift of the value, and the right shift of the product's upper half.
-    left: [i32; MAX_LANES],
-    right: [i32; MAX_LANES],
-    /// What rounding adds to the upper half of the product, and in units of 2^30 to the lower.
-    round_high: [i32; MAX_LANES],
-    round_low: [i32; MAX_LANES],
-    /// All ones where DOUBLE_ROUND moves the lower half by another 2^30, away from zero.
-    doubles: [i32; MAX_LANES],
-}
-
-pub(super) fn operations(isa: Isa, node: &Operands) -> Option<Vec<Operation>> {
+/// `range` is that of the input, taken as signed.
+pub(super) fn actions(isa: Isa, node: &Operands, mut range: ValueRange) -> Option<Vec<Action>> {
     let (attributes, in_type) = (node.attributes, node.dtype(0));
     let double_round = match attributes.rounding_mode? {
         RoundingMode::Single => false,
@@ -55,116 +41,71 @@ pub(super) fn operations(isa: Isa, node: &Operands) -> Option<Vec<Operation>> {
         min: min as i32,
         max: max as i32,
     };
-    let mut operations = Vec::new();
+    let mut actions = Vec::new();
     if attributes.input_unsigned {
-        let mask = in_type.zero_extend(-1) as i32;
-        operations.push(unary(isa, move |x: i32| x & mask));
+        range = ValueRange { least: 0, most: in_type.zero_extend(-1) };
+        actions.push(Action::Pass(unary(isa, move |x: i32| x & range.most as i32)));
     }
     if attributes.scale32 {
-        let exact = as_left_shift(isa, &channels, ends);
-        operations.push(exact.unwrap_or_else(|| scale_32(isa, &channels, double_round, ends)));
+        let centred = range.map(|x| x - i64::from(ends.input_zp));
+        let mut codes = vec![Code::Shift { offset: -ends.input_zp, left: 0 }];
+        match as_left_shift(&channels, centred, ends.output_zp) {
+            Some(shift) => codes.extend(shift),
+            None => codes.extend(scale_32(&channels, double_round, centred, ends.output_zp)),
+        }
+        let is_narrow = node.outputs[0].dtype != DType::Int32;
+        codes.extend(is_narrow.then_some(Code::Clamp { min: ends.min, max: ends.max }));
+        actions.extend(codes.into_iter().map(Action::Code));
     } else {
-        operations.extend((in_type != DType::Int48).then(|| unary(isa, |x: i32| i64::from(x))));
-        operations.push(scale_16(isa, &channels, ends));
+        let widen = (in_type != DType::Int48).then(|| unary(isa, |x: i32| i64::from(x)));
+        actions.extend(widen.into_iter().chain([scale_16(isa, &channels, ends)]).map(Action::Pass));
     }
     if attributes.output_unsigned {
         // Whatever reads the result takes its bits as signed.
         let unused = 32 - node.outputs[0].dtype.bits();
-        operations.push(unary(isa, move |x: i32| x << unused >> unused));
+        actions.push(Action::Pass(unary(isa, move |x: i32| x << unused >> unused)));
     }
-    Some(operations)
+    Some(actions)
 }
 
-/// The pass for a per-tensor scale of 2^n with n >= 0, which converters use to widen operands.
-fn as_left_shift(isa: Isa, channels: &[(i64, i64)], ends: CommonConstants) -> Option<Operation> {
-    let &[(multiplier, shift)] = channels else { return None };
+/// The `n` of a per-tensor scale of 2^n with n >= 0, which converters use to widen operands.
+pub(in crate::exec::cpu) fn left_shift(multiplier: i64, shift: i64) -> Option<i32> {
     let left = i64::from(multiplier.checked_ilog2()?) - shift;
-    let CommonConstants { input_zp, output_zp, min, max } = ends;
-    (multiplier.count_ones() == 1 && left >= 0).then(|| {
-        let (left, half) = (left as u32, 1_i32 << (shift - 1));
-        checked(isa, move |x: i32, _| {
-            let value = x.wrapping_sub(input_zp);
-            let scaled = (value << left).wrapping_add(output_zp);
-            (scaled.max(min).min(max), value.wrapping_add(half) as u32 >= 2 * half as u32)
-        })
-    })
+    (multiplier.count_ones() == 1 && left >= 0).then_some(left as i32)
 }
 
+/// The codes for a scale that is a [`left_shift`] of values in `range`.
+fn as_left_shift(channels: &[(i64, i64)], range: ValueRange, output_zp: i32) -> Option<Vec<Code>> {
+    let &[(multiplier, shift)] = channels else { return None };
+    let left = left_shift(multiplier, shift)?;
+    let check = (!range.fits(shift)).then_some(Code::RequireBits(shift as i32));
+    let shifts = [Code::Shift { offset: 0, left }, Code::Shift { offset: output_zp, left: 0 }];
+    Some(check.into_iter().chain(shifts).collect())
+}
+
+/// The codes that scale values in `range`, and add the output's zero point.
 fn scale_32(
-    isa: Isa,
     channels: &[(i64, i64)],
     double_round: bool,
-    ends: CommonConstants,
-) -> Operation {
-    let mut groups = vec![Scales::default(); channels.len().div_ceil(MAX_LANES)];
-    for (g, group) in groups.iter_mut().enumerate() {
-        for lane in 0..MAX_LANES {
-            let (multiplier, shift) = channels[(g * MAX_LANES + lane).min(channels.len() - 1)];
-            group.multiplier[lane] = multiplier as i32;
-            group.left[lane] = (32 - shift).max(0) as i32;
-            group.right[lane] = (shift - 32).max(0) as i32;
-            group.round_high[lane] = if shift > 32 { 1 << (shift - 33) } else { 0 };
-            group.round_low[lane] = if shift > 32 { 0 } else { 2 };
-            group.doubles[lane] = -i32::from(double_round && shift > 31);
-        }
-    }
-    let is_uniform = channels.len() == 1;
-    let needs_low = double_round || channels.iter().any(|&(_, shift)| shift <= 32);
-    Box::new(move |tile, operands, to| {
-        let (groups, pitch) = if is_uniform {
-            (&groups[..], MAX_LANES)
-        } else {
-            (&groups[tile.column / MAX_LANES..][..tile.pitch() / MAX_LANES], tile.pitch())
-        };
-        let (from, to) =
-            (&cast_slice(operands[0])[..tile.lanes()], &mut cast_slice_mut(to)[..tile.lanes()]);
-        if needs_low {
-            with_simd!(isa, simd => scale_rows::<_, true>(simd, groups, ends, pitch, from, to))
-        } else {
-            with_simd!(isa, simd => scale_rows::<_, false>(simd, groups, ends, pitch, from, to))
-        }
-    })
-}
-
-/// Scales rows of `pitch` lanes. Without `LOW`, the product's lower half must not matter.
-#[inline(always)]
-fn scale_rows<S: Simd, const LOW: bool>(
-    s: S,
-    groups: &[Scales],
-    ends: CommonConstants,
-    pitch: usize,
-    from: &[i32],
-    to: &mut [i32],
-) -> bool {
-    let (input_zp, output_zp) = (s.splat(ends.input_zp), s.splat(ends.output_zp));
-    let (min, max, mut lost) = (s.splat(ends.min), s.splat(ends.max), s.splat(0));
-    for column in (0..pitch).step_by(S::LANES) {
-        let (group, lane) = (&groups[column / MAX_LANES], column % MAX_LANES);
-        let multiplier = s.load(&group.multiplier[lane..]);
-        let (left, right) = (s.load(&group.left[lane..]), s.load(&group.right[lane..]));
-        let (round_high, round_low) =
-            (s.load(&group.round_high[lane..]), s.load(&group.round_low[lane..]));
-        let doubles = s.load(&group.doubles[lane..]);
-        let mut at = column;
-        while at + S::LANES <= from.len() {
-            let (mut value, mut round) = (s.sub(s.load(&from[at..]), input_zp), round_high);
-            if LOW {
-                let moved = s.shift_left(value, left);
-                lost = s.or(lost, s.xor(s.shift_right(moved, left), value));
-                value = moved;
-                let sign = s.or(s.shift_right(value, s.splat(31)), s.splat(1));
-                let low = s.shift_right_unsigned(s.mul_low(value, multiplier), s.splat(30));
-                let low = s.add(low, s.add(round_low, s.and(sign, doubles)));
-                round = s.add(round, s.shift_right(low, s.splat(2)));
-            }
-            let scaled = s.shift_right(s.add(s.mul_high(value, multiplier), round), right);
-            s.store(&mut to[at..], s.min(s.max(s.add(scaled, output_zp), min), max));
-            at += pitch;
-        }
-    }
-    let mut lanes = [0; MAX_LANES];
-    s.store(&mut lanes, lost);
-    lanes == [0; MAX_LANES]
+    range: ValueRange,
+    output_zp: i32,
+) -> [Code; 3] {
+    let shifts = || channels.iter().map(|&(_, shift)| shift);
+    let (least, most) = (shifts().fold(62, i64::min), shifts().fold(2, i64::max));
+    // Small values can be moved left, without a check, until every shift is at least 33.
+    let lift = (33 - least).max(0);
+    let is_simple = !(double_round && most > 31) && range.fits(32 - lift) && most + lift <= 62;
+    let lift = if is_simple { lift } else { 0 };
+    // The zero point is added with the rounding, if the sum cannot overflow.
+    let is_early = (i64::from(output_zp).abs() + 1) << (most + lift - 32).max(0) < 1 << 30;
+    let (early_zp, late_zp) = if is_early { (output_zp, 0) } else { (0, output_zp) };
+    let scale = if is_simple {
+        let lifted: Vec<_> = channels.iter().map(|&(m, shift)| (m, shift + lift)).collect();
+        Code::Scale(Scaling::new(&lifted, early_zp))
+    } else {
+        Code::ScaleFully(Scaling::full(channels, early_zp, double_round))
+    };
+    [Code::Shift { offset: 0, left: lift as i32 }, scale, Code::Shift { offset: late_zp, left: 0 }]
 }
 
 /// The pass from 64-bit lanes, for 16-bit multipliers.

@@ -19,6 +19,7 @@ struct Axes {
 }
 
 /// The result's axes from the innermost out, joined where they can be. There are at least two.
+#[derive(Clone)]
 pub(super) struct Spread(Vec<Axes>);
 
 impl Spread {

@@ -1,5 +1,9 @@
 //! TABLE.
 
+use std::sync::Arc;
+
+use super::code::Code;
+use super::elementwise::Action;
 use super::operation::{Operation, checked};
 use crate::exec::cpu::simd::{Isa, Simd, with_simd};
 use crate::ops::spec::Operands;
@@ -8,27 +12,14 @@ use crate::tensor::DType;
 /// The intervals between the entries of an int16 table.
 const INTERVALS: usize = 512;
 
-pub(super) fn operations(isa: Isa, node: &Operands) -> Option<Vec<Operation>> {
+pub(super) fn actions(isa: Isa, node: &Operands) -> Option<Vec<Action>> {
     let table = node.value(1).ok()?;
-    Some(match table.dtype() {
-        DType::Int8 => vec![int8(isa, table.as_slice()?)],
-        _ => int16(isa, table.as_slice()?),
-    })
-}
-
-fn int8(isa: Isa, entries: &[i8]) -> Operation {
-    #[inline(always)]
-    fn look_up<S: Simd>(simd: S, table: &[i8; 256], from: &[u8], to: &mut [u8]) {
-        for (from, to) in from.chunks_exact(4 * S::LANES).zip(to.chunks_exact_mut(4 * S::LANES)) {
-            simd.store(to, simd.look_up(table, simd.load(from)));
-        }
+    if table.dtype() == DType::Int8 {
+        let entries: &[i8] = table.as_slice()?;
+        let by_low_byte = std::array::from_fn(|byte| entries[byte ^ 128]);
+        return Some(vec![Action::Code(Code::LookUp(Arc::new(by_low_byte)))]);
     }
-    let by_low_byte: [i8; 256] = std::array::from_fn(|byte| entries[byte ^ 128]);
-    Box::new(move |tile, operands, to| {
-        let (table, to) = (&by_low_byte, &mut to[..4 * tile.lanes()]);
-        with_simd!(isa, simd => look_up(simd, table, operands[0], to));
-        true
-    })
+    Some(int16(isa, table.as_slice()?).into_iter().map(Action::Pass).collect())
 }
 
 fn int16(isa: Isa, entries: &[i16]) -> Vec<Operation> {

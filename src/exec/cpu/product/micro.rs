@@ -1,47 +1,14 @@
 //! The micro-kernel: a few rows of sums for a strip of columns, held in registers.
 //!
 //! Each lane is one output, and adds its products one after another. So every sum has the
-//! pseudocode's order. The multiply and the add are never fused, so each of them rounds.
+//! pseudocode's order.
 
-use crate::exec::cpu::lanes::Lane;
+use super::arithmetic::{Arithmetic, Bf16, Fp16, Fp32, Fp64, Int8, Int16, Sum};
+use crate::exec::cpu::chain::OutputRows;
 use crate::exec::cpu::simd::{Isa, Simd, match_simd};
 
 /// The most rows that are summed at once.
 pub(super) const BLOCK_ROWS: usize = 6;
-
-/// The arithmetic of a sum of products.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Sum {
-    /// int32, from four int8 pairs at a time. In a depthwise sum, from one int8 input and an
-    /// int16 weight.
-    Int8,
-    /// int32, from two int16 pairs at a time.
-    Int16,
-    Fp16,
-    Bf16,
-    Fp32,
-    Fp64,
-}
-
-impl Sum {
-    /// The lane type of the sums. One step reads a *unit* of each operand, as wide as this lane.
-    pub fn lane(self) -> Lane {
-        match self {
-            Self::Int8 | Self::Int16 => Lane::I32,
-            Self::Fp16 | Self::Bf16 | Self::Fp32 => Lane::F32,
-            Self::Fp64 => Lane::F64,
-        }
-    }
-
-    /// The most vectors in a strip: two for fp64, and where each step's rounding needs registers.
-    pub fn strip_vectors(self, isa: Isa) -> usize {
-        if matches!(self, Self::Fp16 | Self::Bf16 | Self::Fp64) {
-            2
-        } else {
-            isa.facts().strip_vectors
-        }
-    }
-}
 
 /// Steps of a sum whose operands are evenly spaced.
 #[derive(Clone, Copy)]
@@ -53,6 +20,49 @@ pub(super) struct StridedSteps {
     pub steps: usize,
 }
 
+/// Rows whose sums take the same steps.
+#[derive(Clone, Copy)]
+pub(super) struct Walk<'a> {
+    /// Where each row's input starts, in bytes.
+    origins: &'a [usize],
+    runs: &'a [StridedSteps],
+    /// The bytes from one step's input to the next.
+    input_step: usize,
+    /// No step's input starts later than this, and every step's number is below `steps`.
+    last_input: Option<usize>,
+    steps: usize,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(origins: &'a [usize], runs: &'a [StridedSteps], input_step: usize) -> Self {
+        let last_origin = origins.iter().fold(0, |last, &origin| origin.max(last));
+        let last_input = runs.iter().map(|run| run.input + (run.steps - 1) * input_step).max();
+        let steps = runs.iter().fold(0, |end, run| end.max(run.step + run.steps));
+        Self { origins, runs, input_step, last_input: last_input.map(|at| last_origin + at), steps }
+    }
+}
+
+/// What is added to the sums of a strip, without rounding to a narrow type. A float's is added last.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Addends<'a> {
+    /// A lane for each column of the panel.
+    pub columns: &'a [u8],
+    /// For integers: empty, or a value for each row.
+    pub rows: &'a [i32],
+    /// For integers: the ranges of taps whose share of the input's zero point is subtracted, and the
+    /// panel's [prefix sums](super::Product::panel_bytes) of those shares.
+    pub taps: &'a [[usize; 2]],
+    pub prefix_sums: &'a [u8],
+}
+
+/// Where sums go.
+pub(super) enum Destination<'a> {
+    /// In rows as long as the panel's.
+    Tile(&'a mut [u8]),
+    /// Only for the sums that are [tuned](Arithmetic::IS_TUNED). The panel starts at `column`.
+    Output { rows: OutputRows<'a>, column: usize },
+}
+
 /// The sums of one strip.
 #[derive(Clone, Copy)]
 pub(super) struct Strip<'a> {
@@ -60,56 +70,84 @@ pub(super) struct Strip<'a> {
     /// Whether each column reads its own input channel, instead of all reading the same input.
     pub is_depthwise: bool,
     pub input: &'a [u8],
-    /// Where each row's input starts, in bytes.
-    pub origins: &'a [usize],
-    /// The bytes from one step's input to the next.
-    pub input_step: usize,
-    pub runs: &'a [StridedSteps],
+    pub walk: &'a Walk<'a>,
     /// For each step, `vectors` vectors of units.
     pub weights: &'a [u8],
     pub vectors: usize,
-    /// Added to each row last, without rounding to a narrow type.
-    pub addend: &'a [u8],
+    /// Where the strip starts in a row of the panel, and the length of that row, in bytes of sums.
+    pub start: usize,
+    pub pitch: usize,
+    pub addends: &'a Addends<'a>,
 }
 
 impl Strip<'_> {
-    /// Writes the rows of sums `pitch` bytes apart.
-    pub fn multiply(&self, isa: Isa, to: &mut [u8], pitch: usize) {
-        match_simd!(isa, simd => self.multiply_with(simd, to, pitch));
+    /// # Safety
+    /// If `to` is the output, no other thread may be using the strip's elements of it.
+    pub unsafe fn multiply(&self, isa: Isa, to: &mut Destination) {
+        // SAFETY: the caller's promise.
+        match_simd!(isa, simd => unsafe { self.multiply_with(simd, to) });
     }
 
-    fn multiply_with<S: Simd>(&self, simd: S, to: &mut [u8], pitch: usize) {
+    /// # Safety
+    /// As for [`multiply`](Self::multiply).
+    unsafe fn multiply_with<S: Simd>(&self, s: S, to: &mut Destination) {
+        macro_rules! rows {
+            ($arithmetic:ty, $depthwise:literal) => {
+                match self.vectors {
+                    1 => rows!($arithmetic, $depthwise, 1),
+                    2 => rows!($arithmetic, $depthwise, 2),
+                    4 if const { <$arithmetic>::IS_TUNED && S::STRIP_VECTORS == 4 } => {
+                        rows!($arithmetic, $depthwise, 4)
+                    }
+                    _ => unreachable!("no strip has this width"),
+                }
+            };
+            ($arithmetic:ty, $depthwise:literal, $vectors:literal) => {
+                // SAFETY: the caller's promise.
+                s.enable(#[inline(always)] move || unsafe {
+                    self.rows::<S, $arithmetic, $depthwise, $vectors>(s, to)
+                })
+            };
+        }
         match (self.sum, self.is_depthwise) {
-            (Sum::Int8, false) if S::HAS_DOT_I8 => self.rows::<S, Int8, false>(simd, to, pitch),
-            (Sum::Int8, _) => self.rows::<S, Int16, true>(simd, to, pitch),
-            (Sum::Int16, _) => self.rows::<S, Int16, false>(simd, to, pitch),
-            (Sum::Fp16, false) => self.rows::<S, Fp16, false>(simd, to, pitch),
-            (Sum::Fp16, true) => self.rows::<S, Fp16, true>(simd, to, pitch),
-            (Sum::Bf16, _) => self.rows::<S, Bf16, false>(simd, to, pitch),
-            (Sum::Fp32, false) => self.rows::<S, Fp32, false>(simd, to, pitch),
-            (Sum::Fp32, true) => self.rows::<S, Fp32, true>(simd, to, pitch),
-            (Sum::Fp64, false) => self.rows::<S, Fp64, false>(simd, to, pitch),
-            (Sum::Fp64, true) => self.rows::<S, Fp64, true>(simd, to, pitch),
+            (Sum::Int8, false) if const { S::HAS_DOT_I8 } => rows!(Int8, false),
+            (Sum::Int8, _) => rows!(Int16, true),
+            (Sum::Int16, _) => rows!(Int16, false),
+            (Sum::Fp16, false) => rows!(Fp16, false),
+            (Sum::Fp16, true) => rows!(Fp16, true),
+            (Sum::Bf16, _) => rows!(Bf16, false),
+            (Sum::Fp32, false) => rows!(Fp32, false),
+            (Sum::Fp32, true) => rows!(Fp32, true),
+            (Sum::Fp64, false) => rows!(Fp64, false),
+            (Sum::Fp64, true) => rows!(Fp64, true),
         }
     }
 
     /// Splits the rows into blocks of about equal height.
-    fn rows<S: Simd, A: Arithmetic, const DEPTHWISE: bool>(
+    ///
+    /// # Safety
+    /// As for [`multiply`](Self::multiply).
+    #[inline(always)]
+    unsafe fn rows<S: Simd, A: Arithmetic, const DEPTHWISE: bool, const V: usize>(
         &self,
         s: S,
-        to: &mut [u8],
-        pitch: usize,
+        to: &mut Destination,
     ) {
-        let (mut row, rows) = (0, self.origins.len());
-        let strip_bytes = self.vectors * 4 * S::LANES;
-        let read = if DEPTHWISE { strip_bytes / A::UNIT * A::DEPTHWISE_INPUT } else { A::UNIT };
-        let last_origin = self.origins.iter().fold(0, |last, &origin| origin.max(last));
-        for run in self.runs {
-            let last = last_origin + run.input + (run.steps - 1) * self.input_step;
-            assert!(last + read <= self.input.len());
-            assert!((run.step + run.steps) * strip_bytes <= self.weights.len());
-        }
+        let (walk, bytes) = (self.walk, 4 * S::LANES);
+        let read = if DEPTHWISE { V * bytes / A::UNIT * A::DEPTHWISE_INPUT } else { A::UNIT };
+        assert!(walk.last_input.is_none_or(|last| last + read <= self.input.len()));
+        assert!(walk.steps * V * bytes <= self.weights.len());
+        // This keeps it in memory, which leaves the registers to the sums.
+        let addend = self.addend::<S, A, V>(s);
+        let addend = std::hint::black_box(&addend);
+        let (mut row, rows) = (0, walk.origins.len());
         let most = if A::IS_TUNED && S::IS_TUNED { BLOCK_ROWS } else { 4 };
+        macro_rules! block {
+            ($height:literal) => {
+                // SAFETY: the reads of every row were checked above. The rest is the caller's promise.
+                unsafe { self.block::<S, A, DEPTHWISE, $height, V>(s, row, addend, to) }
+            };
+        }
         while row < rows {
             let left = rows - row;
             let height = if left > 2 * most {
@@ -119,238 +157,109 @@ impl Strip<'_> {
             } else {
                 left
             };
-            let (origins, to) = (&self.origins[row..][..height], &mut to[row * pitch..]);
-            // SAFETY: the reads of every row were checked above.
-            unsafe {
-                match self.vectors {
-                    1 => self.block::<S, A, DEPTHWISE, 1>(s, origins, to, pitch),
-                    2 => self.block::<S, A, DEPTHWISE, 2>(s, origins, to, pitch),
-                    4 if const { A::IS_TUNED && S::STRIP_VECTORS == 4 } => {
-                        self.block::<S, A, DEPTHWISE, 4>(s, origins, to, pitch);
-                    }
-                    _ => unreachable!("no strip has this width"),
-                }
+            match height {
+                6 if const { A::IS_TUNED && S::IS_TUNED } => block!(6),
+                5 if const { A::IS_TUNED && S::IS_TUNED } => block!(5),
+                1 => block!(1),
+                _ => block!(4),
             }
             row += height;
         }
     }
 
-    /// # Safety
-    /// As for [`Self::kernel`].
+    /// What is added to every row. An integer may wrap, since the whole sum is known to fit.
     #[inline(always)]
-    unsafe fn block<S: Simd, A: Arithmetic, const DEPTHWISE: bool, const VECTORS: usize>(
-        &self,
-        s: S,
-        origins: &[usize],
-        to: &mut [u8],
-        pitch: usize,
-    ) {
-        macro_rules! kernel {
-            ($rows:literal) => {
-                s.enable(
-                    #[inline(always)]
-                    // SAFETY: the caller's promise is the same.
-                    move || unsafe {
-                        self.kernel::<S, A, DEPTHWISE, $rows, VECTORS>(s, origins, to, pitch)
-                    },
-                )
-            };
+    fn addend<S: Simd, A: Arithmetic, const V: usize>(&self, s: S) -> [S::Vector; V] {
+        let (addends, bytes) = (self.addends, 4 * S::LANES);
+        let mut vectors = [s.splat(0); V];
+        let columns = &addends.columns[self.start..][..V * bytes];
+        for v in 0..V {
+            vectors[v] = s.load(&columns[v * bytes..]);
         }
-        match origins.len() {
-            1 => kernel!(1),
-            5 if const { A::IS_TUNED && S::IS_TUNED } => kernel!(5),
-            6 if const { A::IS_TUNED && S::IS_TUNED } => kernel!(6),
-            _ => kernel!(4),
+        for &[first, end] in if A::HAS_INT32_SUMS { addends.taps } else { &[] } {
+            let before = &addends.prefix_sums[first * self.pitch + self.start..][..V * bytes];
+            let after = &addends.prefix_sums[end * self.pitch + self.start..][..V * bytes];
+            for v in 0..V {
+                let share = s.sub(s.load(&after[v * bytes..]), s.load(&before[v * bytes..]));
+                vectors[v] = s.sub(vectors[v], share);
+            }
         }
+        vectors
     }
 
-    /// Sums `ROWS` rows, and stores those that `origins` has.
+    /// Sums `R` rows from `first` on. If fewer than four are left, the last is repeated.
     ///
     /// # Safety
-    /// Every run must lie within the weights and, from each of `origins`, within the input.
+    /// As for [`multiply`](Self::multiply). The walk must lie within the input and the weights.
     #[inline(always)]
-    unsafe fn kernel<
-        S: Simd,
-        A: Arithmetic,
-        const DEPTHWISE: bool,
-        const ROWS: usize,
-        const VECTORS: usize,
-    >(
+    unsafe fn block<S: Simd, A: Arithmetic, const DEPTHWISE: bool, const R: usize, const V: usize>(
         &self,
         s: S,
-        origins: &[usize],
-        to: &mut [u8],
-        pitch: usize,
+        first: usize,
+        addend: &[S::Vector; V],
+        to: &mut Destination,
     ) {
-        let (bytes, input_step) = (4 * S::LANES, if DEPTHWISE { self.input_step } else { A::UNIT });
-        let mut rows = [self.input.as_ptr(); ROWS];
-        for (r, row) in rows.iter_mut().enumerate() {
-            *row = row.wrapping_add(origins[r.min(origins.len() - 1)]);
+        let Walk { origins, runs, input_step, .. } = *self.walk;
+        let input_step = if DEPTHWISE { input_step } else { A::UNIT };
+        let (mut rows, mut inputs) = ([0; R], [self.input.as_ptr(); R]);
+        for r in 0..R {
+            rows[r] = if R == 4 { (first + r).min(origins.len() - 1) } else { first + r };
+            inputs[r] = inputs[r].wrapping_add(origins[rows[r]]);
         }
-        let mut sums = [[s.splat(0); VECTORS]; ROWS];
-        for run in self.runs {
-            let mut weights =
-                self.weights.as_ptr().cast::<[S::Vector; VECTORS]>().wrapping_add(run.step);
+        let mut sums = [if A::HAS_INT32_SUMS { *addend } else { [s.splat(0); V] }; R];
+        if A::HAS_INT32_SUMS && !DEPTHWISE && !self.addends.rows.is_empty() {
+            for r in 0..R {
+                let value = s.splat(self.addends.rows[rows[r]]);
+                for v in 0..V {
+                    sums[r][v] = s.add(sums[r][v], value);
+                }
+            }
+        }
+        for run in runs {
+            let mut weights = self.weights.as_ptr().cast::<[S::Vector; V]>().wrapping_add(run.step);
             let mut at = run.input;
             for _ in 0..run.steps {
                 // SAFETY: the caller has checked the runs, and any bits make a vector.
                 unsafe {
                     let w = weights.read_unaligned();
-                    for r in 0..ROWS {
-                        let input = rows[r].add(at);
-                        for v in 0..VECTORS {
-                            let x = if DEPTHWISE {
-                                A::columns(s, input, v)
-                            } else {
-                                A::splat(s, input)
-                            };
-                            sums[r][v] = A::step(s, sums[r][v], x, w[v]);
+                    for r in 0..R {
+                        if DEPTHWISE {
+                            for v in 0..V {
+                                let x = A::columns(s, inputs[r].add(at), v);
+                                sums[r][v] = A::step(s, sums[r][v], x, w[v]);
+                            }
+                        } else {
+                            A::step_row(s, &mut sums[r], inputs[r], at, &w);
                         }
                     }
                 }
                 (weights, at) = (weights.wrapping_add(1), at + input_step);
             }
         }
-        let addend = &self.addend[..VECTORS * bytes];
-        for r in 0..ROWS {
-            if r < origins.len() {
-                let to = &mut to[r * pitch..][..VECTORS * bytes];
-                for v in 0..VECTORS {
-                    s.store(
-                        &mut to[v * bytes..],
-                        A::add(s, sums[r][v], s.load(&addend[v * bytes..])),
-                    );
+        for r in 0..if A::HAS_INT32_SUMS { 0 } else { R } {
+            for v in 0..V {
+                sums[r][v] = A::add(s, sums[r][v], addend[v]);
+            }
+        }
+        match to {
+            Destination::Tile(tile) => {
+                for r in 0..R {
+                    let to = &mut tile[rows[r] * self.pitch + self.start..][..V * 4 * S::LANES];
+                    for v in 0..V {
+                        s.store(&mut to[v * 4 * S::LANES..], sums[r][v]);
+                    }
                 }
             }
-        }
-    }
-}
-
-/// A [`Sum`] as code.
-trait Arithmetic {
-    const UNIT: usize = 4;
-    /// The bytes of one column's input in a depthwise sum.
-    const DEPTHWISE_INPUT: usize = Self::UNIT;
-    /// Whether this type is common enough in networks to compile a kernel for every block shape.
-    const IS_TUNED: bool = false;
-    const HAS_INT32_SUMS: bool = false;
-
-    fn step<S: Simd>(s: S, sum: S::Vector, input: S::Vector, weight: S::Vector) -> S::Vector;
-
-    #[inline(always)]
-    fn add<S: Simd>(s: S, a: S::Vector, b: S::Vector) -> S::Vector {
-        if Self::HAS_INT32_SUMS { s.add(a, b) } else { s.add_f32(a, b) }
-    }
-
-    /// The unit at `input`, in every lane.
-    ///
-    /// # Safety
-    /// The unit must be readable.
-    #[inline(always)]
-    unsafe fn splat<S: Simd>(s: S, input: *const u8) -> S::Vector {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match Self::UNIT {
-                4 => s.splat(input.cast::<i32>().read_unaligned()),
-                _ => s.splat_i64(input.cast::<i64>().read_unaligned()),
-            }
-        }
-    }
-
-    /// The inputs of the columns in vector `v` of a depthwise strip.
-    ///
-    /// # Safety
-    /// Those inputs must be readable.
-    #[inline(always)]
-    unsafe fn columns<S: Simd>(s: S, input: *const u8, v: usize) -> S::Vector {
-        // SAFETY: the caller's promise; any bits make a vector.
-        unsafe {
-            match Self::DEPTHWISE_INPUT {
-                1 => {
-                    s.widen_i8(std::slice::from_raw_parts(input.add(v * S::LANES).cast(), S::LANES))
+            // SAFETY: the caller has exclusive access to the strip's elements.
+            Destination::Output { rows: output, column } => unsafe {
+                let column = *column + self.start / A::UNIT;
+                match const { (A::IS_TUNED, A::HAS_INT32_SUMS) } {
+                    (true, true) => output.store::<S, true, R, V>(s, rows, column, sums),
+                    (true, false) => output.store::<S, false, R, V>(s, rows, column, sums),
+                    (false, _) => unreachable!("these sums go to tiles"),
                 }
-                _ => input.cast::<S::Vector>().add(v).read_unaligned(),
-            }
+            },
         }
     }
 }
 
-struct Int8;
-
-impl Arithmetic for Int8 {
-    const HAS_INT32_SUMS: bool = true;
-    const IS_TUNED: bool = true;
-
-    #[inline(always)]
-    fn step<S: Simd>(s: S, sum: S::Vector, input: S::Vector, weight: S::Vector) -> S::Vector {
-        s.dot_i8(sum, input, weight)
-    }
-}
-
-/// In a depthwise sum each weight's upper 16 bits are zero, so those of the input do not matter.
-struct Int16;
-
-impl Arithmetic for Int16 {
-    const HAS_INT32_SUMS: bool = true;
-    const DEPTHWISE_INPUT: usize = 1;
-    const IS_TUNED: bool = true;
-
-    #[inline(always)]
-    fn step<S: Simd>(s: S, sum: S::Vector, input: S::Vector, weight: S::Vector) -> S::Vector {
-        s.dot_i16(sum, input, weight)
-    }
-}
-
-struct Fp16;
-
-impl Arithmetic for Fp16 {
-    #[inline(always)]
-    fn step<S: Simd>(s: S, sum: S::Vector, input: S::Vector, weight: S::Vector) -> S::Vector {
-        s.round_fp16(s.add_f32(sum, s.round_fp16(s.mul_f32(input, weight))))
-    }
-}
-
-struct Bf16;
-
-impl Bf16 {
-    /// Rounds to bf16. NaNs survive, since those computed from bf16 values have a zero lower half.
-    #[inline(always)]
-    fn round<S: Simd>(s: S, x: S::Vector) -> S::Vector {
-        let odd = s.and(s.shift_right(x, s.splat(16)), s.splat(1));
-        s.and(s.add(s.add(x, s.splat(0x7fff)), odd), s.splat(!0xffff))
-    }
-}
-
-impl Arithmetic for Bf16 {
-    #[inline(always)]
-    fn step<S: Simd>(s: S, sum: S::Vector, input: S::Vector, weight: S::Vector) -> S::Vector {
-        Self::round(s, s.add_f32(sum, Self::round(s, s.mul_f32(input, weight))))
-    }
-}
-
-struct Fp32;
-
-impl Arithmetic for Fp32 {
-    const IS_TUNED: bool = true;
-
-    #[inline(always)]
-    fn step<S: Simd>(s: S, sum: S::Vector, input: S::Vector, weight: S::Vector) -> S::Vector {
-        s.add_f32(sum, s.mul_f32(input, weight))
-    }
-}
-
-struct Fp64;
-
-impl Arithmetic for Fp64 {
-    const UNIT: usize = 8;
-
-    #[inline(always)]
-    fn step<S: Simd>(s: S, sum: S::Vector, input: S::Vector, weight: S::Vector) -> S::Vector {
-        s.add_f64(sum, s.mul_f64(input, weight))
-    }
-
-    #[inline(always)]
-    fn add<S: Simd>(s: S, a: S::Vector, b: S::Vector) -> S::Vector {
-        s.add_f64(a, b)
-    }
-}

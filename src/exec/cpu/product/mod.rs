@@ -4,6 +4,7 @@
 //! output's rows and each panel of its columns, [`tile`] has the [`micro`]-kernel fill a tile. The
 //! input is read in place: there is no im2col, and no padded copy.
 
+mod arithmetic;
 mod micro;
 mod operands;
 mod pack;
@@ -17,11 +18,10 @@ use std::sync::{Arc, OnceLock};
 
 use self::micro::BLOCK_ROWS;
 use self::operands::Operand;
-use self::pack::PANEL_COLUMNS;
 use self::problem::{Format, Layout, Problem};
 use self::tile::{BYTES_PER_TAP, TileInputs};
 use super::chain::operation::{Operation, rounding};
-use super::chain::{Producer, Sink, TILE_LANES};
+use super::chain::{Producer, Sink, TILE_ROWS};
 use super::context::{KernelContext, Resources};
 use super::lanes::Reader;
 use super::memory::AlignedBytes;
@@ -37,6 +37,9 @@ const SLAB_BYTES: usize = 1 << 20;
 const MOST_PANEL_BYTES: usize = 128 << 20;
 /// The bytes of weights that a thread applies to each piece of rows: few enough to stay in cache.
 const GROUP_BYTES: usize = 192 << 10;
+/// About how many bytes of the input a piece's rows have, so that they stay in the first-level cache.
+const PIECE_BYTES: usize = 8 << 10;
+const LEAST_PIECE_ROWS: usize = 30;
 /// With fewer tasks than this for each thread, one that is late holds up the rest.
 const TASKS_PER_THREAD: usize = 8;
 
@@ -78,7 +81,6 @@ pub(super) fn producer(context: &KernelContext, position: usize) -> Option<Box<d
     let (node, isa) = (&context.block.nodes[position], context.resources.isa);
     let problem = Problem::of(node.op, &context.operands(node))?;
     let format = Format::of(context, node, &problem)?;
-    let tile_rows = TILE_LANES / problem.columns.next_multiple_of(MAX_LANES).min(PANEL_COLUMNS);
     // A product with a column takes its first operand as the weights.
     let [input, weights] = problem.sources.map(|source| source.values());
     let mut from_weights = (weights..node.inputs.len()).filter(|&i| i != input);
@@ -86,6 +88,8 @@ pub(super) fn producer(context: &KernelContext, position: usize) -> Option<Box<d
         Layout::Depthwise => problem.columns.next_multiple_of(MAX_LANES),
         _ => problem.channels.next_multiple_of(format.group()),
     };
+    let position_bytes = position_lanes * format.lanes[0].width();
+    let piece_rows = (PIECE_BYTES / position_bytes).clamp(LEAST_PIECE_ROWS, TILE_ROWS);
     let product = Product {
         resources: Arc::clone(context.resources),
         program: Arc::clone(context.program),
@@ -93,10 +97,10 @@ pub(super) fn producer(context: &KernelContext, position: usize) -> Option<Box<d
         node: position,
         taps: problem.taps(),
         tap_steps: problem.depth().div_ceil(format.group()),
-        position_bytes: position_lanes * format.lanes[0].width(),
+        position_bytes,
         vector_columns: isa.facts().vector_bytes / format.unit(),
         strip_vectors: format.sum.strip_vectors(isa),
-        pieces: problem.regions.pieces(tile_rows - tile_rows % BLOCK_ROWS, BLOCK_ROWS),
+        pieces: problem.regions.pieces(piece_rows - piece_rows % BLOCK_ROWS, BLOCK_ROWS),
         declared_type: context.block[node.outputs[0]].dtype,
         rounding: rounding(isa, context.dtype(node.outputs[0])),
         is_constant: from_weights.all(|i| context.constant(node.inputs[i]).is_some()),
@@ -122,7 +126,7 @@ impl Producer for Product {
         let compute = |numbers, panels: &[u8], weight_scales: Option<&Tensor>, bias: &Tensor| {
             let (input, bias, scales) =
                 (input.bytes(), bias.bytes(), input_scales.zip(weight_scales));
-            self.compute(numbers, panels, &TileInputs { input, bias, scales }, sink);
+            self.compute(numbers, panels, &TileInputs { input, bias, scales, zero_points }, sink);
         };
         if let Some(kept) = kept {
             compute(0..self.panel_count(), &kept.panels, kept.scales.as_ref(), &kept.bias);
@@ -202,6 +206,7 @@ impl Product {
         first: usize,
         to: &mut [u8],
     ) {
+        let weight_zp = if self.format.has_late_weight_zero_point { 0 } else { weight_zp };
         let reader = Reader::new(weights, self.format.lanes[1], weight_zp);
         self.resources.threads.for_each_chunk(to, self.panel_bytes(), to.len() / 4, &|i, to| {
             self.pack(&reader, input_zp, self.panel(first + i), to);
@@ -229,7 +234,7 @@ impl Product {
             let members = members.map(|i| (self.panel(numbers.start + i), &panels[i * bytes..]));
             self.problem.regions.visit(&self.pieces, piece, sink.interrupt, |piece| {
                 // SAFETY: the pieces cover each row once, and each group has panels of its own.
-                unsafe { self.emit(piece, &mut members.clone(), operands, sink) };
+                unsafe { self.emit(piece, members.clone(), operands, sink) };
             });
         });
     }

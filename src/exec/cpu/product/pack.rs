@@ -6,11 +6,11 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::Product;
-use super::micro::{StridedSteps, Strip};
+use super::micro::{Addends, Destination, StridedSteps, Strip, Walk};
 use super::problem::Layout;
 use crate::exec::cpu::lanes::{Reader, Rows};
 use crate::exec::cpu::memory::AlignedBytes;
-use crate::exec::cpu::simd::MAX_LANES;
+use crate::exec::cpu::simd::{Isa, MAX_LANES, with_simd};
 use crate::exec::cpu::transpose::transpose;
 
 pub(super) const PANEL_COLUMNS: usize = 64;
@@ -149,14 +149,15 @@ impl Product {
             }
             widened[starts.len() * row_bytes..].fill(0);
             weights.read(isa, rows, &mut widened);
-            let interleave = if group == 2 { interleave::<u16, 2> } else { interleave::<u8, 4> };
             let steps = widened.chunks(width * unit).zip(to.chunks_mut(width * unit));
-            steps.for_each(|(rows, to)| interleave(rows, to));
+            with_simd!(isa, _ => for (rows, to) in steps {
+                if group == 2 { interleave::<u16, 2>(rows, to) } else { interleave::<u8, 4>(rows, to) }
+            });
         }
     }
 
     /// Fills the prefix sums by running the micro-kernel on an input that is all `zero_point`. So
-    /// they include any offset that `dot_i8` adds to its input, and subtracting them cancels it.
+    /// they include any offset that `splat_bytes` adds to the input, and subtracting them cancels it.
     fn sum_zero_points(&self, zero_point: i8, panel: Panel, strips: &[u8], sums: &mut [u8]) {
         let (unit, steps) = (self.format.unit(), self.tap_steps);
         let (input, row) =
@@ -165,21 +166,40 @@ impl Product {
         for tap in 0..self.taps {
             let (before, after) = sums[tap * row..].split_at_mut(row);
             let runs = [StridedSteps { input: 0, step: tap * steps, steps }];
-            self.multiply(panel, strips, &input, &[0], &runs, before, after);
+            let addends = Addends { columns: before, ..Addends::default() };
+            self.fill_tile(panel, strips, &input, &self.walk(&[0], &runs), &addends, after);
         }
     }
 
-    /// Writes a tile of sums, plus `addend`, for the rows of `input` that start at `origins`.
-    #[expect(clippy::too_many_arguments, reason = "they are the operands of one product")]
-    pub(super) fn multiply(
+    pub(super) fn walk<'a>(&self, origins: &'a [usize], runs: &'a [StridedSteps]) -> Walk<'a> {
+        let is_depthwise = self.problem.layout == Layout::Depthwise;
+        Walk::new(origins, runs, if is_depthwise { self.position_bytes } else { self.format.unit() })
+    }
+
+    /// Writes a tile of sums, for the rows of `input` that `walk` has.
+    pub(super) fn fill_tile(
         &self,
         panel: Panel,
         strips: &[u8],
         input: &[u8],
-        origins: &[usize],
-        runs: &[StridedSteps],
-        addend: &[u8],
+        walk: &Walk,
+        addends: &Addends,
         to: &mut [u8],
+    ) {
+        // SAFETY: the destination is not the output.
+        unsafe { self.multiply(panel, strips, input, walk, addends, Destination::Tile(to)) };
+    }
+
+    /// # Safety
+    /// If `to` is the output, no other thread may be using its rows of the panel.
+    pub(super) unsafe fn multiply(
+        &self,
+        panel: Panel,
+        strips: &[u8],
+        input: &[u8],
+        walk: &Walk,
+        addends: &Addends,
+        mut to: Destination,
     ) {
         let (unit, is_depthwise) = (self.format.unit(), self.problem.layout == Layout::Depthwise);
         let column_input = if is_depthwise { self.format.lanes[0].width() } else { 0 };
@@ -188,19 +208,21 @@ impl Product {
                 sum: self.format.sum,
                 is_depthwise,
                 input: &input[first * column_input..],
-                origins,
-                input_step: if is_depthwise { self.position_bytes } else { unit },
-                runs,
+                walk,
                 weights: &strips[first * self.steps() * unit..],
                 vectors,
-                addend: &addend[first * unit..],
+                start: first * unit,
+                pitch: panel.pitch() * unit,
+                addends,
             };
-            strip.multiply(self.resources.isa, &mut to[first * unit..], panel.pitch() * unit);
+            // SAFETY: the caller's promise.
+            unsafe { strip.multiply(self.resources.isa, &mut to) };
         }
     }
 }
 
 /// Makes units of `N` rows, each with one element of every row.
+#[inline(always)]
 fn interleave<T: Pod, const N: usize>(rows: &[u8], to: &mut [u8]) {
     let units = cast_slice_mut::<_, T>(to).as_chunks_mut::<N>().0;
     let rows: [&[T]; N] =

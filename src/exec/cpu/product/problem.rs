@@ -1,6 +1,6 @@
 //! Every convolution and matrix product, in one form: rows of inputs times columns of weights.
 
-use super::micro::Sum;
+use super::arithmetic::Sum;
 use crate::exec::cpu::context::KernelContext;
 use crate::exec::cpu::lanes::Lane;
 use crate::exec::cpu::regions::Regions;
@@ -134,6 +134,9 @@ pub(super) struct Format {
     /// Whether int16 weights are split into their low and high bytes, which are summed apart. A
     /// single pair of whole products could overflow an int32 part.
     pub splits_weights: bool,
+    /// Whether the weights too are multiplied as they are stored. Their zero point times the sum of
+    /// a row's inputs is then subtracted from that row.
+    pub has_late_weight_zero_point: bool,
 }
 
 impl Format {
@@ -145,6 +148,7 @@ impl Format {
             Source::Scaled { .. } => Some(0),
         });
         let is_depthwise = problem.layout == Layout::Depthwise;
+        let is_matrix = matches!(node.op.kind(), Kind::MatMul { .. });
         let has_dot_i8 = context.resources.isa.facts().has_dot_i8;
         let acc_type = context.mode().dtype(problem.acc_type);
         let has_narrow_weights = operands.dtype(problem.sources[1].values()).bits() <= 8;
@@ -152,7 +156,7 @@ impl Format {
             // No accuracy rule needs bounds for integers.
             _ if context.mode() == Mode::Bounds && !acc_type.is_float() => return None,
             DType::Int32 if is_depthwise => (Sum::Int8, [Lane::I8, Lane::I16]),
-            DType::Int32 if has_dot_i8 && zero_points[1] == Some(0) => (Sum::Int8, [Lane::I8; 2]),
+            DType::Int32 if has_dot_i8 && (zero_points[1] == Some(0) || is_matrix) => (Sum::Int8, [Lane::I8; 2]),
             DType::Int32 => (Sum::Int16, [Lane::I16; 2]),
             DType::Int48 if !is_depthwise => (Sum::Int16, [Lane::I16; 2]),
             DType::Fp16 => (Sum::Fp16, [Lane::F32; 2]),
@@ -174,7 +178,9 @@ impl Format {
         let part_steps = (acc_type == DType::Int48 && sum == Sum::Int16)
             .then(|| (f64::from(i32::MAX) / (2.0 * largest(0) * largest(1).min(255.0))) as usize);
         let splits_weights = part_steps.is_some() && !has_narrow_weights;
-        let format = Self { sum, lanes, most_bias, part_steps, splits_weights };
+        let has_late_weight_zero_point = sum == Sum::Int8 && is_matrix;
+        let format =
+            Self { sum, lanes, most_bias, part_steps, splits_weights, has_late_weight_zero_point };
         most_bias.is_none_or(|most| most >= 0.0).then_some(format)
     }
 

@@ -2,19 +2,22 @@
 
 use std::cell::RefCell;
 use std::mem::swap;
+use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::Product;
-use super::micro::StridedSteps;
+use super::micro::{Addends, BLOCK_ROWS, Destination, StridedSteps};
+use super::arithmetic::Sum;
 use super::pack::{PANEL_COLUMNS, Panel};
 use super::problem::Layout;
 use crate::exec::cpu::chain::operation::Real;
-use crate::exec::cpu::chain::{Sink, TILE_ROWS, Tile};
+use crate::exec::cpu::chain::{Fill, Sink, TILE_LANES, Tile};
 use crate::exec::cpu::lanes::Lane;
 use crate::exec::cpu::memory::AlignedBytes;
 use crate::exec::cpu::regions::Piece;
-use crate::exec::cpu::simd::{Isa, Simd, with_simd};
+use crate::exec::cpu::simd::{Isa, with_simd};
+use crate::exec::cpu::sum::sum_bytes;
 use crate::exec::cpu::transpose::gather;
 use crate::tensor::{BLOCK_SIZE, DType, Tensor};
 
@@ -27,6 +30,7 @@ pub(super) struct TileInputs<'a> {
     pub bias: &'a [u8],
     /// Of the input and the weights.
     pub scales: Option<(&'a Tensor, &'a Tensor)>,
+    pub zero_points: [i32; 2],
 }
 
 /// The sums of one tile.
@@ -34,19 +38,32 @@ struct Sums<'a> {
     tile: Tile<'a>,
     panel: Panel,
     packed: &'a [u8],
+    /// From the panel's first channel on, if the product is depthwise.
+    input: &'a [u8],
     /// For each row, in bytes of the input.
     origins: &'a [usize],
     runs: &'a [StridedSteps],
-    /// The first tap of each run, and the one after its last.
-    taps: &'a [[usize; 2]],
+    /// With the bias, in the lanes of a whole sum.
+    addends: Addends<'a>,
 }
 
-/// The most bytes that [`RUNS`] takes per tap. A growing `Vec` may reserve twice its length.
+/// What a thread works out for each piece.
+#[derive(Default)]
+struct Lists {
+    runs: Vec<StridedSteps>,
+    /// With a late zero point, the first tap of each run and the one after its last.
+    taps: Vec<[usize; 2]>,
+    /// For each row: its number in the output, its origin, and what the weights' zero point adds.
+    rows: Vec<usize>,
+    origins: Vec<usize>,
+    row_addends: Vec<i32>,
+}
+
+/// The most bytes that [`Lists`] take per tap. A growing `Vec` may reserve twice its length.
 pub(super) const BYTES_PER_TAP: usize = 2 * size_of::<(StridedSteps, [usize; 2])>();
 
 thread_local! {
-    /// Room for a piece's runs and their taps.
-    static RUNS: RefCell<(Vec<StridedSteps>, Vec<[usize; 2]>)> = const { RefCell::new((vec![], vec![])) };
+    static LISTS: RefCell<Lists> = RefCell::default();
 }
 
 impl Product {
@@ -54,41 +71,141 @@ impl Product {
     ///
     /// # Safety
     /// No other thread may be emitting these rows of these panels.
-    pub(super) unsafe fn emit(
+    pub(super) unsafe fn emit<'a>(
         &self,
         piece: &Piece,
-        panels: &mut dyn Iterator<Item = (Panel, &[u8])>,
+        panels: impl Iterator<Item = (Panel, &'a [u8])>,
         operands: &TileInputs,
         sink: &Sink,
     ) {
-        let (regions, position_bytes, steps) =
-            (&self.problem.regions, self.position_bytes, self.tap_steps);
-        let (mut rows, mut origins, mut matrix) = ([0; TILE_ROWS], [0; TILE_ROWS], None);
-        let (rows, origins) = (&mut rows[..piece.rows], &mut origins[..piece.rows]);
-        RUNS.with_borrow_mut(|(runs, taps)| {
-            runs.clear();
-            taps.clear();
-            regions.taps(piece, |t| {
-                let input = t.input * position_bytes;
-                runs.push(StridedSteps { input, step: t.kernel * steps, steps: t.count * steps });
-                taps.push([t.kernel, t.kernel + t.count]);
-            });
-            for (panel, packed) in panels {
-                if matrix.replace(panel.matrix) != Some(panel.matrix) {
-                    let [inputs, outputs, _] = regions.sizes();
-                    let first = self.problem.matrices.source(0, panel.matrix) * inputs;
-                    regions.rows(piece, rows, origins);
-                    rows.iter_mut().for_each(|row| *row += panel.matrix * outputs);
-                    origins.iter_mut().for_each(|at| *at = (first + *at) * position_bytes);
-                }
-                let tile = Tile { rows, column: panel.column, columns: panel.columns };
-                let sums = Sums { tile, panel, packed, origins, runs, taps };
+        let skips_tiles = sink.has_ending() && self.has_plain_sums(operands);
+        let mut panels = panels.peekable();
+        LISTS.with_borrow_mut(|lists| {
+            self.list_taps(piece, lists);
+            while let Some(&(Panel { matrix, .. }, _)) = panels.peek() {
+                self.list_rows(piece, matrix, operands, lists);
+                let panels = std::iter::from_fn(|| panels.next_if(|next| next.0.matrix == matrix));
                 // SAFETY: the caller has exclusive access to these rows and columns.
                 unsafe {
-                    sink.emit(&tile, &mut |to, [spare, _]| self.fill(&sums, operands, to, spare))
-                };
+                    if skips_tiles {
+                        self.emit_directly(lists, panels, operands, sink);
+                    } else {
+                        self.emit_tiles(lists, panels, operands, sink);
+                    }
+                }
             }
         });
+    }
+
+    /// Whether the micro-kernel's sums are the node's results, in int32 or fp32.
+    fn has_plain_sums(&self, operands: &TileInputs) -> bool {
+        matches!(self.format.sum, Sum::Int8 | Sum::Int16 | Sum::Fp32)
+            && self.format.part_steps.is_none()
+            && self.rounding.is_none()
+            && operands.scales.is_none()
+    }
+
+    fn list_taps(&self, piece: &Piece, Lists { runs, taps, .. }: &mut Lists) {
+        runs.clear();
+        taps.clear();
+        self.problem.regions.taps(piece, |t| {
+            let (input, steps) = (t.input * self.position_bytes, self.tap_steps);
+            runs.push(StridedSteps { input, step: t.kernel * steps, steps: t.count * steps });
+            match taps.last_mut() {
+                _ if !self.format.has_late_zero_point() => {}
+                Some([_, end]) if *end == t.kernel => *end += t.count,
+                _ => taps.push([t.kernel, t.kernel + t.count]),
+            }
+        });
+    }
+
+    fn list_rows(&self, piece: &Piece, matrix: usize, operands: &TileInputs, lists: &mut Lists) {
+        let Lists { rows, origins, row_addends, .. } = lists;
+        let [inputs, outputs, _] = self.problem.regions.sizes();
+        let first = self.problem.matrices.source(0, matrix) * inputs;
+        rows.resize(piece.rows, 0);
+        origins.resize(piece.rows, 0);
+        self.problem.regions.rows(piece, rows, origins);
+        rows.iter_mut().for_each(|row| *row += matrix * outputs);
+        origins.iter_mut().for_each(|at| *at = (first + *at) * self.position_bytes);
+        row_addends.clear();
+        let [input_zp, weight_zp] = operands.zero_points;
+        if self.format.has_late_weight_zero_point && weight_zp != 0 {
+            let (channels, input) = (self.problem.channels, cast_slice(operands.input));
+            row_addends.resize(piece.rows, 0);
+            let rows = row_addends.iter_mut().zip(&*origins);
+            with_simd!(self.resources.isa, simd => for (addend, &origin) in rows {
+                let sum = sum_bytes(simd, &input[origin..][..channels]);
+                *addend = (channels as i32 * input_zp - sum).wrapping_mul(weight_zp);
+            });
+        }
+    }
+
+    /// The sums of some of the listed rows.
+    #[inline(always)]
+    fn sums<'a>(
+        &self,
+        lists: &'a Lists,
+        rows: Range<usize>,
+        (panel, packed): (Panel, &'a [u8]),
+        operands: &'a TileInputs,
+    ) -> Sums<'a> {
+        let width = self.format.total().width();
+        let addends = Addends {
+            columns: &operands.bias[panel.column * width..][..panel.pitch() * width],
+            rows: lists.row_addends.get(rows.clone()).unwrap_or_default(),
+            taps: &lists.taps,
+            prefix_sums: &packed[self.steps() * panel.pitch() * self.format.unit()..],
+        };
+        let input = match self.problem.layout {
+            Layout::Depthwise => &operands.input[panel.column * self.format.lanes[0].width()..],
+            _ => operands.input,
+        };
+        let (column, columns) = (panel.column, panel.columns);
+        let tile = Tile { rows: &lists.rows[rows.clone()], column, columns };
+        Sums { tile, panel, packed, input, origins: &lists.origins[rows], runs: &lists.runs, addends }
+    }
+
+    /// # Safety
+    /// As for [`emit`](Self::emit).
+    unsafe fn emit_directly<'a>(
+        &self,
+        lists: &mut Lists,
+        panels: impl Iterator<Item = (Panel, &'a [u8])>,
+        operands: &TileInputs,
+        sink: &Sink,
+    ) {
+        lists.rows.iter_mut().for_each(|row| *row *= self.problem.columns);
+        let (walk, rows) = (self.walk(&lists.origins, &lists.runs), sink.output_rows(&lists.rows));
+        for panel in panels {
+            let Sums { panel, packed, input, addends, .. } =
+                self.sums(lists, 0..lists.rows.len(), panel, operands);
+            let to = Destination::Output { rows, column: panel.column };
+            // SAFETY: the caller's promise.
+            unsafe { self.multiply(panel, packed, input, &walk, &addends, to) };
+        }
+    }
+
+    /// # Safety
+    /// As for [`emit`](Self::emit).
+    unsafe fn emit_tiles<'a>(
+        &self,
+        lists: &Lists,
+        panels: impl Iterator<Item = (Panel, &'a [u8])>,
+        operands: &TileInputs,
+        sink: &Sink,
+    ) {
+        let count = lists.rows.len();
+        for panel in panels {
+            let most = TILE_LANES / panel.0.pitch() / BLOCK_ROWS * BLOCK_ROWS;
+            let height = count.div_ceil(count.div_ceil(most)).next_multiple_of(BLOCK_ROWS);
+            for first in (0..count).step_by(height) {
+                let sums = self.sums(lists, first..count.min(first + height), panel, operands);
+                let fill: &mut Fill = &mut |to, [spare, _]| self.fill(&sums, operands, to, spare);
+                // SAFETY: the caller's promise.
+                unsafe { sink.emit(&sums.tile, fill) };
+            }
+        }
     }
 
     fn fill(
@@ -98,35 +215,24 @@ impl Product {
         to: &mut AlignedBytes,
         spare: &mut AlignedBytes,
     ) -> bool {
-        let (&Sums { ref tile, panel, packed, origins, runs, .. }, isa) =
-            (sums, self.resources.isa);
-        let (width, is_wide) = (self.format.total().width(), self.format.total() == Lane::F64);
-        let bias = &operands.bias[panel.column * width..][..panel.pitch() * width];
-        let input = match self.problem.layout {
-            Layout::Depthwise => &operands.input[panel.column * self.format.lanes[0].width()..],
-            _ => operands.input,
-        };
-        let multiply = |addend: &[u8], to: &mut [u8]| {
-            self.multiply(panel, packed, input, origins, runs, addend, to);
-        };
+        let (tile, bias, isa) = (&sums.tile, sums.addends.columns, self.resources.isa);
+        let is_wide = self.format.total() == Lane::F64;
         if let Some(scales) = operands.scales {
             let sum_blocks =
                 if is_wide { Self::sum_blocks::<f64> } else { Self::sum_blocks::<f32> };
-            sum_blocks(self, sums, input, scales, to, spare);
+            sum_blocks(self, sums, scales, to, spare);
             (if is_wide { add_to_rows::<f64> } else { add_to_rows::<f32> })(isa, tile, bias, to);
         } else if let Some(most) = self.format.part_steps {
-            self.sum_parts(sums, input, most, cast_slice(bias), cast_slice_mut(to), spare);
+            self.sum_parts(sums, most, cast_slice(bias), cast_slice_mut(to), spare);
         } else if let Some(round) = &self.rounding {
             // The sum is rounded to the output's type, and again once it has its bias.
-            multiply(cast_slice(&ZEROS), to);
+            self.sum_runs(sums, sums.packed, sums.runs, to);
             round(tile, &[to], spare);
             add_to_rows::<f32>(isa, tile, bias, spare);
             round(tile, &[spare], to);
-        } else if self.format.has_late_zero_point() {
-            self.correct_bias(sums, bias, spare);
-            multiply(spare, to);
         } else {
-            multiply(bias, to);
+            let walk = self.walk(sums.origins, sums.runs);
+            self.fill_tile(sums.panel, sums.packed, sums.input, &walk, &sums.addends, to);
         }
         if is_wide && self.declared_type == DType::Int48 {
             let lanes = cast_slice_mut::<_, f64>(to)[..tile.lanes()].iter();
@@ -136,42 +242,28 @@ impl Product {
         true
     }
 
-    /// Writes the bias, minus what the input's zero point adds at the tile's taps. Intermediate
-    /// values may wrap, since the result is known to fit.
-    fn correct_bias(&self, sums: &Sums, bias: &[u8], to: &mut [u8]) {
-        #[inline(always)]
-        fn subtract<S: Simd>(s: S, sums: &Sums, bias: &[i32], before: &[i32], to: &mut [i32]) {
-            for column in (0..bias.len()).step_by(S::LANES) {
-                let mut addend = s.load(&bias[column..]);
-                for &[first, end] in sums.taps {
-                    addend = s.add(addend, s.load(&before[first * bias.len() + column..]));
-                    addend = s.sub(addend, s.load(&before[end * bias.len() + column..]));
-                }
-                s.store(&mut to[column..], addend);
-            }
-        }
-        let (bias, to) = (cast_slice(bias), cast_slice_mut(to));
-        let before = cast_slice(&sums.packed[self.steps() * sums.panel.pitch() * 4..]);
-        with_simd!(self.resources.isa, simd => subtract(simd, sums, bias, before, to));
+    /// Writes a tile with the sums of only these runs of `strips`, and nothing added to them.
+    fn sum_runs(&self, sums: &Sums, strips: &[u8], runs: &[StridedSteps], to: &mut [u8]) {
+        let addends = Addends { columns: cast_slice(&ZEROS), ..Addends::default() };
+        self.fill_tile(sums.panel, strips, sums.input, &self.walk(sums.origins, runs), &addends, to);
     }
 
     /// Sums at most `most` steps at a time in int32, and adds each such part to the int48 totals.
     fn sum_parts(
         &self,
         sums: &Sums,
-        input: &[u8],
         most: usize,
         bias: &[i64],
         totals: &mut [i64],
         spare: &mut [u8],
     ) {
-        let (&Sums { panel, packed, origins, .. }, isa) = (sums, self.resources.isa);
+        let (&Sums { panel, packed, .. }, isa) = (sums, self.resources.isa);
         let totals = &mut totals[..sums.tile.lanes()];
         totals.chunks_exact_mut(bias.len()).for_each(|row| row.copy_from_slice(bias));
         let mut add = |part: &[StridedSteps]| {
             for half in 0..=usize::from(self.format.splits_weights) {
                 let strips = &packed[half * self.steps() * panel.pitch() * self.format.unit()..];
-                self.multiply(panel, strips, input, origins, part, cast_slice(&ZEROS), spare);
+                self.sum_runs(sums, strips, part, spare);
                 let (lanes, shift) =
                     (totals.iter_mut().zip(cast_slice::<_, i32>(spare)), 8 * half as u32);
                 with_simd!(isa, _ => for (total, &sum) in lanes {
@@ -199,7 +291,6 @@ impl Product {
     fn sum_blocks<T: Real + crate::tensor::Element>(
         &self,
         sums: &Sums,
-        input: &[u8],
         scales: (&Tensor, &Tensor),
         to: &mut [u8],
         spare: &mut [u8],
@@ -217,7 +308,7 @@ impl Product {
         {
             let (at, step) = (run.input + block * block_bytes, run.step + block * BLOCK_SIZE);
             let runs = [StridedSteps { input: at, step, steps: BLOCK_SIZE }];
-            self.multiply(panel, packed, input, origins, &runs, cast_slice(&ZEROS), spare);
+            self.sum_runs(sums, packed, &runs, spare);
             let scales = &weight_scales[first * blocks + step / BLOCK_SIZE..];
             gather(scales, blocks, &mut column_scales[..panel.columns]);
             let rows = totals.chunks_mut(pitch).zip(cast_slice::<_, T>(spare).chunks(pitch));

@@ -4,7 +4,7 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::Product;
-use super::micro::Sum;
+use super::arithmetic::Sum;
 use super::problem::{Layout, Problem};
 use crate::exec::cpu::chain::{Fill, Sink, TILE_LANES, TILE_ROWS, Tile};
 use crate::exec::cpu::lanes::{Lane, Reader};

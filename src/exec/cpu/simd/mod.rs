@@ -13,6 +13,7 @@ use bytemuck::Pod;
 
 use super::half::round_to_fp16;
 use crate::error::{Error, Quoted, Result};
+use crate::tensor::NAN_32;
 
 /// The environment variable that forces a lower instruction set.
 const ISA_VARIABLE: &str = "TOSA_ORACLE_ISA";
@@ -66,6 +67,7 @@ pub(super) trait Simd: Copy {
     fn shift_right_unsigned(self, a: Self::Vector, count: Self::Vector) -> Self::Vector;
 
     fn add_f32(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn sub_f32(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn mul_f32(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn add_f64(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn mul_f64(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
@@ -73,8 +75,29 @@ pub(super) trait Simd: Copy {
     /// Adds to each lane of `sum` the two products of the 16-bit halves of `a` and `b`.
     fn dot_i16(self, sum: Self::Vector, a: Self::Vector, b: Self::Vector) -> Self::Vector;
 
-    /// Adds to each lane of `sum` the four products of the signed bytes of `a` and `b`. An
-    /// instruction set may add a constant to every byte of `a` first, as AVX-512 adds 128.
+    /// The four signed bytes at `base + offset` in every lane, as [`dot_i8`](Self::dot_i8) takes
+    /// them. An instruction set may add a constant to every byte, as AVX-512 adds 128.
+    ///
+    /// # Safety
+    /// They must be readable.
+    #[inline(always)]
+    unsafe fn splat_bytes(self, base: *const u8, offset: usize) -> Self::Vector {
+        // SAFETY: the caller's promise.
+        self.splat(unsafe { base.add(offset).cast::<i32>().read_unaligned() })
+    }
+
+    /// Each fp32 lane of `a` times the fp32 at `base + offset`.
+    ///
+    /// # Safety
+    /// That must be readable.
+    #[inline(always)]
+    unsafe fn mul_f32_by(self, a: Self::Vector, base: *const u8, offset: usize) -> Self::Vector {
+        // SAFETY: the caller's promise.
+        self.mul_f32(self.splat(unsafe { base.add(offset).cast::<i32>().read_unaligned() }), a)
+    }
+
+    /// Adds to each lane of `sum` the four products of the bytes of `a`, which come from
+    /// [`splat_bytes`](Self::splat_bytes), and the signed bytes of `b`.
     fn dot_i8(self, _sum: Self::Vector, _a: Self::Vector, _b: Self::Vector) -> Self::Vector {
         unreachable!("HAS_DOT_I8 is not set")
     }
@@ -89,6 +112,19 @@ pub(super) trait Simd: Copy {
     #[inline(always)]
     fn min_f32(self, a: Self::Vector, b: Self::Vector) -> Self::Vector {
         each_f32(self, a, b, |a, b| if (a < b) | a.is_nan() { a } else { b })
+    }
+
+    /// CLAMP of fp32 lanes, in which a NaN stays one.
+    #[inline(always)]
+    fn clamp_f32(self, a: Self::Vector, min: f32, max: f32) -> Self::Vector {
+        let (min, max) = (self.splat(min.to_bits() as i32), self.splat(max.to_bits() as i32));
+        self.min_f32(self.max_f32(a, min), max)
+    }
+
+    /// fp32 lanes with each NaN replaced by the canonical one.
+    #[inline(always)]
+    fn canonical_f32(self, a: Self::Vector) -> Self::Vector {
+        each_f32(self, a, a, |a, _| if a.is_nan() { f32::from_bits(NAN_32) } else { a })
     }
 
     /// Rounds fp32 lanes to the nearest values of fp16.
@@ -118,6 +154,74 @@ pub(super) trait Simd: Copy {
         self.load(&lanes)
     }
 
+    /// The `len` integers at `from`, sign-extended, and then zeros.
+    ///
+    /// # Safety
+    /// They must be readable, and no more than `LANES`.
+    #[inline(always)]
+    unsafe fn read<T: Pod + Into<i32>>(self, from: *const T, len: usize) -> Self::Vector {
+        let mut lanes = [0; MAX_LANES];
+        for_first::<Self>(len, #[inline(always)] |i| {
+            // SAFETY: the caller's promise.
+            lanes[i] = unsafe { from.add(i).read_unaligned() }.into();
+        });
+        self.load(&lanes)
+    }
+
+    /// Writes the first `len` lanes as signed integers of the size of `T`, which saturate.
+    ///
+    /// # Safety
+    /// They must be writable, and no more than `LANES`.
+    #[inline(always)]
+    unsafe fn write<T: Pod>(self, to: *mut T, len: usize, a: Self::Vector) {
+        let mut lanes = [0_i32; MAX_LANES];
+        self.store(&mut lanes, a);
+        // SAFETY: the caller's promise.
+        for_first::<Self>(len, #[inline(always)] |i| unsafe {
+            match size_of::<T>() {
+                1 => to.add(i).cast::<i8>().write(lanes[i].clamp(-128, 127) as i8),
+                2 => to.add(i).cast::<i16>().write_unaligned(lanes[i].clamp(-32768, 32767) as i16),
+                _ => to.add(i).cast::<i32>().write_unaligned(lanes[i]),
+            }
+        });
+    }
+
+    /// [`write`](Self::write) for the first `len` lanes of several vectors.
+    ///
+    /// # Safety
+    /// They must be writable.
+    #[inline(always)]
+    unsafe fn write_row<T: Pod, const V: usize>(self, to: *mut T, len: usize, row: [Self::Vector; V]) {
+        // SAFETY: the caller's promise.
+        unsafe { write_each(self, to, len, row) }
+    }
+
+    /// [`write_row`](Self::write_row) for bytes, each of which is then looked up in `table`.
+    ///
+    /// # Safety
+    /// They must be writable.
+    #[inline(always)]
+    unsafe fn write_looked_up<const V: usize>(
+        self,
+        to: *mut i8,
+        len: usize,
+        row: [Self::Vector; V],
+        table: &[i8; 256],
+    ) {
+        // SAFETY: the caller's promise.
+        unsafe { self.write_row(to, len, look_up_each(self, row, table)) }
+    }
+
+    /// Adds to each lane of `sum` the four signed bytes of `a`.
+    #[inline(always)]
+    fn add_bytes(self, sum: Self::Vector, a: Self::Vector) -> Self::Vector {
+        // Each half is 256 times its upper byte, plus the lower one, which is made to be the upper.
+        let (upper, ones) = (self.splat(0xff00_ff00_u32 as i32), self.splat(0x0001_0001));
+        let odd = self.dot_i16(self.splat(0), self.and(a, upper), ones);
+        let all = self.dot_i16(odd, self.and(self.shift_left(a, self.splat(8)), upper), ones);
+        self.add(sum, self.shift_right(all, self.splat(8)))
+    }
+
     /// The vector at the start of `from`.
     #[inline(always)]
     fn load<T: Pod>(self, from: &[T]) -> Self::Vector {
@@ -132,6 +236,43 @@ pub(super) trait Simd: Copy {
         assert!(size_of_val(to) >= size_of::<Self::Vector>());
         // SAFETY: there is room, and any bits make a `Pod`.
         unsafe { to.as_mut_ptr().cast::<Self::Vector>().write_unaligned(a) }
+    }
+}
+
+/// [`Simd::write_row`], a vector at a time.
+///
+/// # Safety
+/// As for that.
+#[inline(always)]
+unsafe fn write_each<S: Simd, T: Pod, const V: usize>(s: S, to: *mut T, len: usize, row: [S::Vector; V]) {
+    unrolled!(for v in 0..V {
+        let len = len.saturating_sub(v * S::LANES).min(S::LANES);
+        // SAFETY: the caller's promise.
+        unsafe { s.write(to.wrapping_add(v * S::LANES), len, row[v]) };
+    });
+}
+
+/// The entries of `table` for lanes that are first saturated to bytes.
+#[inline(always)]
+fn look_up_each<S: Simd, const V: usize>(s: S, mut row: [S::Vector; V], table: &[i8; 256]) -> [S::Vector; V] {
+    for vector in &mut row {
+        *vector = s.look_up(table, s.min(s.max(*vector, s.splat(-128)), s.splat(127)));
+    }
+    row
+}
+
+/// Calls `f` with each of the first `len` lanes. A whole vector has a loop of its own, which the
+/// compiler turns into vector instructions.
+#[inline(always)]
+fn for_first<S: Simd>(len: usize, mut f: impl FnMut(usize)) {
+    if len == S::LANES {
+        for i in 0..S::LANES {
+            f(i);
+        }
+    } else {
+        for i in 0..len.min(S::LANES) {
+            f(i);
+        }
     }
 }
 
@@ -187,6 +328,22 @@ macro_rules! match_simd {
     };
 }
 pub(super) use match_simd;
+
+/// `for $i in 0..$count`, up to 8, written out. The compiler does not unroll a loop with a long
+/// body, and the vectors that such a loop indexes cannot stay in registers.
+macro_rules! unrolled {
+    (for $i:ident in 0..$count:ident $body:block) => {
+        const { assert!($count <= 8) };
+        unrolled!($i, $count, $body, 0 1 2 3 4 5 6 7);
+    };
+    ($i:ident, $count:ident, $body:block, $($number:literal)*) => {$(
+        if const { $number < $count } {
+            let $i = const { $number % $count };
+            $body
+        }
+    )*};
+}
+pub(super) use unrolled;
 
 /// Like [`match_simd!`], but compiles `$body`, and all that is inlined into it, for that set.
 macro_rules! with_simd {

@@ -56,6 +56,7 @@ impl Simd for Neon {
         xor => veorq_s32,
         shift_left => vshlq_s32,
         add_f32 => vaddq_f32,
+        sub_f32 => vsubq_f32,
         mul_f32 => vmulq_f32,
         add_f64 => vaddq_f64,
         mul_f64 => vmulq_f64,

@@ -70,6 +70,7 @@ impl Simd for Portable {
     }
     lanewise! { [f32; 4]:
         add_f32(a, b) => a + b,
+        sub_f32(a, b) => a - b,
         mul_f32(a, b) => a * b,
     }
     lanewise! { [f64; 2]:

@@ -2,7 +2,10 @@
 
 use std::arch::x86_64::*;
 
-use super::{Simd, intrinsics};
+use bytemuck::Pod;
+
+use super::{Simd, intrinsics, look_up_each, write_each};
+use crate::tensor::NAN_32;
 
 const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT;
 /// The shuffle that copies each odd lane over the even one before it.
@@ -45,6 +48,7 @@ impl Simd for Avx2 {
         shift_right => _mm256_srav_epi32,
         shift_right_unsigned => _mm256_srlv_epi32,
         add_f32 => _mm256_add_ps,
+        sub_f32 => _mm256_sub_ps,
         mul_f32 => _mm256_mul_ps,
         add_f64 => _mm256_add_pd,
         mul_f64 => _mm256_mul_pd,
@@ -132,7 +136,10 @@ impl Simd for Avx2 {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(in crate::exec::cpu) struct Avx512(());
+pub(in crate::exec::cpu) struct Avx512 {
+    /// Whether bytes can be permuted. Of the processors with VNNI, only the first lack that.
+    has_vbmi: bool,
+}
 
 impl Avx512 {
     pub(super) fn detect() -> Option<Self> {
@@ -140,20 +147,113 @@ impl Avx512 {
             && is_x86_feature_detected!("avx512dq")
             && is_x86_feature_detected!("avx512vl")
             && is_x86_feature_detected!("avx512vnni");
-        has_all.then_some(Self(()))
+        has_all.then(|| Self { has_vbmi: is_x86_feature_detected!("avx512vbmi") })
+    }
+
+    /// Saturates lanes to bytes, looks those up in any table, and writes the first `len`.
+    ///
+    /// # Safety
+    /// They must be writable. A table needs VBMI.
+    #[inline(always)]
+    unsafe fn write_bytes<const V: usize>(
+        self,
+        to: *mut i8,
+        len: usize,
+        row: [__m512i; V],
+        table: Option<&[i8; 256]>,
+    ) {
+        // Packing works within each quarter of a vector, which this order of lanes undoes.
+        let order = self.load(&[0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15_i32]);
+        for four in 0..V.div_ceil(4) {
+            let (v, len) = (4 * four, len.saturating_sub(64 * four).min(16 * V.min(4)));
+            let (to, mask) = (to.wrapping_add(64 * four), ((1_u128 << len) - 1) as u64);
+            // SAFETY: see `enable`. The caller can write the bytes that the mask leaves.
+            unsafe {
+                let low = _mm512_packs_epi32(row[v], row[(v + 1) % V]);
+                let high = _mm512_packs_epi32(row[(v + 2) % V], row[(v + 3) % V]);
+                let mut bytes = _mm512_permutexvar_epi32(order, _mm512_packs_epi16(low, high));
+                if let Some(table) = table {
+                    let low = permute_bytes(bytes, self.load(table), self.load(&table[64..]));
+                    let high = permute_bytes(bytes, self.load(&table[128..]), self.load(&table[192..]));
+                    bytes = _mm512_mask_blend_epi8(_mm512_movepi8_mask(bytes), low, high);
+                }
+                match V {
+                    1 => _mm_mask_storeu_epi8(to, mask as u16, _mm512_castsi512_si128(bytes)),
+                    2 => _mm256_mask_storeu_epi8(to, mask as u32, _mm512_castsi512_si256(bytes)),
+                    _ => _mm512_mask_storeu_epi8(to, mask, bytes),
+                }
+            }
+        }
     }
 }
 
-/// Hides from the compiler that a vector is a splat. It would otherwise compute on the scalar and
-/// broadcast the result, which is slower than broadcasting straight from memory.
+/// The bytes of `low` and `high` that the low seven bits of each of `indices` choose. As an
+/// intrinsic, it could not be inlined into code that also runs without VBMI.
+///
+/// # Safety
+/// The processor must have VBMI.
 #[inline]
 #[target_feature(enable = "avx512f")]
-fn opaque(mut a: __m512i) -> __m512i {
-    // SAFETY: there is no instruction.
+unsafe fn permute_bytes(mut indices: __m512i, low: __m512i, high: __m512i) -> __m512i {
+    // SAFETY: the caller's promise. Without `pure`, it is not moved before the caller's test.
     unsafe {
-        std::arch::asm!("/* {0} */", inout(zmm_reg) a, options(pure, nomem, nostack, preserves_flags))
-    };
-    a
+        std::arch::asm!(
+            "vpermi2b {}, {}, {}",
+            inout(zmm_reg) indices, in(zmm_reg) low, in(zmm_reg) high,
+            options(nomem, nostack, preserves_flags),
+        );
+    }
+    indices
+}
+
+/// `_mm512_mul_epi32`. Where an operand is computed far from it, the compiler may turn that into a
+/// full 64-bit multiplication, which is several times slower.
+#[inline]
+#[target_feature(enable = "avx512f")]
+fn mul_even_lanes(a: __m512i, b: __m512i) -> __m512i {
+    let products;
+    // SAFETY: the instruction is enabled, and touches only these registers.
+    unsafe {
+        std::arch::asm!(
+            "vpmuldq {}, {}, {}",
+            lateout(zmm_reg) products, in(zmm_reg) a, in(zmm_reg) b,
+            options(pure, nomem, nostack, preserves_flags),
+        );
+    }
+    products
+}
+
+#[inline(always)]
+fn first_lanes(len: usize) -> __mmask16 {
+    ((1_u32 << len) - 1) as __mmask16
+}
+
+/// Defines a function for an instruction whose second operand is the 32 bits at `base + offset`, in
+/// every lane. The compiler would broadcast them with an instruction of its own, which on Zen 4
+/// takes a fifth of an fp32 product's time.
+macro_rules! with_broadcast {
+    ($($function:ident => $instruction:literal,)*) => {$(
+        /// # Safety
+        /// Those bits must be readable.
+        #[inline]
+        #[target_feature(enable = "avx512f")]
+        unsafe fn $function(a: __m512i, base: *const u8, offset: usize) -> __m512i {
+            let result;
+            // SAFETY: the caller's promise.
+            unsafe {
+                std::arch::asm!(
+                    concat!($instruction, " {}, {}, dword ptr [{} + {}]{{1to16}}"),
+                    lateout(zmm_reg) result, in(zmm_reg) a, in(reg) base, in(reg) offset,
+                    options(pure, readonly, nostack, preserves_flags),
+                );
+            }
+            result
+        }
+    )*};
+}
+with_broadcast! {
+    mul_by_broadcast => "vmulps",
+    xor_with_broadcast => "vpxord",
 }
 
 impl Simd for Avx512 {
@@ -186,6 +286,7 @@ impl Simd for Avx512 {
         shift_right => _mm512_srav_epi32,
         shift_right_unsigned => _mm512_srlv_epi32,
         add_f32 => _mm512_add_ps,
+        sub_f32 => _mm512_sub_ps,
         mul_f32 => _mm512_mul_ps,
         add_f64 => _mm512_add_pd,
         mul_f64 => _mm512_mul_pd,
@@ -221,8 +322,8 @@ impl Simd for Avx512 {
     fn mul_high(self, a: __m512i, b: __m512i) -> __m512i {
         // SAFETY: see `enable`.
         unsafe {
-            let odd = _mm512_mul_epi32(_mm512_srli_epi64::<32>(a), _mm512_srli_epi64::<32>(b));
-            _mm512_mask_shuffle_epi32::<ODD_LANES>(odd, 0x5555, _mm512_mul_epi32(a, b))
+            let odd = mul_even_lanes(_mm512_srli_epi64::<32>(a), _mm512_srli_epi64::<32>(b));
+            _mm512_mask_shuffle_epi32::<ODD_LANES>(odd, 0x5555, mul_even_lanes(a, b))
         }
     }
 
@@ -233,11 +334,22 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
+    unsafe fn splat_bytes(self, base: *const u8, offset: usize) -> __m512i {
+        // The dot product takes one side as unsigned, which these are once 128 has been added.
+        // SAFETY: see `enable`, and the caller's promise.
+        unsafe { xor_with_broadcast(self.splat(0x8080_8080_u32 as i32), base, offset) }
+    }
+
+    #[inline(always)]
+    unsafe fn mul_f32_by(self, a: __m512i, base: *const u8, offset: usize) -> __m512i {
+        // SAFETY: see `enable`, and the caller's promise.
+        unsafe { mul_by_broadcast(a, base, offset) }
+    }
+
+    #[inline(always)]
     fn dot_i8(self, sum: __m512i, a: __m512i, b: __m512i) -> __m512i {
-        // The instruction takes one side as unsigned, which `a` is once 128 has been added.
-        let offset = self.splat(0x8080_8080_u32 as i32);
         // SAFETY: see `enable`.
-        unsafe { _mm512_dpbusd_epi32(sum, self.xor(opaque(a), offset), b) }
+        unsafe { _mm512_dpbusd_epi32(sum, a, b) }
     }
 
     // These instructions give their second operand for a tie or a NaN, so lanes with a NaN in the
@@ -266,6 +378,75 @@ impl Simd for Avx512 {
         unsafe {
             _mm512_castps_si512(_mm512_cvtph_ps(_mm512_cvtps_ph::<NEAREST>(_mm512_castsi512_ps(a))))
         }
+    }
+
+    #[inline(always)]
+    fn canonical_f32(self, a: __m512i) -> __m512i {
+        // SAFETY: see `enable`.
+        unsafe {
+            let is_nan = _mm512_cmpunord_ps_mask(_mm512_castsi512_ps(a), _mm512_castsi512_ps(a));
+            _mm512_mask_mov_epi32(a, is_nan, self.splat(NAN_32 as i32))
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn read<T: Pod + Into<i32>>(self, from: *const T, len: usize) -> __m512i {
+        let mask = first_lanes(len);
+        // SAFETY: see `enable`. The caller can read the elements that the mask leaves.
+        unsafe {
+            match size_of::<T>() {
+                1 => _mm512_cvtepi8_epi32(_mm_maskz_loadu_epi8(mask, from.cast())),
+                2 => _mm512_cvtepi16_epi32(_mm256_maskz_loadu_epi16(mask, from.cast())),
+                _ => _mm512_maskz_loadu_epi32(mask, from.cast()),
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn write<T: Pod>(self, to: *mut T, len: usize, a: __m512i) {
+        let mask = first_lanes(len);
+        // SAFETY: see `enable`. The caller can write the elements that the mask leaves.
+        unsafe {
+            match size_of::<T>() {
+                1 => _mm_mask_storeu_epi8(to.cast(), mask, _mm512_cvtsepi32_epi8(a)),
+                2 => _mm256_mask_storeu_epi16(to.cast(), mask, _mm512_cvtsepi32_epi16(a)),
+                _ => _mm512_mask_storeu_epi32(to.cast(), mask, a),
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn write_row<T: Pod, const V: usize>(self, to: *mut T, len: usize, row: [__m512i; V]) {
+        if size_of::<T>() > 1 || V == 1 {
+            // SAFETY: the caller's promise.
+            return unsafe { write_each(self, to, len, row) };
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.write_bytes(to.cast(), len, row, None) }
+    }
+
+    #[inline(always)]
+    unsafe fn write_looked_up<const V: usize>(
+        self,
+        to: *mut i8,
+        len: usize,
+        row: [__m512i; V],
+        table: &[i8; 256],
+    ) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if self.has_vbmi {
+                self.write_bytes(to, len, row, Some(table));
+            } else {
+                self.write_row(to, len, look_up_each(self, row, table));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_bytes(self, sum: __m512i, a: __m512i) -> __m512i {
+        // SAFETY: see `enable`.
+        unsafe { _mm512_dpbusd_epi32(sum, self.splat(0x0101_0101), a) }
     }
 
     #[inline(always)]
