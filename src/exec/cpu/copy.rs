@@ -7,15 +7,19 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use super::chain::with_registers;
 use super::context::{Kernel, KernelContext, Resources};
 use super::memory::Disjoint;
-use super::simd::MAX_LANES;
-use super::transpose::{gather, transpose};
+use super::simd::{Isa, MAX_LANES, with_simd};
+use super::transpose::{gather, gather_near, interleave, transpose};
 use crate::exec::interrupt::Interrupt;
-use crate::graph::GraphNode;
+use crate::graph::{GraphNode, ValueId};
 use crate::ops::spec::StridedCopy;
 use crate::tensor::{DType, Tensor, by_width, element_count};
 
-/// About how many elements a task copies.
-const TASK_ELEMENTS: usize = 3072;
+/// About how many bytes a task copies.
+const TASK_BYTES: usize = 12 << 10;
+/// A row of up to this many bytes is not worth a call of `memcpy`.
+const FEW_BYTES: usize = 256;
+/// A part of a tensor of up to this many bytes may share them, and so keep them all alive.
+const MOST_SHARED: usize = 16 << 10;
 /// Shorter rows than this are copied a column at a time.
 const SHORT_ROW: usize = 8;
 /// How many rows of the output a task writes, at least, if it reads down the input's columns.
@@ -61,8 +65,28 @@ pub(super) fn kernel(context: &KernelContext, node: &GraphNode) -> Option<Box<dy
     Some(Box::new(CopyKernel { resources, dtype, shape: shape.to_vec(), moves }))
 }
 
+/// The kernel of reshapes alone. It shares the input's bytes, and so keeps the payloads of NaNs.
+struct Reshape {
+    dtype: DType,
+    shape: Vec<usize>,
+}
+
+pub(super) fn reshape(context: &KernelContext, output: ValueId) -> Box<dyn Kernel> {
+    Box::new(Reshape { dtype: context.dtype(output), shape: context.shape(output).to_vec() })
+}
+
+impl Kernel for Reshape {
+    fn run(&self, inputs: &[&Tensor], _: &Interrupt) -> Option<Vec<Tensor>> {
+        // In precise mode, an input or a constant may not have been widened yet.
+        (inputs[0].dtype() == self.dtype).then(|| vec![inputs[0].reshaped(&self.shape)])
+    }
+}
+
 impl Kernel for CopyKernel {
     fn run(&self, inputs: &[&Tensor], interrupt: &Interrupt) -> Option<Vec<Tensor>> {
+        if let Some(part) = self.shared_part(inputs) {
+            return Some(vec![part]);
+        }
         let mut output =
             self.resources.memory.block(element_count(&self.shape) * self.dtype.width());
         for part in &self.moves {
@@ -73,6 +97,18 @@ impl Kernel for CopyKernel {
             });
         }
         Some(vec![output.into_tensor(self.dtype, &self.shape)])
+    }
+}
+
+impl CopyKernel {
+    /// The output without any copy, if it is one run of a small input's elements.
+    fn shared_part(&self, inputs: &[&Tensor]) -> Option<Tensor> {
+        let [Move { input, from, to: 0, columns, .. }] = self.moves[..] else { return None };
+        let (input, width) = (inputs[input], self.dtype.width());
+        let is_run = columns.from == 1 && columns.size == element_count(&self.shape);
+        (is_run && input.dtype() == self.dtype && input.bytes().len() <= MOST_SHARED).then_some(())?;
+        let bytes = input.buffer().slice(from * width..(from + columns.size) * width)?;
+        Some(Tensor::from_parts(self.dtype, &self.shape, bytes))
     }
 }
 
@@ -104,11 +140,11 @@ impl Move {
     ) {
         let (Self { rows, columns, .. }, output) = (self, Disjoint::new(output));
         let least_rows = if columns.from > 1 { TRANSPOSED_ROWS.min(rows.size) } else { 1 };
-        let width = columns.size.min(TASK_ELEMENTS / least_rows);
-        let height = rows.size.min(TASK_ELEMENTS / width);
+        let width = columns.size.min(TASK_BYTES / size_of::<T>() / least_rows);
+        let height = rows.size.min(TASK_BYTES / size_of::<T>() / width);
         let (across, down) = (columns.size.div_ceil(width), rows.size.div_ceil(height));
         let tasks = self.outer.iter().fold(across * down, |tasks, axis| tasks * axis.size);
-        let per_row = if columns.from == 1 { width * size_of::<T>() / 32 } else { width } + 8;
+        let per_row = if columns.from == 1 { width * size_of::<T>() / 32 } else { width / 4 } + 8;
         resources.threads.for_each_until(interrupt, tasks, tasks * height * per_row, &|task| {
             let (column, row) = (task % across * width, task / across % down * height);
             let mut from = columns.advance(rows.advance(self.from, row), column);
@@ -140,7 +176,17 @@ impl Move {
         let part =
             |row: usize, column, len| unsafe { output.part(to + row * rows.to + column, len) };
         let is_transpose = rows.from == 1 && columns.from > 1 && height.min(width) >= MAX_LANES;
-        if width < SHORT_ROW {
+        let isa = resources.isa;
+        if rows.from == 1 && columns.from > 1 && rows.to == width && (2..=4).contains(&width) {
+            // A few planes become channels.
+            let (from, stride) = (&input[from..], columns.from as usize);
+            let to = part(0, 0, height * width);
+            with_simd!(isa, _ => match width {
+                2 => interleave::<T, 2>(from, stride, to),
+                3 => interleave::<T, 3>(from, stride, to),
+                _ => interleave::<T, 4>(from, stride, to),
+            });
+        } else if width < SHORT_ROW {
             for column in 0..width {
                 let from = columns.advance(from, column);
                 (0..height)
@@ -149,14 +195,7 @@ impl Move {
         } else if is_transpose && size_of::<T>() <= 4 {
             with_registers(1, |registers| {
                 let block = &mut cast_slice_mut(&mut registers[0])[..height * width];
-                transpose(
-                    resources.isa,
-                    &input[from..],
-                    columns.from as usize,
-                    width,
-                    block,
-                    width,
-                );
+                transpose(isa, &input[from..], columns.from as usize, width, block, width);
                 for (row, block) in block.chunks(width).enumerate() {
                     part(row, 0, width).copy_from_slice(block);
                 }
@@ -165,12 +204,27 @@ impl Move {
             for row in 0..height {
                 let (from, to) = (rows.advance(from, row), part(row, 0, width));
                 match usize::try_from(columns.from) {
+                    Ok(1) if size_of_val(to) <= FEW_BYTES => copy_few(&input[from..][..width], to),
+                    Ok(2) => with_simd!(isa, _ => gather_near::<T, 2>(&input[from..], to)),
+                    Ok(3) => with_simd!(isa, _ => gather_near::<T, 3>(&input[from..], to)),
                     Ok(stride) => gather(&input[from..], stride, to),
                     Err(_) => (0..width).for_each(|i| to[i] = input[columns.advance(from, i)]),
                 }
             }
         }
     }
+}
+
+#[inline(always)]
+fn copy_few<T: Pod>(from: &[T], to: &mut [T]) {
+    let (from, to): (&[u8], &mut [u8]) = (cast_slice(from), cast_slice_mut(to));
+    let Some(last) = from.last_chunk::<16>() else { return to.copy_from_slice(from) };
+    for (to, from) in to.as_chunks_mut::<16>().0.iter_mut().zip(from.as_chunks().0) {
+        *to = *from;
+        // Keeps the compiler from turning the loop into a call.
+        std::hint::black_box(());
+    }
+    *to.last_chunk_mut().expect("it is as long") = *last;
 }
 
 impl MoveAxis {

@@ -84,9 +84,12 @@ impl Method {
             Kind::Resize => resize::method(context, node),
             Kind::Scatter => scatter::kernel(context, node).map(Self::Alone),
             Kind::Gather => gather::kernel(context, node).map(Self::Alone),
-            Kind::Elementwise(_) | Kind::Reshape => {
-                ElementwiseNode::of(context, node).map(Self::Elementwise)
-            }
+            Kind::Elementwise(_) => ElementwiseNode::of(context, node).map(Self::Elementwise),
+            Kind::Reshape => ElementwiseNode::of(context, node).map(Self::Elementwise).or_else(|| {
+                // Only `eval` checks a shape that is not known before the run.
+                let is_checked = context.operands(node).value(1).is_ok();
+                is_checked.then(|| Self::Alone(copy::reshape(context, output)))
+            }),
             Kind::Copy => copy::kernel(context, node).map(Self::Alone),
             Kind::Custom => custom::kernel(context, node).map(Self::Alone),
             _ => None,
@@ -193,9 +196,8 @@ fn with_kernel(
             Method::Eval => return step,
         }
     }
-    // A group of only reshapes needs no kernel: `eval` shares the buffer, and keeps NaN payloads.
     if step.nodes.iter().all(|&node| context.block.nodes[node].op.kind() == Kind::Reshape) {
-        return step;
+        return Step { kernel: Some(copy::reshape(context, step.outputs(context.block)[0])), ..step };
     }
     if let (None, &[(position, _)]) = (&producer, &elementwise_nodes[..])
         && let Some(kernel) =

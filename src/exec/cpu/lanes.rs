@@ -113,6 +113,13 @@ impl<'a> Reader<'a> {
         if len == pitch {
             return self.read_run(isa, start, to.len() / width, to);
         }
+        // The colours of an image, for an int8 convolution.
+        if let (Some(bytes), [1, 3, 4]) = (self.in_place(), [width, len, pitch]) {
+            let (from, to) = (bytes[start..].as_chunks().0, to.as_chunks_mut().0);
+            return with_simd!(isa, _ => for (to, &[a, b, c]) in to.iter_mut().zip(from) {
+                *to = [a, b, c, 0];
+            });
+        }
         for (batch, to) in to.chunks_mut(BATCH * pitch * width).enumerate() {
             let starts: [_; BATCH] = std::array::from_fn(|i| start + (batch * BATCH + i) * len);
             self.read(isa, Rows { starts: &starts[..to.len() / (pitch * width)], len, pitch }, to);

@@ -12,7 +12,7 @@ use memmap2::{MmapMut, MmapRaw};
 
 use crate::tensor::{Buffer, DType, Tensor, memory};
 
-const CACHE_LINE: usize = 64;
+pub(super) const CACHE_LINE: usize = 64;
 const HUGE_PAGE: usize = 2 << 20;
 /// The allocator itself reuses blocks that are smaller than this.
 const LEAST_RECYCLED: usize = 16 << 10;
@@ -201,8 +201,18 @@ impl Recycler {
     }
 }
 
+/// Starts to bring a line into the cache, so that reading it later need not wait.
 #[inline(always)]
-fn prefetch(_address: *const u8) {
+pub(super) fn prefetch(_address: *const u8) {
+    // SAFETY: every x86-64 processor takes this hint, which cannot fault at any address.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
+    }
+}
+
+#[inline(always)]
+fn prefetch_for_writing(_address: *const u8) {
     // SAFETY: every x86-64 processor takes this hint, which cannot fault at any address.
     #[cfg(target_arch = "x86_64")]
     unsafe {
@@ -229,7 +239,7 @@ impl<'a> Disjoint<'a> {
     #[inline]
     pub fn prefetch(&self, start: usize, len: usize) {
         for offset in (start..start + len).step_by(CACHE_LINE) {
-            prefetch(self.start.wrapping_add(offset));
+            prefetch_for_writing(self.start.wrapping_add(offset));
         }
     }
 

@@ -1,6 +1,6 @@
 //! Reading down the columns of a matrix.
 
-use bytemuck::Pod;
+use bytemuck::{Pod, cast_slice};
 
 use super::simd::{Isa, MAX_LANES, Simd, with_simd};
 
@@ -20,6 +20,28 @@ pub(super) fn gather<T: Pod>(from: &[T], stride: usize, to: &mut [T]) {
     }
 }
 
+/// Fills `to` with the elements of `N` rows in turn. The rows start `stride` apart in `from`.
+#[inline(always)]
+pub(super) fn interleave<T: Pod, const N: usize>(from: &[T], stride: usize, to: &mut [T]) {
+    let groups = to.as_chunks_mut::<N>().0;
+    let rows: [&[T]; N] = std::array::from_fn(|r| &from[r * stride..][..groups.len()]);
+    for column in 0..groups.len() {
+        for r in 0..N {
+            groups[column][r] = rows[r][column];
+        }
+    }
+}
+
+/// [`gather`] for a stride so short that whole vectors of `from` can be read and shuffled.
+#[inline(always)]
+pub(super) fn gather_near<T: Pod, const STRIDE: usize>(from: &[T], to: &mut [T]) {
+    let Some((last, others)) = to.split_last_mut() else { return };
+    *last = from[others.len() * STRIDE];
+    for (to, group) in others.iter_mut().zip(from.as_chunks::<STRIDE>().0) {
+        *to = group[0];
+    }
+}
+
 /// Writes the first `columns` of each row of `to`, which are `pitch` apart. Column `c` is the row
 /// of `from` that starts at `c * stride`.
 pub(super) fn transpose<T: Pod>(
@@ -31,7 +53,7 @@ pub(super) fn transpose<T: Pod>(
     pitch: usize,
 ) {
     let (mut done_rows, mut done_columns) = (0, 0);
-    if const { size_of::<T>() == 4 } {
+    if const { size_of::<T>() <= 4 } {
         let to = &mut *to;
         (done_rows, done_columns) =
             with_simd!(isa, simd => squares(simd, from, stride, columns, to, pitch));
@@ -50,6 +72,7 @@ pub(super) fn transpose<T: Pod>(
 }
 
 /// Transposes whole squares of 32-bit lanes, and returns the rows and columns that they cover.
+/// Narrower elements of neighbouring columns share a lane.
 #[inline(always)]
 fn squares<S: Simd, T: Pod>(
     s: S,
@@ -59,19 +82,40 @@ fn squares<S: Simd, T: Pod>(
     to: &mut [T],
     pitch: usize,
 ) -> (usize, usize) {
-    let (down, across) = (to.len() / pitch / S::LANES, columns / S::LANES);
-    for column in (0..across).map(|square| square * S::LANES) {
+    let per_lane = const { 4_usize.div_ceil(size_of::<T>()) };
+    let (down, across) = (to.len() / pitch / S::LANES, columns / (per_lane * S::LANES));
+    for column in (0..across).map(|square| square * per_lane * S::LANES) {
         for row in (0..down).map(|square| square * S::LANES) {
             let mut vectors = [s.splat(0); MAX_LANES];
             for (i, vector) in vectors[..S::LANES].iter_mut().enumerate() {
-                *vector = s.load(&from[(column + i) * stride + row..]);
+                *vector = joined(s, &from[(column + i * per_lane) * stride + row..], stride);
             }
             for (i, &vector) in transposed(s, vectors)[..S::LANES].iter().enumerate() {
                 s.store(&mut to[(row + i) * pitch + column..], vector);
             }
         }
     }
-    (down * S::LANES, across * S::LANES)
+    (down * S::LANES, across * per_lane * S::LANES)
+}
+
+/// Lanes that each have an element of as many rows as fit. The rows start `stride` apart.
+#[inline(always)]
+fn joined<S: Simd, T: Pod>(s: S, from: &[T], stride: usize) -> S::Vector {
+    if size_of::<T>() >= 4 {
+        return s.load(from);
+    }
+    let (bits, mut lanes) = (8 * size_of::<T>() as i32, s.splat(0));
+    for i in 0..4 / size_of::<T>() {
+        let row = &from[i * stride..][..S::LANES];
+        let widened = match size_of::<T>() {
+            1 => s.widen_i8(cast_slice(row)),
+            // SAFETY: the row has these elements.
+            _ => unsafe { s.read(row.as_ptr().cast::<i16>(), S::LANES) },
+        };
+        let element = s.and(widened, s.splat(((1_i64 << bits) - 1) as i32));
+        lanes = s.or(lanes, s.shift_left(element, s.splat(i as i32 * bits)));
+    }
+    lanes
 }
 
 /// Transposes the square of 32-bit lanes that the first `S::LANES` vectors hold.

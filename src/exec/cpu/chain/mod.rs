@@ -12,6 +12,8 @@ mod compile;
 mod elementwise;
 mod ending;
 mod estimates;
+#[cfg(target_arch = "x86_64")]
+mod exp;
 mod integer;
 mod load;
 mod logic;

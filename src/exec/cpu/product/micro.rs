@@ -5,10 +5,13 @@
 
 use super::arithmetic::{Arithmetic, Bf16, Fp16, Fp32, Fp64, Int8, Int16, Sum};
 use crate::exec::cpu::chain::OutputRows;
+use crate::exec::cpu::memory::{CACHE_LINE, prefetch};
 use crate::exec::cpu::simd::{Isa, Simd, match_simd};
 
 /// The most rows that are summed at once.
 pub(super) const BLOCK_ROWS: usize = 6;
+/// A single row waits on memory, so it fetches the weights this many bytes before it needs them.
+const AHEAD: usize = 2048;
 
 /// Steps of a sum whose operands are evenly spaced.
 #[derive(Clone, Copy)]
@@ -215,6 +218,8 @@ impl Strip<'_> {
                 }
             }
         }
+        // Each block of rows fetches a quarter of the weights that follow these.
+        let next_strip = self.walk.steps * V * 4 * S::LANES + first / BLOCK_ROWS % 4 * CACHE_LINE;
         for run in runs {
             let mut weights = self.weights.as_ptr().cast::<[S::Vector; V]>().wrapping_add(run.step);
             let mut at = run.input;
@@ -222,6 +227,13 @@ impl Strip<'_> {
                 // SAFETY: the caller has checked the runs, and any bits make a vector.
                 unsafe {
                     let w = weights.read_unaligned();
+                    if R == 1 && !DEPTHWISE {
+                        for line in 0..size_of_val(&w).div_ceil(CACHE_LINE) {
+                            prefetch(weights.cast::<u8>().wrapping_add(AHEAD + line * CACHE_LINE));
+                        }
+                    } else if V == 4 && !DEPTHWISE {
+                        prefetch(weights.cast::<u8>().wrapping_add(next_strip));
+                    }
                     for r in 0..R {
                         if DEPTHWISE {
                             for v in 0..V {

@@ -16,6 +16,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use self::arithmetic::Sum;
 use self::micro::BLOCK_ROWS;
 use self::operands::Operand;
 use self::problem::{Format, Layout, Problem};
@@ -26,7 +27,7 @@ use super::context::{KernelContext, Resources};
 use super::lanes::Reader;
 use super::memory::AlignedBytes;
 use super::regions::Pieces;
-use super::simd::MAX_LANES;
+use super::simd::{Isa, MAX_LANES};
 use crate::exec::Program;
 use crate::ops::Mode;
 use crate::tensor::{DType, Tensor};
@@ -42,6 +43,8 @@ const PIECE_BYTES: usize = 8 << 10;
 const LEAST_PIECE_ROWS: usize = 30;
 /// With fewer tasks than this for each thread, one that is late holds up the rest.
 const TASKS_PER_THREAD: usize = 8;
+/// But a task with fewer vector instructions than this spends too much of its time on starting.
+const LEAST_TASK_WORK: usize = 3000;
 
 struct Product {
     resources: Arc<Resources>,
@@ -51,6 +54,8 @@ struct Product {
     node: usize,
     problem: Problem,
     format: Format,
+    /// Of the micro-kernel.
+    isa: Isa,
     taps: usize,
     /// The steps of a sum at each tap.
     tap_steps: usize,
@@ -78,9 +83,13 @@ struct PackedConstants {
 }
 
 pub(super) fn producer(context: &KernelContext, position: usize) -> Option<Box<dyn Producer>> {
-    let (node, isa) = (&context.block.nodes[position], context.resources.isa);
+    let node = &context.block.nodes[position];
     let problem = Problem::of(node.op, &context.operands(node))?;
     let format = Format::of(context, node, &problem)?;
+    let isa = match format.sum {
+        Sum::Fp32 => context.resources.isa.for_lanes(problem.columns),
+        _ => context.resources.isa,
+    };
     // A product with a column takes its first operand as the weights.
     let [input, weights] = problem.sources.map(|source| source.values());
     let mut from_weights = (weights..node.inputs.len()).filter(|&i| i != input);
@@ -108,6 +117,7 @@ pub(super) fn producer(context: &KernelContext, position: usize) -> Option<Box<d
         kept: OnceLock::new(),
         problem,
         format,
+        isa,
     };
     (product.panel_bytes() <= MOST_PANEL_BYTES).then(|| Box::new(product) as _)
 }
@@ -217,13 +227,13 @@ impl Product {
     fn compute(&self, numbers: Range<usize>, panels: &[u8], operands: &TileInputs, sink: &Sink) {
         let (bytes, pieces, threads) =
             (self.panel_bytes(), self.pieces.tasks, &self.resources.threads);
-        let least_groups = (TASKS_PER_THREAD * threads.count()).div_ceil(pieces);
-        let groups = (panels.len() / GROUP_BYTES).max(least_groups).min(numbers.len());
         let lanes = self.problem.regions.sizes()[1] * numbers.len() * self.panel(0).pitch();
         let work = (lanes / self.vector_columns).saturating_mul(self.steps());
+        let work = work.saturating_add(sink.work(lanes));
+        let tasks = (TASKS_PER_THREAD * threads.count()).min(work / LEAST_TASK_WORK).max(1);
+        let groups = (panels.len() / GROUP_BYTES).max(tasks.div_ceil(pieces)).min(numbers.len());
         // With small weights, split by rows: a thread then reads the rows that it wrote itself.
         let shares_rows = panels.len() < 2 * GROUP_BYTES;
-        let work = work.saturating_add(sink.work(lanes));
         threads.for_each_until(sink.interrupt, groups * pieces, work, &|task| {
             let (group, piece) = if shares_rows {
                 (task % groups, task / groups)

@@ -6,12 +6,13 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::Product;
+use super::arithmetic::Sum;
 use super::micro::{Addends, Destination, StridedSteps, Strip, Walk};
 use super::problem::Layout;
 use crate::exec::cpu::lanes::{Reader, Rows};
 use crate::exec::cpu::memory::AlignedBytes;
 use crate::exec::cpu::simd::{Isa, MAX_LANES, with_simd};
-use crate::exec::cpu::transpose::transpose;
+use crate::exec::cpu::transpose::{interleave, transpose};
 
 pub(super) const PANEL_COLUMNS: usize = 64;
 /// How many steps of a strip are widened at a time, so that they stay in the cache.
@@ -55,8 +56,10 @@ impl Product {
     /// The first column within the panel, and the width in columns and in vectors, of each strip.
     pub(super) fn strips(&self, panel: Panel) -> impl Iterator<Item = (usize, usize, usize)> {
         let (per_vector, most, mut next) = (self.vector_columns, self.strip_vectors, 0);
+        // Integer passes check their padding too, so that must be computed.
+        let end = if self.format.sum == Sum::Fp32 { panel.columns } else { panel.pitch() };
         std::iter::from_fn(move || {
-            let left = (panel.pitch() - next) >> per_vector.ilog2();
+            let left = (end + per_vector - 1 - next) >> per_vector.ilog2();
             let (first, vectors) = (next, most.min(1 << left.checked_ilog2()?));
             next += vectors * per_vector;
             Some((first, vectors * per_vector, vectors))
@@ -151,7 +154,11 @@ impl Product {
             weights.read(isa, rows, &mut widened);
             let steps = widened.chunks(width * unit).zip(to.chunks_mut(width * unit));
             with_simd!(isa, _ => for (rows, to) in steps {
-                if group == 2 { interleave::<u16, 2>(rows, to) } else { interleave::<u8, 4>(rows, to) }
+                if group == 2 {
+                    interleave::<u16, 2>(cast_slice(rows), width, cast_slice_mut(to));
+                } else {
+                    interleave::<u8, 4>(rows, width, to);
+                }
             });
         }
     }
@@ -216,18 +223,7 @@ impl Product {
                 addends,
             };
             // SAFETY: the caller's promise.
-            unsafe { strip.multiply(self.resources.isa, &mut to) };
+            unsafe { strip.multiply(self.isa, &mut to) };
         }
-    }
-}
-
-/// Makes units of `N` rows, each with one element of every row.
-#[inline(always)]
-fn interleave<T: Pod, const N: usize>(rows: &[u8], to: &mut [u8]) {
-    let units = cast_slice_mut::<_, T>(to).as_chunks_mut::<N>().0;
-    let rows: [&[T]; N] =
-        std::array::from_fn(|r| &cast_slice(rows)[r * units.len()..][..units.len()]);
-    for (column, unit) in units.iter_mut().enumerate() {
-        *unit = std::array::from_fn(|r| rows[r][column]);
     }
 }

@@ -89,6 +89,8 @@ impl Product {
                 unsafe {
                     if skips_tiles {
                         self.emit_directly(lists, panels, operands, sink);
+                    } else if piece.rows == 1 && self.has_plain_sums(operands) {
+                        self.emit_row(lists, panels, operands, sink);
                     } else {
                         self.emit_tiles(lists, panels, operands, sink);
                     }
@@ -183,6 +185,32 @@ impl Product {
             let to = Destination::Output { rows, column: panel.column };
             // SAFETY: the caller's promise.
             unsafe { self.multiply(panel, packed, input, &walk, &addends, to) };
+        }
+    }
+
+    /// Emits a single row, in tiles that span many panels.
+    ///
+    /// # Safety
+    /// As for [`emit`](Self::emit).
+    unsafe fn emit_row<'a>(
+        &self,
+        lists: &Lists,
+        panels: impl Iterator<Item = (Panel, &'a [u8])>,
+        operands: &TileInputs,
+        sink: &Sink,
+    ) {
+        let (walk, panels) = (self.walk(&lists.origins, &lists.runs), Vec::from_iter(panels));
+        for panels in panels.chunks(TILE_LANES / PANEL_COLUMNS) {
+            let (column, columns) = (panels[0].0.column, panels.iter().map(|p| p.0.columns).sum());
+            let fill: &mut Fill = &mut |to, _| {
+                for (&panel, to) in panels.iter().zip(to.chunks_mut(4 * PANEL_COLUMNS)) {
+                    let sums = self.sums(lists, 0..1, panel, operands);
+                    self.fill_tile(sums.panel, sums.packed, sums.input, &walk, &sums.addends, to);
+                }
+                true
+            };
+            // SAFETY: the caller's promise.
+            unsafe { sink.emit(&Tile { rows: &lists.rows, column, columns }, fill) };
         }
     }
 

@@ -386,6 +386,15 @@ impl Isa {
         })
     }
 
+    /// The set to use on rows of this many fp32 lanes. Shorter vectors may be twice as fast.
+    pub fn for_lanes(self, _lanes: usize) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if matches!(self, Self::Avx512(_)) && _lanes <= x86::Avx2::LANES {
+            return x86::Avx2::detect().map_or(self, Self::Avx2);
+        }
+        self
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Portable(_) => "portable",
