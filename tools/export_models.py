@@ -39,10 +39,12 @@ from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
+from unittest import mock
 
 import ml_dtypes
 import numpy as np
 import torch
+from executorch.backends.arm._passes.arm_pass_manager import ArmPassManager
 from executorch.backends.arm.quantizer import TOSAQuantizer
 from executorch.backends.arm.quantizer.arm_quantizer import (
     get_symmetric_a16w8_quantization_config,
@@ -56,6 +58,7 @@ from executorch.backends.arm.tosa.compile_spec import TosaCompileSpec
 from executorch.backends.arm.tosa.partitioner import TOSAPartitioner
 from executorch.exir import EdgeCompileConfig, to_edge_transform_and_lower
 from torch import Tensor, nn
+from torch.fx import GraphModule
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 from tosa.TosaGraph import TosaGraph
 
@@ -81,6 +84,9 @@ PRECISIONS: dict[Callable[[], Network], tuple[Precision, ...]] = {
     networks.whisper: ("fp32", "int8", "a16w8"),
     networks.lstm: ("fp32", "int8"),
     networks.unet: ("fp32", "int8"),
+    networks.convnext: ("fp32", "int8"),
+    networks.wav2vec2: ("fp32", "int8"),
+    networks.recommender: ("fp32", "int8"),
     networks.controlflow: ("fp32",),
     networks.dynamic: ("fp32",),
 }
@@ -89,6 +95,8 @@ CASES = {
     for build, precisions in PRECISIONS.items()
     for precision in precisions
 }
+RECOMPILE = GraphModule.recompile
+RUN_PASSES = ArmPassManager.transform_to_backend_pipeline
 
 
 def to_numpy(tensor: Tensor) -> np.ndarray:
@@ -109,6 +117,23 @@ class RecordPartitions(TosaReferenceModelDispatch):
         outputs = [n.meta["val"] for n in lowered.original_module.graph.output_node().args[0]]
         shapes = [[size if isinstance(size, int) else 1 for size in v.shape] for v in outputs]
         return [torch.zeros(shape, dtype=v.dtype) for shape, v in zip(shapes, outputs, strict=True)]
+
+
+def recompile_when_called(module: GraphModule) -> None:
+    def forward(self: GraphModule, *args: Any, **kwargs: Any) -> Any:
+        RECOMPILE(self)
+        return self.forward(*args, **kwargs)
+
+    type(module).forward = forward  # Each module has a class of its own.
+
+
+def run_passes_quickly(*args: Any, **kwargs: Any) -> Any:
+    """After each of Arm's passes, PyTorch would write and compile Python that is never called.
+
+    With per-channel scales in that code, this takes four fifths of an int8 export's time.
+    """
+    with mock.patch.object(GraphModule, "recompile", recompile_when_called):
+        return RUN_PASSES(*args, **kwargs)
 
 
 def quantize(network: Network, spec: TosaCompileSpec, precision: Precision) -> nn.Module:
@@ -165,11 +190,12 @@ def export_tosa(
         dtype = torch.float16 if precision == "fp16" else torch.bfloat16
         module, sample = module.to(dtype), tuple(t.to(dtype) for t in sample)
 
-    lowered = to_edge_transform_and_lower(
-        torch.export.export(module, sample, dynamic_shapes=network.dynamic_shapes),
-        partitioner=[TOSAPartitioner(spec)],
-        compile_config=EdgeCompileConfig(_check_ir_validity=False),
-    )
+    with mock.patch.object(ArmPassManager, "transform_to_backend_pipeline", run_passes_quickly):
+        lowered = to_edge_transform_and_lower(
+            torch.export.export(module, sample, dynamic_shapes=network.dynamic_shapes),
+            partitioner=[TOSAPartitioner(spec)],
+            compile_config=EdgeCompileConfig(_check_ir_validity=False),
+        )
     program = lowered.exported_program()
     outside = [n for n in program.graph.nodes if n.op == "call_function"]
     further = network.samples[1:] if network.dynamic_shapes else []

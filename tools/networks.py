@@ -1,7 +1,8 @@
 """The PyTorch networks that export_models.py lowers, each with its calibration samples.
 
-ResNet-18, MiniLM, SmolLM2 and Whisper have pretrained weights. The others have seeded random ones,
-and MobileNetV2's batch-norm statistics are calibrated on scikit-image's sample photographs.
+ResNet-18, MiniLM, SmolLM2, Whisper and wav2vec 2.0 have pretrained weights. The others have seeded
+random ones, and MobileNetV2's batch-norm statistics are calibrated on scikit-image's sample
+photographs.
 """
 
 from __future__ import annotations
@@ -25,6 +26,7 @@ SENTENCES = (
 )
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+WAV2VEC2 = "facebook/wav2vec2-base-960h"
 WHISPER = "openai/whisper-tiny"
 
 
@@ -262,6 +264,45 @@ class UNet(nn.Module):
 
 def unet() -> Network:
     return Network(UNet().eval(), photos(192), "seeded random")
+
+
+def convnext() -> Network:
+    import timm
+
+    module = timm.create_model("convnext_atto", ls_init_value=0.5).eval()
+    return Network(module, photos(), "seeded random")
+
+
+def wav2vec2() -> Network:
+    """The one-dimensional convolutions that turn a second of sound into features."""
+    from transformers import Wav2Vec2Model
+
+    module = Wav2Vec2Model.from_pretrained(WAV2VEC2).feature_extractor.eval()
+    return Network(module, [(torch.randn(1, 16000),) for _ in range(3)], WAV2VEC2)
+
+
+class Recommender(nn.Module):
+    """Embeddings of categories, the dot product of each pair of them, and a perceptron."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.categories = nn.Embedding(50_000, 32)
+        self.numbers = nn.Sequential(nn.Linear(13, 256), nn.ReLU(), nn.Linear(256, 32), nn.ReLU())
+        self.top = nn.Sequential(nn.Linear(32 + 27 * 27, 256), nn.ReLU(), nn.Linear(256, 1))
+
+    def forward(self, ids: Tensor, numbers: Tensor) -> Tensor:
+        dense = self.numbers(numbers)
+        features = torch.cat((dense[:, None], self.categories(ids)), 1)
+        pairs = (features @ features.transpose(1, 2)).flatten(1)
+        return torch.sigmoid(self.top(torch.cat((dense, pairs), 1)))
+
+
+def recommender() -> Network:
+    samples: list[Inputs] = [
+        (torch.randint(50_000, (256, 26), dtype=torch.int32), torch.randn(256, 13))
+        for _ in range(3)
+    ]
+    return Network(Recommender().eval(), samples, "seeded random")
 
 
 class LoopThenBranch(nn.Module):

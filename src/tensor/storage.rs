@@ -223,6 +223,13 @@ impl Tensor {
         Self::from_parts(self.dtype, shape, self.buffer.clone())
     }
 
+    /// As many elements from `start` on as `shape` has, shared.
+    pub(crate) fn part(&self, start: usize, shape: &[usize]) -> Self {
+        let (width, end) = (self.dtype.width(), start + element_count(shape));
+        let bytes = self.buffer.slice(start * width..end * width).expect("the tensor has them");
+        Self::from_parts(self.dtype, shape, bytes)
+    }
+
     /// The one broadcast: repeats the dimensions of size 1 to make a validated `shape`.
     pub(crate) fn broadcast(&self, shape: &[usize]) -> Self {
         if self.shape == shape {

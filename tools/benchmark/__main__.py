@@ -9,6 +9,7 @@ missing are made first. The comparisons need tosa-tools and onnxruntime, and all
 
 import argparse
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -27,13 +28,22 @@ from tools.benchmark.measure import (
     in_turns,
     json_of,
     once,
-    onnx_runtime_ms,
+    onnx_runtime,
     peak_mib,
     process_ms,
 )
 
 ROOT = Path(__file__).parents[2]
-NETWORKS = [f"{n}_{t}" for n in ("resnet18", "mobilenetv2", "minilm") for t in ("int8", "fp32")]
+
+
+def in_both_types(*names: str) -> list[str]:
+    return [f"{name}_{dtype}" for name in names for dtype in ("int8", "fp32")]
+
+
+NETWORKS = in_both_types("resnet18", "mobilenetv2", "minilm")
+SIXTEEN = NETWORKS + in_both_types("prefill", "decode", "whisper", "lstm", "unet")
+# The kernels were never tuned for these. Keep it so, or replace them.
+UNSEEN = in_both_types("convnext", "wav2vec2", "recommender")
 SLOW_TYPES = ["resnet18_fp16", "resnet18_bf16", "resnet18_a16w8"]
 Table = Iterator[Sequence[str]]
 
@@ -42,8 +52,7 @@ Table = Iterator[Sequence[str]]
 class Bench:
     args: argparse.Namespace
     scratch: Path
-    steady: dict[str, float] = field(default_factory=dict)
-    """The steady times that `networks` has printed, by network."""
+    steady: dict[str, list[float]] = field(default_factory=dict)
 
     def test(self, name: str) -> Path:
         return Path(self.args.dir, "models", name)
@@ -61,6 +70,15 @@ class Bench:
     def steady_ms(self, name: str, threads: int = 0) -> float:
         command = self.oracle("bench", self.test(name), "--json", threads=threads)
         return float(json_of(command)["median_ms"])
+
+    def beside_onnx_runtime(self, name: str) -> list[float]:
+        """Our steady time and ONNX Runtime's, measured once for all the parts."""
+        if name not in self.steady:
+            onnx, args = self.args.dir / "onnx", self.args
+            files = onnx / f"{name}.onnx", onnx / f"{name.rpartition('_')[0]}_inputs.npz"
+            peer = onnx_runtime(*files, args.threads, args.seconds)
+            self.steady[name] = in_turns(partial(self.steady_ms, name), peer)
+        return self.steady[name]
 
     def arms(self, name: str, *flags: str) -> Command:
         from conformance.arm import MODEL
@@ -84,22 +102,41 @@ def whole(figures: Sequence[float]) -> list[str]:
     return [f"{figure:,.0f}" for figure in figures]
 
 
+def steady_table(bench: Bench, names: list[str]) -> Table:
+    yield ["Network", "Ours, ms", "ONNX Runtime, ms", "Ratio"]
+    ratios = []
+    for name in names:
+        ours, peer = bench.beside_onnx_runtime(name)
+        ratios.append(ours / peer)
+        yield [name, f"{ours:.2f}", f"{peer:.2f}", f"{ours / peer:.2f}"]
+    yield ["Geometric mean", "", "", f"{statistics.geometric_mean(ratios):.2f}"]
+
+
+def steady(bench: Bench) -> Table:
+    """The steady state beside ONNX Runtime."""
+    yield from steady_table(bench, SIXTEEN)
+    ours, peer = bench.beside_onnx_runtime("smollm2_int8")
+    yield ["smollm2_int8", f"{ours:.2f}", f"{peer:.2f}", f"{ours / peer:.2f}"]
+    wide, narrow = in_turns(*(partial(bench.steady_ms, f"whisper_{t}") for t in ("a16w8", "int8")))
+    yield ["whisper_a16w8", f"{wide:.2f}", "", f"{wide / narrow:.2f} of whisper_int8"]
+
+
+def unseen(bench: Bench) -> Table:
+    """The same, on networks that the kernels were not tuned for."""
+    return steady_table(bench, UNSEEN)
+
+
 def networks(bench: Bench) -> Table:
-    """Whole processes beside Arm's model, and the steady state beside ONNX Runtime."""
-    yield ["Network", *PROCESS_HEADINGS, "Steady, ms", "ONNX Runtime, ms", "Ratio"]
-    bars, onnx, args = {}, bench.args.dir / "onnx", bench.args
+    """Whole processes beside Arm's model."""
+    yield ["Network", *PROCESS_HEADINGS]
+    bars = {}
     for name in NETWORKS:
         processes = bench.compare(bench.arms(name), bench.ours(bench.test(name)))
-        inputs = onnx / f"{name.rpartition('_')[0]}_inputs.npz"
-        steady, peer = in_turns(
-            partial(bench.steady_ms, name),
-            partial(onnx_runtime_ms, onnx / f"{name}.onnx", inputs, args.threads, args.seconds),
-        )
-        bench.steady[name] = steady
-        bars[name] = [*processes[:2], steady, peer]
-        yield [name, *whole(processes), f"{steady:.1f}", f"{peer:.1f}", f"{steady / peer:.2f}"]
-    if args.chart:
-        args.chart.write_text(chart.svg(bars))
+        yield [name, *whole(processes)]
+        if bench.args.chart:
+            bars[name] = [*processes[:2], *bench.beside_onnx_runtime(name)]
+    if bench.args.chart:
+        bench.args.chart.write_text(chart.svg(bars))
 
 
 def types(bench: Bench) -> Table:
@@ -124,7 +161,7 @@ def operators(bench: Bench) -> Table:
         for step in json_of(bench.probe("steps", bench.test(name), threads)):
             groups[step["product"] or "the rest"].append(step)
         # The host's speed drifts, so these runs only divide the steady time among the operators.
-        steady = bench.steady.get(name) or in_turns(partial(bench.steady_ms, name))[0]
+        steady = bench.beside_onnx_runtime(name)[0]
         scale = steady / sum(step["ms"] for steps in groups.values() for step in steps)
         for operator, steps in sorted(groups.items()):
             ms = scale * sum(step["ms"] for step in steps)
@@ -204,7 +241,18 @@ def mlir(bench: Bench) -> Table:
 
 PARTS = {
     part.__name__: part
-    for part in (networks, types, operators, reference, growth, threads, suite, mlir)
+    for part in (
+        steady,
+        unseen,
+        networks,
+        types,
+        operators,
+        reference,
+        growth,
+        threads,
+        suite,
+        mlir,
+    )
 }
 
 
@@ -216,10 +264,13 @@ def export(python: Path, folder: Path) -> None:
         "--out",
         folder.absolute(),
     ]
-    if missing := [n for n in NETWORKS + SLOW_TYPES if not (folder / "models" / n).is_dir()]:
+    with_peer = [*SIXTEEN, *UNSEEN, "smollm2_int8"]
+    wanted = [*with_peer, *SLOW_TYPES, "whisper_a16w8"]
+    if missing := [name for name in wanted if not (folder / "models" / name).is_dir()]:
         subprocess.run([*script, *missing], check=True, cwd=ROOT)
-    if not all((folder / "onnx" / f"{name}.onnx").is_file() for name in NETWORKS):
-        subprocess.run([*script, "--onnx", *NETWORKS], check=True, cwd=ROOT)
+    if missing := [name for name in with_peer if not (folder / "onnx" / f"{name}.onnx").is_file()]:
+        sources = sorted({f"{name.rpartition('_')[0]}_fp32" for name in missing})
+        subprocess.run([*script, "--onnx", *sources], check=True, cwd=ROOT)
 
 
 def main() -> None:

@@ -52,8 +52,8 @@ def in_turns(*measures: Callable[[], float]) -> list[float]:
     return [statistics.median(figures) for figures in zip(*rounds, strict=True)]
 
 
-def onnx_runtime_ms(model: Path, inputs: Path, threads: int, seconds: float) -> float:
-    """ONNX Runtime's steady state, with all its optimisations."""
+def onnx_runtime(model: Path, inputs: Path, threads: int, seconds: float) -> Callable[[], float]:
+    """What measures ONNX Runtime's steady state in milliseconds, with all its optimisations."""
     import numpy as np
     import onnxruntime
 
@@ -62,10 +62,16 @@ def onnx_runtime_ms(model: Path, inputs: Path, threads: int, seconds: float) -> 
     options.log_severity_level = 3
     session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
     feed = dict(np.load(inputs))
-    session.run(None, feed)
-    times: list[float] = []
-    while len(times) < 5 or sum(times) < seconds:
-        start = time.perf_counter()
+
+    def steady_ms() -> float:
         session.run(None, feed)
-        times.append(time.perf_counter() - start)
-    return 1e3 * statistics.median(times)
+        times: list[float] = []
+        while len(times) < 5 or sum(times) < seconds:
+            start = time.perf_counter()
+            session.run(None, feed)
+            times.append(time.perf_counter() - start)
+        # Its threads spin for a while after a run, and would slow whatever is measured next.
+        time.sleep(0.2)
+        return 1e3 * statistics.median(times)
+
+    return steady_ms

@@ -1,10 +1,12 @@
 //! What a kernel is made from, and what it runs on.
 
-use std::sync::Arc;
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use super::lanes::Lane;
-use super::memory::Recycler;
+use super::memory::{AlignedBytes, Recycler};
+use super::product::Packing;
 use super::ranges::ValueRange;
 use super::simd::Isa;
 use super::threads::Threads;
@@ -37,6 +39,9 @@ pub(super) struct Resources {
     /// What the memory limit leaves for tensors and working space.
     pub limit: u64,
     keepable: AtomicUsize,
+    pub packed_weights: Mutex<HashMap<Packing, Arc<AlignedBytes>>>,
+    /// Whether the graph is one band of a larger one.
+    pub is_band: bool,
 }
 
 impl Resources {
@@ -47,7 +52,29 @@ impl Resources {
         let share = limit.saturating_sub(program.graph().peak_bytes(mode)) / 8;
         let kept = share.min(MOST_KEPT);
         let limit = (limit - share - kept) as u64;
-        Self { isa, threads, memory: Recycler::new(share), limit, keepable: kept.into() }
+        let (memory, keepable) = (Recycler::new(share), kept.into());
+        Self {
+            isa,
+            threads,
+            memory,
+            limit,
+            keepable,
+            packed_weights: Mutex::default(),
+            is_band: false,
+        }
+    }
+
+    /// Those for the graph of a band, which one thread runs and which keeps nothing between runs.
+    pub fn for_bands(&self) -> Arc<Self> {
+        let (threads, memory) = (Arc::new(Threads::new(1)), Arc::clone(&self.memory));
+        Arc::new(Self {
+            threads,
+            memory,
+            keepable: 0.into(),
+            packed_weights: Mutex::default(),
+            is_band: true,
+            ..*self
+        })
     }
 
     /// Whether `bytes` more may be kept between runs. If so, they are counted.

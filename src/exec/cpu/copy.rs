@@ -104,11 +104,10 @@ impl CopyKernel {
     /// The output without any copy, if it is one run of a small input's elements.
     fn shared_part(&self, inputs: &[&Tensor]) -> Option<Tensor> {
         let [Move { input, from, to: 0, columns, .. }] = self.moves[..] else { return None };
-        let (input, width) = (inputs[input], self.dtype.width());
+        let input = inputs[input];
         let is_run = columns.from == 1 && columns.size == element_count(&self.shape);
-        (is_run && input.dtype() == self.dtype && input.bytes().len() <= MOST_SHARED).then_some(())?;
-        let bytes = input.buffer().slice(from * width..(from + columns.size) * width)?;
-        Some(Tensor::from_parts(self.dtype, &self.shape, bytes))
+        let is_small = input.bytes().len() <= MOST_SHARED;
+        (is_run && is_small && input.dtype() == self.dtype).then(|| input.part(from, &self.shape))
     }
 }
 

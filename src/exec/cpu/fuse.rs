@@ -5,16 +5,18 @@ use std::sync::Arc;
 use super::chain::{Chain, ElementwiseNode, Producer, rows_and_columns};
 use super::context::{Kernel, KernelContext, Resources};
 use super::fold::{Folded, fold_constants};
+use super::ranges::find_ranges;
 use super::simd::MAX_LANES;
 use super::sum::Widening;
-use super::ranges::find_ranges;
-use super::{bytewise, copy, custom, fft, gather, pool, product, resize, scatter, search, sum};
+use super::{
+    bands, bytewise, copy, custom, fft, gather, pool, product, resize, scatter, search, sum,
+};
 use crate::exec::Program;
 use crate::exec::schedule::fusion::{self, Fusion, Group, Role};
 use crate::exec::schedule::{Schedule, Step};
-use crate::graph::Block;
-use crate::ops::{Mode, Op};
+use crate::graph::{Block, ValueId};
 use crate::ops::spec::{Combiner, Kind};
+use crate::ops::{Mode, Op};
 
 /// A group keeps all its inputs alive until it runs, so it must not grow without bound.
 const MOST_ELEMENTWISE: usize = 32;
@@ -51,7 +53,7 @@ pub(super) enum Method {
     Elementwise(ElementwiseNode),
     Producer(Box<dyn Producer>),
     Alone(Box<dyn Kernel>),
-    /// The kernel of its only reader does its work too.
+    /// The kernel of a later node does its work too.
     Absorbed,
     #[default]
     Eval,
@@ -85,11 +87,13 @@ impl Method {
             Kind::Scatter => scatter::kernel(context, node).map(Self::Alone),
             Kind::Gather => gather::kernel(context, node).map(Self::Alone),
             Kind::Elementwise(_) => ElementwiseNode::of(context, node).map(Self::Elementwise),
-            Kind::Reshape => ElementwiseNode::of(context, node).map(Self::Elementwise).or_else(|| {
-                // Only `eval` checks a shape that is not known before the run.
-                let is_checked = context.operands(node).value(1).is_ok();
-                is_checked.then(|| Self::Alone(copy::reshape(context, output)))
-            }),
+            Kind::Reshape => {
+                ElementwiseNode::of(context, node).map(Self::Elementwise).or_else(|| {
+                    // Only `eval` checks a shape that is not known before the run.
+                    let is_checked = context.operands(node).value(1).is_ok();
+                    is_checked.then(|| Self::Alone(copy::reshape(context, output)))
+                })
+            }
             Kind::Copy => copy::kernel(context, node).map(Self::Alone),
             Kind::Custom => custom::kernel(context, node).map(Self::Alone),
             _ => None,
@@ -106,12 +110,30 @@ fn steps(context: &KernelContext, fusion: Fusion) -> Vec<Step<Box<dyn Kernel>>> 
     let writers = sole_writers(block);
     // The node that computes a node's first input for it alone.
     let source_of = |position: usize| writers[block.nodes[position].inputs.first()?.index()];
+    let mut banded = Vec::new();
+    if fusion == Fusion::On && !context.resources.is_band {
+        // What follows a convolution stays with that.
+        let follows_convolution = |position: usize| {
+            source_of(position).is_some_and(|source| block.nodes[source].op.kind().has_window())
+        };
+        banded = bands::steps(context, |position| {
+            let is_folded = |id: &ValueId| context.folded[id.index()].is_some();
+            !matches!(methods[position], Method::Eval)
+                && !block.nodes[position].outputs.iter().any(is_folded)
+                && !follows_convolution(position)
+        });
+    }
+    banded.iter().flat_map(|step| &step.nodes).for_each(|&node| methods[node] = Method::Absorbed);
+    // For each sum, the RESCALE before it whose work it does.
+    let mut widened = vec![None; block.nodes.len()];
     for (position, _) in block.computed_nodes().filter(|_| fusion == Fusion::On) {
         if let Some(source) = source_of(position)
-            && let (Method::Elementwise(_), Method::Producer(_)) = (&methods[source], &methods[position])
+            && let (Method::Elementwise(_), Method::Producer(_)) =
+                (&methods[source], &methods[position])
             && let Some(producer) = absorbing(context, source, position)
         {
             (methods[source], methods[position]) = (Method::Absorbed, Method::Producer(producer));
+            widened[position] = Some(source);
         }
     }
     // A RESCALE makes its root's results smaller, and a CLAMP costs that root next to nothing.
@@ -147,7 +169,7 @@ fn steps(context: &KernelContext, fusion: Fusion) -> Vec<Step<Box<dyn Kernel>>> 
     let is_absorbed = |&position: &usize| matches!(methods[position], Method::Absorbed);
     let step_of = |group: &Group| {
         let mut step = Step::of(block, group);
-        if let Some(source) = group.root.and_then(source_of).filter(is_absorbed) {
+        if let Some(source) = group.root.and_then(|root| widened[root]) {
             step.nodes.insert(step.nodes.partition_point(|&node| node < source), source);
             step.inputs[0] = block.nodes[source].inputs[0];
         }
@@ -155,7 +177,10 @@ fn steps(context: &KernelContext, fusion: Fusion) -> Vec<Step<Box<dyn Kernel>>> 
     };
     let own = groups.iter().filter(|group| group.root.filter(is_absorbed).is_none());
     let steps: Vec<_> = own.map(step_of).collect();
-    steps.into_iter().map(|step| with_kernel(context, step, &mut methods)).collect()
+    let steps = steps.into_iter().map(|step| with_kernel(context, step, &mut methods));
+    let mut steps: Vec<_> = steps.chain(banded).collect();
+    steps.sort_by_key(Step::last);
+    steps
 }
 
 /// For each value that is read once and is no output, the position of the node that computes it.
@@ -164,7 +189,8 @@ fn sole_writers(block: &Block) -> Vec<Option<usize>> {
     let inputs = block.nodes.iter().flat_map(|node| &node.inputs);
     inputs.chain(&block.outputs).for_each(|id| reads[id.index()] += 1);
     let mut writers = vec![None; block.values.len()];
-    for (position, node) in block.computed_nodes().filter(|(_, node)| !node.touches_variable(block)) {
+    for (position, node) in block.computed_nodes().filter(|(_, node)| !node.touches_variable(block))
+    {
         for id in node.outputs.iter().filter(|id| reads[id.index()] == 1) {
             writers[id.index()] = Some(position);
         }
@@ -183,7 +209,7 @@ fn absorbing(context: &KernelContext, source: usize, position: usize) -> Option<
 /// Gives a step its kernel.
 fn with_kernel(
     context: &KernelContext,
-    step: Step<Box<dyn Kernel>>,
+    mut step: Step<Box<dyn Kernel>>,
     methods: &mut [Method],
 ) -> Step<Box<dyn Kernel>> {
     let (mut producer, mut elementwise_nodes) = (None, Vec::new());
@@ -197,7 +223,10 @@ fn with_kernel(
         }
     }
     if step.nodes.iter().all(|&node| context.block.nodes[node].op.kind() == Kind::Reshape) {
-        return Step { kernel: Some(copy::reshape(context, step.outputs(context.block)[0])), ..step };
+        return Step {
+            kernel: Some(copy::reshape(context, step.outputs(context.block)[0])),
+            ..step
+        };
     }
     if let (None, &[(position, _)]) = (&producer, &elementwise_nodes[..])
         && let Some(kernel) =
@@ -205,6 +234,13 @@ fn with_kernel(
     {
         return Step { kernel: Some(kernel), ..step };
     }
+    // Parameters are a part of the chain, and looking them up in every run would take time.
+    let own = producer.as_ref().map_or(0, |(root, _)| context.block.nodes[*root].inputs.len());
+    let is_parameter = |id: &mut ValueId| {
+        context.block[*id].constant().is_some()
+            && elementwise_nodes.iter().all(|(_, node)| !node.operands.contains(id))
+    };
+    step.inputs.extract_if(own.., is_parameter).for_each(drop);
     let chain = Chain::new(
         context,
         producer,

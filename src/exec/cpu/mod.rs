@@ -3,10 +3,11 @@
 //! [`fuse`] groups a block's nodes. In a group, a producer ([`product`], [`pool`], [`resize`])
 //! fills small tiles, and a [`chain`] of elementwise nodes finishes each while it is in the cache.
 //! Other kernels, such as [`copy`] and [`search`], run alone, and a node without one is left to its
-//! `eval`. Kernels report no faults: if a rule is or may be broken, the kernel returns `None`, and
+//! `eval`. The steps of an attention layer are run together, in [`bands`] of rows. Kernels report no faults: if a rule is or may be broken, the kernel returns `None`, and
 //! the nodes are run by `eval` instead.
 #![allow(unsafe_code, reason = "vector instructions, and threads that share an output")]
 
+mod bands;
 mod bytewise;
 mod chain;
 mod context;
@@ -108,6 +109,14 @@ impl Executor for Cpu {
     }
 }
 
+/// The processor that runs the kernels.
+fn host() -> Host<'static, Box<dyn Kernel>> {
+    Host(Box::new(|kernel, step, frame, run| {
+        let outputs = kernel.run(&frame.tensors(&step.inputs), run.interrupt);
+        if run.interrupt.was_noticed() { Err(Error::Interrupted) } else { Ok(outputs) }
+    }))
+}
+
 struct CpuPlan {
     program: Arc<Program>,
     resources: Arc<Resources>,
@@ -117,10 +126,7 @@ struct CpuPlan {
 
 impl Plan for CpuPlan {
     fn run(&self, inputs: &[Tensor], run: &mut Run) -> Result<Vec<Tensor>> {
-        let mut host = Host::<Box<dyn Kernel>>(Box::new(|kernel, step, frame, run| {
-            let outputs = kernel.run(&frame.tensors(&step.inputs), run.interrupt);
-            if run.interrupt.was_noticed() { Err(Error::Interrupted) } else { Ok(outputs) }
-        }));
+        let mut host = host();
         let needs_rerun = |error: &Error| {
             matches!(error, Error::Fault(_) | Error::Limit(_)) && !self.fused.is_in_order()
         };

@@ -3,10 +3,10 @@
 //! Each value is given an integer *rank*, so that every search is for the first greatest rank. That
 //! can be found in any order, and so with vectors along the line.
 
-use std::ops::Range;
+use std::ops::{BitXor, Range};
 use std::sync::Arc;
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::chain::{TILE_LANES, with_registers};
 use super::context::{Kernel, KernelContext, Resources};
@@ -73,11 +73,15 @@ impl Ranking {
     }
 
     /// [`greatest`](Self::greatest) for values that are not widened first.
-    fn greatest_byte(self, isa: Isa, values: &[i8]) -> i32 {
+    fn greatest_narrow<T>(self, isa: Isa, values: &[u8]) -> i32
+    where
+        T: Pod + Ord + BitXor<Output = T> + From<i8> + Into<i32>,
+    {
+        let (values, flip): (&[T], _) = (cast_slice(values), T::from(self.flip as i8));
         with_simd!(isa, _ => {
-            let mut greatest = i8::MIN;
+            let mut greatest = values[0] ^ flip;
             for &value in values {
-                greatest = greatest.max(value ^ self.flip as i8);
+                greatest = greatest.max(value ^ flip);
             }
             greatest.into()
         })
@@ -232,19 +236,23 @@ impl Search {
     ) -> i32 {
         let (ranking, isa, blocks) = (self.ranking, self.resources.isa, self.len.div_ceil(BLOCK));
         let start = line / self.stride * self.len * self.stride + line % self.stride;
-        let has_bytes = self.stride == 1 && [DType::Bool, DType::Int8].contains(&input.dtype());
-        let bytes: Option<&[i8]> = has_bytes.then(|| cast_slice(input.bytes()));
+        let (bytes, width) = (input.bytes(), input.dtype().width());
+        let is_narrow = self.stride == 1 && self.lane == Lane::I32 && width < 4;
         let reader = &Reader::new(input, self.lane, 0);
         // Of two equal values, REDUCE_MIN takes the later. That shows only between the zeros.
         let takes_last = !self.gives_positions && ranking.flip != 0;
         let (mut best, mut best_block) = (i32::MIN, 0);
         for block in 0..blocks {
-            let rank = match bytes {
-                Some(bytes) => {
-                    let rest = &bytes[start..][block * BLOCK..self.len];
-                    ranking.greatest_byte(isa, &rest[..rest.len().min(BLOCK)])
-                }
-                None => ranking.greatest(isa, self.block(reader, start, block, spare)),
+            let rank = if is_narrow {
+                let rest = &bytes[start * width..][block * BLOCK * width..self.len * width];
+                let greatest = if width == 1 {
+                    Ranking::greatest_narrow::<i8>
+                } else {
+                    Ranking::greatest_narrow::<i16>
+                };
+                greatest(ranking, isa, &rest[..rest.len().min(BLOCK * width)])
+            } else {
+                ranking.greatest(isa, self.block(reader, start, block, spare))
             };
             if rank > best || rank == best && takes_last {
                 (best, best_block) = (rank, block);

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::chain::operation::Real;
 use super::chain::{Fill, Producer, Sink, Tile, left_shift};
@@ -35,9 +35,10 @@ struct Sum {
     widening: Option<Widening>,
 }
 
-/// A RESCALE from int8 to int32 that is only summed, so that the bytes can be summed in its place.
+/// A RESCALE to int32 that is only summed, so that its narrow input can be summed in its place.
 #[derive(Clone, Copy)]
 pub(super) struct Widening {
+    from: DType,
     zero_point: i32,
     left: i32,
 }
@@ -47,7 +48,7 @@ impl Widening {
     pub fn of(context: &KernelContext, rescale: &GraphNode, sum: &GraphNode) -> Option<Self> {
         let (operands, attributes) = (context.operands(rescale), &rescale.attributes);
         let is_exact = rescale.op == Op::Rescale
-            && operands.dtype(0) == DType::Int8
+            && matches!(operands.dtype(0), DType::Int8 | DType::Int16)
             && attributes.scale32
             && attributes.rounding_mode != Some(RoundingMode::Inexact)
             && !(attributes.per_channel || attributes.input_unsigned);
@@ -58,7 +59,14 @@ impl Widening {
         let (_, len) = lines(context, sum)?;
         let range = context.range(rescale.outputs[0]);
         let cannot_overflow = len < 1 << 23 && range.map(|x| x * len as i64).fits(32);
-        (scalar(4)? == 0 && shift >= 9 && cannot_overflow).then_some(Self { zero_point, left })
+        let fits_shift =
+            context.range(rescale.inputs[0]).map(|x| x - i64::from(zero_point)).fits(shift);
+        let from = operands.dtype(0);
+        (scalar(4)? == 0 && fits_shift && cannot_overflow).then_some(Self {
+            from,
+            zero_point,
+            left,
+        })
     }
 }
 
@@ -88,7 +96,7 @@ pub(super) fn producer(
 
 impl Producer for Sum {
     fn run(&self, inputs: &[&Tensor], sink: &Sink) -> Option<()> {
-        let dtype = if self.widening.is_some() { DType::Int8 } else { self.dtype };
+        let dtype = self.widening.map_or(self.dtype, |widening| widening.from);
         // In precise mode, an input or a constant may not have been widened yet.
         let input = Some(inputs[0]).filter(|input| input.dtype() == dtype)?;
         let (width, per_task) = (dtype.width(), self.lines_per_task());
@@ -99,7 +107,7 @@ impl Producer for Sum {
             let values = &input.bytes()[column * self.len * width..];
             let values = &values[..tile.columns * self.len * width];
             let fill: &mut Fill = &mut |results, [spare, _]| {
-                if width == 2 {
+                if self.dtype.width() == 2 {
                     self.sum_halves(input, &tile, cast_slice_mut(results), spare);
                     return true;
                 }
@@ -126,10 +134,15 @@ impl Sum {
     fn sum(&self, values: &[u8], results: &mut [u8]) -> bool {
         let (isa, len) = (self.resources.isa, self.len);
         match (self.dtype, self.widening) {
-            (_, Some(Widening { zero_point, left })) => {
-                let lines = cast_slice(values).chunks(len).zip(cast_slice_mut::<_, i32>(results));
+            (_, Some(Widening { from, zero_point, left })) => {
+                let lines =
+                    values.chunks(len * from.width()).zip(cast_slice_mut::<_, i32>(results));
                 with_simd!(isa, simd => for (line, to) in lines {
-                    *to = (sum_bytes(simd, line) - len as i32 * zero_point) << left;
+                    let sum = match from {
+                        DType::Int8 => sum_narrow::<_, i8>(simd, cast_slice(line)),
+                        _ => sum_narrow::<_, i16>(simd, cast_slice(line)),
+                    };
+                    *to = (sum - len as i32 * zero_point) << left;
                 });
             }
             (DType::Fp32, _) => {
@@ -212,19 +225,29 @@ fn add_columns<S: Simd>(s: S, lines: &[f32], len: usize, rounds_to_fp16: bool, s
     }
 }
 
-/// The sum of fewer than 2^24 bytes.
+/// The sum of int8 or int16 values, which wraps.
 #[inline(always)]
-pub(super) fn sum_bytes<S: Simd>(s: S, bytes: &[i8]) -> i32 {
-    let (mut sum, mut rest) = (s.splat(0), bytes);
-    while rest.len() >= 4 * S::LANES {
-        (sum, rest) = (s.add_bytes(sum, s.load(rest)), &rest[4 * S::LANES..]);
+pub(super) fn sum_narrow<S: Simd, T: Pod + Into<i32>>(s: S, values: &[T]) -> i32 {
+    #[inline(always)]
+    fn add<S: Simd, T>(s: S, sum: S::Vector, values: S::Vector) -> S::Vector {
+        match size_of::<T>() {
+            1 => s.add_bytes(sum, values),
+            _ => s.dot_i16(sum, values, s.splat(0x0001_0001)),
+        }
     }
-    // SAFETY: these are fewer words than a vector has, and they are within `rest`.
-    sum = s.add_bytes(sum, unsafe { s.read(rest.as_ptr().cast::<i32>(), rest.len() / 4) });
-    let mut lanes = [0; MAX_LANES];
-    s.store(&mut lanes, sum);
-    let last = rest.as_chunks::<4>().1.iter().map(|&byte| i32::from(byte));
-    lanes[..S::LANES].iter().copied().chain(last).fold(0, i32::wrapping_add)
+    let (per_lane, mut sums, mut rest) = (4 / size_of::<T>(), [s.splat(0); 2], values);
+    while rest.len() >= per_lane * S::LANES {
+        sums = [sums[1], add::<S, T>(s, sums[0], s.load(rest))];
+        rest = &rest[per_lane * S::LANES..];
+    }
+    // SAFETY: these are fewer lanes than a vector has, and they are within `rest`.
+    let end = unsafe { s.read(rest.as_ptr().cast::<i32>(), rest.len() / per_lane) };
+    let mut lanes = [0_i32; MAX_LANES];
+    s.store(&mut lanes, s.add(add::<S, T>(s, sums[0], end), sums[1]));
+    let sum = lanes[..S::LANES].iter().fold(0_i32, |sum, &lane| sum.wrapping_add(lane));
+    rest[rest.len() - rest.len() % per_lane..]
+        .iter()
+        .fold(sum, |sum, &x| sum.wrapping_add(x.into()))
 }
 
 /// `start` plus all of `values`, unless that overflows on the way.

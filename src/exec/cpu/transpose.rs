@@ -100,7 +100,7 @@ fn squares<S: Simd, T: Pod>(
 
 /// Lanes that each have an element of as many rows as fit. The rows start `stride` apart.
 #[inline(always)]
-fn joined<S: Simd, T: Pod>(s: S, from: &[T], stride: usize) -> S::Vector {
+pub(super) fn joined<S: Simd, T: Pod>(s: S, from: &[T], stride: usize) -> S::Vector {
     if size_of::<T>() >= 4 {
         return s.load(from);
     }

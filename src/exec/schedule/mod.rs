@@ -92,6 +92,12 @@ impl<K> Schedule<K> {
         }
     }
 
+    /// The most working space that one of its kernels takes.
+    pub fn most_working_bytes(&self, working_bytes: impl Fn(&K) -> u64) -> u64 {
+        let kernels = self.blocks.iter().flatten().filter_map(|step| step.kernel.as_ref());
+        kernels.map(working_bytes).max().unwrap_or(0)
+    }
+
     /// Whether the nodes are run in the order in which their blocks list them.
     pub fn is_in_order(&self) -> bool {
         self.blocks.iter().all(|steps| steps.iter().flat_map(|step| &step.nodes).is_sorted())

@@ -10,6 +10,7 @@ mod faults;
 mod images;
 mod layouts;
 mod lines;
+mod networks;
 mod windows;
 
 use tosa_oracle::{Cpu, Graph, Mode, Options, Reference, Session, Tensor};

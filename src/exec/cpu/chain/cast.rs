@@ -1,12 +1,14 @@
 //! CAST.
 
 use super::estimates::SHIFTER;
-use super::operation::{Operation, checked, rounding, unary};
+use super::operation::{Operation, checked, unary};
 use crate::exec::cpu::simd::Isa;
 use crate::ops::spec::Operands;
 use crate::tensor::DType;
 
-pub(super) fn operations(isa: Isa, node: &Operands) -> Option<Vec<Operation>> {
+/// The pass that converts the lanes, if they need one, before a float is rounded to its type.
+/// `None` if there is no kernel.
+pub(super) fn conversion(isa: Isa, node: &Operands) -> Option<Option<Operation>> {
     let (from, to) = (node.dtype(0), node.outputs[0].dtype);
     if node.attributes.input_unsigned {
         return None;
@@ -34,7 +36,7 @@ pub(super) fn operations(isa: Isa, node: &Operands) -> Option<Vec<Operation>> {
             }))
         }
     };
-    Some(conversion.into_iter().chain(rounding(isa, to)).collect())
+    Some(conversion)
 }
 
 /// A value that fp32 has, and that rounds to the same fp16 or bf16 as `x`. Bit 8 of a large value

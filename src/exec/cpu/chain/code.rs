@@ -12,7 +12,7 @@ pub(super) enum Code {
     Read(Source),
     /// Copies the value to this register.
     Keep(usize),
-    /// Writes the value to the chain's output. An integer that is too large saturates.
+    /// Writes the value to the chain's output. An integer saturates, and an fp16 is rounded.
     Store(Element),
     /// Saturates the value to a byte, and writes the entry that this chooses.
     StoreLookedUp(Arc<[i8; 256]>),
@@ -21,8 +21,14 @@ pub(super) enum Code {
     /// A value that needs more than this many bits, fewer than 32, breaks a rule.
     RequireBits(i32),
     /// `(value + offset) << left`, which wraps.
-    Shift { offset: i32, left: i32 },
-    Clamp { min: i32, max: i32 },
+    Shift {
+        offset: i32,
+        left: i32,
+    },
+    Clamp {
+        min: i32,
+        max: i32,
+    },
     /// The upper half of the product with a multiplier, rounded and shifted right.
     Scale(Scaling),
     /// The same, where the value is first shifted left or the lower half takes part in rounding.
@@ -30,8 +36,17 @@ pub(super) enum Code {
     ScaleFully(Scaling),
     /// The entry that the low byte chooses.
     LookUp(Arc<[i8; 256]>),
+    /// `value & keep ^ flip`.
+    Bits {
+        keep: i32,
+        flip: i32,
+    },
+    RoundToFp16,
     /// A NaN stays one.
-    ClampFloats { min: f32, max: f32 },
+    ClampFloats {
+        min: f32,
+        max: f32,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,9 +72,15 @@ pub(super) enum Source {
     /// A register whose lane `r` fills row `r` of the tile.
     RowValues(usize),
     /// One of the step's inputs, with the output's rows.
-    Whole { input: usize, element: Element },
+    Whole {
+        input: usize,
+        element: Element,
+    },
     /// One of the step's inputs, with a single row that stands for all.
-    Row { input: usize, element: Element },
+    Row {
+        input: usize,
+        element: Element,
+    },
 }
 
 /// How a tensor stores the values of 32-bit lanes.
@@ -68,16 +89,18 @@ pub(super) enum Element {
     I8,
     I16,
     I32,
+    F16,
     F32,
 }
 
 impl Element {
     pub fn of(dtype: DType) -> Option<Self> {
-        use DType::{Bool, Fp32, Int8, Int16, Int32};
+        use DType::{Bool, Fp16, Fp32, Int8, Int16, Int32};
         match dtype {
             Bool | Int8 => Some(Self::I8),
             Int16 => Some(Self::I16),
             Int32 => Some(Self::I32),
+            Fp16 => Some(Self::F16),
             Fp32 => Some(Self::F32),
             _ => None,
         }
@@ -134,8 +157,12 @@ impl Code {
                 codes.pop();
                 joined.append_to(codes);
             }
-            (Some(Self::Clamp { min: -128, max: 127 }), Self::Store(Element::I8) | Self::StoreLookedUp(_))
-            | (Some(Self::Clamp { min: -32768, max: 32767 }), Self::Store(Element::I16)) => {
+            (
+                Some(Self::Clamp { min: -128, max: 127 }),
+                Self::Store(Element::I8) | Self::StoreLookedUp(_),
+            )
+            | (Some(Self::Clamp { min: -32768, max: 32767 }), Self::Store(Element::I16))
+            | (Some(Self::RoundToFp16), Self::Store(Element::F16)) => {
                 codes.pop();
                 codes.push(self);
             }

@@ -164,7 +164,8 @@ impl Compiler {
                 codes.push(Code::Combine(arithmetic, source));
             }
             (_, held) => {
-                let is_there = matches!(codes.last(), Some(&Code::Keep(last)) if Some(last) == held);
+                let is_there =
+                    matches!(codes.last(), Some(&Code::Keep(last)) if Some(last) == held);
                 let source = self.source(number, codes);
                 return codes.extend((!is_there).then_some(Code::Read(source)));
             }

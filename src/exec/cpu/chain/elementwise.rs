@@ -13,7 +13,7 @@ use crate::exec::cpu::simd::Isa;
 use crate::graph::{GraphNode, ValueId};
 use crate::ops::spec::{Elementwise, Kind};
 use crate::ops::{Attributes, Mode, NanMode, Op};
-use crate::tensor::element_count;
+use crate::tensor::{DType, element_count};
 
 /// A part of a node's work.
 pub(super) enum Action {
@@ -24,10 +24,20 @@ pub(super) enum Action {
     Pass(Operation),
 }
 
+impl Action {
+    /// What rounds lanes to `dtype`, if they need that.
+    fn rounding(isa: Isa, dtype: DType) -> Option<Self> {
+        if dtype == DType::Fp16 {
+            return Some(Self::Code(Code::RoundToFp16));
+        }
+        rounding(isa, dtype).map(Self::Pass)
+    }
+}
+
 /// How to compute a node.
 pub(in crate::exec::cpu) struct ElementwiseNode {
     /// The operands of the first action.
-    pub(super) operands: Vec<ValueId>,
+    pub operands: Vec<ValueId>,
     /// In order. Each after the first reads the result of the one before.
     pub(super) actions: Vec<Action>,
     pub(super) is_per_channel: bool,
@@ -48,18 +58,22 @@ impl ElementwiseNode {
         // The other inputs are parameters, such as zero points.
         (count..node.inputs.len()).try_for_each(|i| operands.value(i).ok().map(drop))?;
         let passes = |passes: Vec<Operation>| passes.into_iter().map(Action::Pass).collect();
-        let rounded = |first| [first].into_iter().chain(rounding(isa, dtype).map(Action::Pass));
+        let rounded = |first| [first].into_iter().chain(Action::rounding(isa, dtype));
         let actions = match node.op {
             Op::Reshape => {
                 let extent = |id| rows_and_columns(context.shape(id));
                 (extent(input) == extent(output)).then(Vec::new)?
             }
             Op::Rescale => {
-                let range = if lane == Lane::I32 { context.range(input) } else { ValueRange::INT32 };
+                let range =
+                    if lane == Lane::I32 { context.range(input) } else { ValueRange::INT32 };
                 rescale::actions(isa, &operands, range)?
             }
             Op::Table => table::actions(isa, &operands)?,
-            Op::Cast if context.mode() == Mode::Native => passes(cast::operations(isa, &operands)?),
+            Op::Cast if context.mode() == Mode::Native => {
+                let conversion = cast::conversion(isa, &operands)?.map(Action::Pass);
+                conversion.into_iter().chain(Action::rounding(isa, dtype)).collect()
+            }
             Op::Select => passes(vec![logic::select(isa, output_lane)]),
             Op::Equal | Op::Greater | Op::GreaterEqual => {
                 passes(vec![logic::compare(isa, lane, node.op)])
@@ -71,6 +85,12 @@ impl ElementwiseNode {
             Op::Clamp => vec![clamp(isa, lane, &node.attributes)],
             Op::Add | Op::Sub | Op::Mul => rounded(arithmetic(context, node, lane)?).collect(),
             op if lane == Lane::I32 => passes(vec![integer::operation(isa, op, &operands)?]),
+            Op::Abs if lane == Lane::F32 => {
+                vec![Action::Code(Code::Bits { keep: i32::MAX, flip: 0 })]
+            }
+            Op::Negate if lane == Lane::F32 => {
+                vec![Action::Code(Code::Bits { keep: -1, flip: i32::MIN })]
+            }
             Op::Abs | Op::Negate | Op::Reciprocal | Op::Rsqrt | Op::Floor | Op::Ceil => {
                 let pass = if lane == Lane::F32 { algebraic::<f32> } else { algebraic::<f64> };
                 rounded(Action::Pass(pass(isa, node.op))).collect()

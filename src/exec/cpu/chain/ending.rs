@@ -6,16 +6,23 @@
 use std::sync::Arc;
 
 use super::code::{Arithmetic, Code, Element, Source};
-use super::scaling::Scaling;
 use super::compile::{Instruction, Program};
+use super::scaling::Scaling;
 use crate::exec::cpu::memory::Disjoint;
 use crate::exec::cpu::simd::{Simd, unrolled};
 
 /// The codes of such a chain, in their order. None can break a rule.
 pub(super) enum Ending {
-    Bytes { scaling: Scaling, clamp: Option<[i32; 2]>, table: Option<Arc<[i8; 256]>> },
+    Bytes {
+        scaling: Scaling,
+        clamp: Option<[i32; 2]>,
+        table: Option<Arc<[i8; 256]>>,
+    },
     /// `addend` is the position of an input that has the output's shape.
-    Floats { addend: Option<usize>, clamp: Option<[f32; 2]> },
+    Floats {
+        addend: Option<usize>,
+        clamp: Option<[f32; 2]>,
+    },
 }
 
 impl Ending {
@@ -31,7 +38,7 @@ impl Ending {
         match (*first, rest.first()) {
             (Source::Register(0), Some(&Code::Combine(Arithmetic::AddFloats, other)))
             | (other, Some(Code::Combine(Arithmetic::AddFloats, Source::Register(0)))) => {
-                let Source::Whole { input, .. } = other else { return None };
+                let Source::Whole { input, element: Element::F32 } = other else { return None };
                 (rest, addend) = (&rest[1..], Some(input));
             }
             (Source::Register(0), _) => {}

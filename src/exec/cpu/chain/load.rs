@@ -77,7 +77,9 @@ impl Load {
         match &self.outer {
             _ if self.repeats => None,
             Outer::All(_) => Some(Source::Whole { input: self.input, element }),
-            Outer::Some(kept) if kept.is_empty() => Some(Source::Row { input: self.input, element }),
+            Outer::Some(kept) if kept.is_empty() => {
+                Some(Source::Row { input: self.input, element })
+            }
             _ => None,
         }
     }

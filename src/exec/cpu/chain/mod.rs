@@ -31,12 +31,12 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub(super) use self::elementwise::ElementwiseNode;
-pub(super) use self::rescale::left_shift;
-use self::compile::{Instruction, Program};
 use self::code::Code;
+use self::compile::{Instruction, Program};
+pub(super) use self::elementwise::ElementwiseNode;
 use self::ending::Ending;
 pub(super) use self::ending::OutputRows;
+pub(super) use self::rescale::left_shift;
 use self::sweep::{BLOCK_ROWS, Sweep};
 use super::context::{Kernel, Resources};
 use super::lanes::{self, Rows};

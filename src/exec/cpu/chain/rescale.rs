@@ -4,9 +4,9 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::Tile;
 use super::code::Code;
-use super::scaling::Scaling;
 use super::elementwise::Action;
-use super::operation::{Operation, unary};
+use super::operation::{Operation, holds_outside_padding, unary};
+use super::scaling::Scaling;
 use crate::exec::cpu::ranges::ValueRange;
 use crate::exec::cpu::simd::{Isa, MAX_LANES, with_simd};
 use crate::numeric::scale::apply_scale;
@@ -131,13 +131,15 @@ fn scale_16(isa: Isa, channels: &[(i64, i64)], ends: CommonConstants) -> Operati
         let (column, pitch) = if is_uniform { (0, len) } else { (tile.column, tile.pitch()) };
         let scales = [&multipliers[column..], &shifts[column..]];
         let (from, to): (&[i64], &mut [i32]) = (cast_slice(operands[0]), cast_slice_mut(to));
-        let rows = from.chunks(pitch).zip(to[..tile.lanes()].chunks_mut(pitch));
-        with_simd!(isa, _ => {
-            let mut holds = true;
-            for (from, to) in rows {
-                holds &= row(scales, ends, from, to);
-            }
-            holds
+        holds_outside_padding(tile, &mut |lanes| {
+            let rows = from[lanes.start..].chunks(pitch).zip(to[lanes].chunks_mut(pitch));
+            with_simd!(isa, _ => {
+                let mut holds = true;
+                for (from, to) in rows {
+                    holds &= row(scales, ends, from, to);
+                }
+                holds
+            })
         })
     })
 }

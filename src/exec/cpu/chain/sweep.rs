@@ -64,9 +64,10 @@ impl Sweep<'_> {
         macro_rules! blocks {
             ($rows:expr, $vectors:expr, $first:expr, $end:expr) => {
                 // SAFETY: the columns are the tile's, to which the caller has exclusive access.
-                s.enable(#[inline(always)] || unsafe {
-                    self.blocks::<S, $rows, $vectors>(s, $first, $end)
-                })
+                s.enable(
+                    #[inline(always)]
+                    || unsafe { self.blocks::<S, $rows, $vectors>(s, $first, $end) },
+                )
             };
         }
         let (holds, done) = if self.tile.rows.len() < BLOCK_ROWS - 1 && whole >= line {
@@ -95,9 +96,13 @@ impl Sweep<'_> {
         end: usize,
     ) -> bool {
         let (tile, mut broken, mut row) = (*self.tile, s.splat(0), 0);
+        // A vector on the stack aligns the frame. A register that is spilled across two lines of
+        // the cache would take several times as long to come back.
+        std::hint::black_box(&mut std::mem::MaybeUninit::<S::Vector>::uninit());
         while row < tile.rows.len() {
             let [rows, in_register, in_tensor] = [[0; R]; 3];
-            let mut block = Block { rows, in_register, in_tensor, end: 0, column: 0, len: S::LANES };
+            let mut block =
+                Block { rows, in_register, in_tensor, end: 0, column: 0, len: S::LANES };
             for r in 0..R {
                 block.rows[r] = (row + r).min(tile.rows.len() - 1);
                 block.in_register[r] = block.rows[r] * tile.pitch();
@@ -157,15 +162,20 @@ impl Sweep<'_> {
                     unsafe { write(s, lanes, &block.in_register, block, values) };
                 }
                 &Code::Store(element) => {
-                    if element == Element::F32 {
+                    if matches!(element, Element::F16 | Element::F32) {
                         each!(|x| s.canonical_f32(x));
+                    }
+                    if element == Element::F16 {
+                        each!(|x| s.encode_fp16(x));
                     }
                     let (output, starts, end) = (self.output, &block.in_tensor, block.end);
                     // SAFETY: the output reaches `end`, and the caller has exclusive access.
                     unsafe {
                         match element {
                             Element::I8 => write(s, output.start::<i8>(end), starts, block, values),
-                            Element::I16 => write(s, output.start::<i16>(end), starts, block, values),
+                            Element::I16 | Element::F16 => {
+                                write(s, output.start::<i16>(end), starts, block, values)
+                            }
                             _ => write(s, output.start::<i32>(end), starts, block, values),
                         }
                     }
@@ -174,7 +184,14 @@ impl Sweep<'_> {
                     let to = self.output.start::<i8>(block.end).wrapping_add(block.column);
                     unrolled!(for r in 0..R {
                         // SAFETY: likewise.
-                        unsafe { s.write_looked_up(to.add(block.in_tensor[r]), V * block.len, values[r], table) };
+                        unsafe {
+                            s.write_looked_up(
+                                to.add(block.in_tensor[r]),
+                                V * block.len,
+                                values[r],
+                                table,
+                            )
+                        };
                     });
                 }
                 Code::Combine(arithmetic, source) => {
@@ -210,6 +227,10 @@ impl Sweep<'_> {
                 Code::ScaleFully(scaling) => {
                     broken = s.or(broken, scaling.apply_fully(s, channel, &mut values));
                 }
+                &Code::Bits { keep, flip } => {
+                    each!(|x| s.xor(s.and(x, s.splat(keep)), s.splat(flip)))
+                }
+                Code::RoundToFp16 => each!(|x| s.round_fp16(x)),
                 Code::LookUp(table) => each!(|x| s.look_up(table, x)),
                 &Code::ClampFloats { min, max } => each!(|x| s.clamp_f32(x, min, max)),
             }
@@ -230,7 +251,8 @@ impl Sweep<'_> {
         let (input, element, starts, end) = match *source {
             Source::Constant(bits) => return [[s.splat(bits); V]; R],
             Source::Register(register) => {
-                let (lanes, block) = (&self.registers[register], &Block { len: S::LANES, ..*block });
+                let (lanes, block) =
+                    (&self.registers[register], &Block { len: S::LANES, ..*block });
                 // SAFETY: a register has room for the tile with its padding.
                 return unsafe { read(s, lanes.as_ptr().cast::<i32>(), &block.in_register, block) };
             }
@@ -254,6 +276,14 @@ impl Sweep<'_> {
             match element {
                 Element::I8 => read(s, bytes[..end].as_ptr().cast::<i8>(), &starts, block),
                 Element::I16 => read(s, bytes[..2 * end].as_ptr().cast::<i16>(), &starts, block),
+                Element::F16 => {
+                    let mut values =
+                        read(s, bytes[..2 * end].as_ptr().cast::<i16>(), &starts, block);
+                    for value in values.as_flattened_mut() {
+                        *value = s.decode_fp16(*value);
+                    }
+                    values
+                }
                 _ => read(s, bytes[..4 * end].as_ptr().cast::<i32>(), &starts, block),
             }
         }

@@ -23,19 +23,19 @@ pub(super) fn actions(isa: Isa, node: &Operands) -> Option<Vec<Action>> {
 }
 
 fn int16(isa: Isa, entries: &[i16]) -> Vec<Operation> {
-    /// Each result is `slope * fraction + base * 128`: one dot product of 16-bit pairs.
+    /// Each result is `(128 - fraction) * base + fraction * next`: one dot product of 16-bit pairs.
     #[inline(always)]
-    fn interpolate<S: Simd>(s: S, pairs: &[i32; INTERVALS], from: &[u8], to: &mut [u8]) {
+    fn interpolate<S: Simd>(s: S, table: &[i16; INTERVALS + 1], from: &[u8], to: &mut [u8]) {
         for (from, to) in from.chunks_exact(4 * S::LANES).zip(to.chunks_exact_mut(4 * S::LANES)) {
             let x = s.load(from);
-            let pair = s.gather(pairs, s.add(s.shift_right(x, s.splat(7)), s.splat(256)));
-            let factors = s.or(s.and(x, s.splat(0x7f)), s.splat(128 << 16));
+            let pair = s.neighbours(table, s.add(s.shift_right(x, s.splat(7)), s.splat(256)));
+            let fraction = s.and(x, s.splat(0x7f));
+            let factors = s.or(s.shift_left(fraction, s.splat(16)), s.sub(s.splat(128), fraction));
             s.store(to, s.dot_i16(s.splat(0), pair, factors));
         }
     }
+    let table: [i16; INTERVALS + 1] = std::array::from_fn(|i| entries[i]);
     let slope = |i: usize| i32::from(entries[i + 1]) - i32::from(entries[i]);
-    let pairs: [i32; INTERVALS] =
-        std::array::from_fn(|i| i32::from(entries[i]) << 16 | slope(i) & 0xffff);
     // A slope that is too steep breaks a rule only if it is used, as at the pole of a reciprocal.
     // Any value from the first such interval to the last is left to `eval`.
     let mut steep = (0..INTERVALS).filter(|&i| i16::try_from(slope(i)).is_err());
@@ -44,8 +44,8 @@ fn int16(isa: Isa, entries: &[i16]) -> Vec<Operation> {
         checked(isa, move |x: i32, _| (x, (first <= x >> 7) & (x >> 7 <= last)))
     });
     let look_up: Operation = Box::new(move |tile, operands, to| {
-        let (pairs, to) = (&pairs, &mut to[..4 * tile.lanes()]);
-        with_simd!(isa, simd => interpolate(simd, pairs, operands[0], to));
+        let (table, to) = (&table, &mut to[..4 * tile.lanes()]);
+        with_simd!(isa, simd => interpolate(simd, table, operands[0], to));
         true
     });
     check.into_iter().chain([look_up]).collect()

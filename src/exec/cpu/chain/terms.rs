@@ -66,7 +66,9 @@ impl Terms {
             {
                 return operands[0];
             }
-            Term::Computed(Action::Code(code), operands) => self.function_of(code.clone(), operands),
+            Term::Computed(Action::Code(code), operands) => {
+                self.function_of(code.clone(), operands)
+            }
             &Term::Computed(Action::Combine(arithmetic), ref operands) => {
                 self.function_of(Code::Combine(arithmetic, Source::Register(1)), operands)
             }
@@ -103,7 +105,8 @@ impl Terms {
         if code.is_per_channel() || arguments.any(|other| other != argument) {
             return None;
         }
-        let cost = operands.iter().map(|operand| operand.cost).fold(code.cost(), usize::saturating_add);
+        let cost =
+            operands.iter().map(|operand| operand.cost).fold(code.cost(), usize::saturating_add);
         let codes = [Code::Read(Source::Register(0)), code, Code::Keep(2)];
         let values = with_registers(3, |registers| {
             for (register, operand) in registers.iter_mut().zip(&operands) {

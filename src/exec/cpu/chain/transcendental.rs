@@ -86,8 +86,8 @@ fn fp32(isa: Isa, op: Op) -> Option<Operation> {
         settled(quick, move |x, _| exact(x))
     }
     #[cfg(target_arch = "x86_64")]
-    if let Some(exp) = (op == Op::Exp).then(|| super::exp::operation(isa)).flatten() {
-        return Some(exp);
+    if let Some(faster) = super::exp::operation(isa, op) {
+        return Some(faster);
     }
     Some(match op {
         Op::Cos => of(isa, estimates::cos, pxfm::f_cosf),

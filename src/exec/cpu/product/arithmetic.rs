@@ -5,7 +5,7 @@ use crate::exec::cpu::lanes::Lane;
 use crate::exec::cpu::simd::{Isa, Simd};
 
 /// The arithmetic of a sum of products.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Sum {
     /// int32, from four int8 pairs at a time. In a depthwise sum, from one int8 input and an
     /// int16 weight.

@@ -107,9 +107,10 @@ impl Strip<'_> {
             };
             ($arithmetic:ty, $depthwise:literal, $vectors:literal) => {
                 // SAFETY: the caller's promise.
-                s.enable(#[inline(always)] move || unsafe {
-                    self.rows::<S, $arithmetic, $depthwise, $vectors>(s, to)
-                })
+                s.enable(
+                    #[inline(always)]
+                    move || unsafe { self.rows::<S, $arithmetic, $depthwise, $vectors>(s, to) },
+                )
             };
         }
         match (self.sum, self.is_depthwise) {
@@ -195,7 +196,13 @@ impl Strip<'_> {
     /// # Safety
     /// As for [`multiply`](Self::multiply). The walk must lie within the input and the weights.
     #[inline(always)]
-    unsafe fn block<S: Simd, A: Arithmetic, const DEPTHWISE: bool, const R: usize, const V: usize>(
+    unsafe fn block<
+        S: Simd,
+        A: Arithmetic,
+        const DEPTHWISE: bool,
+        const R: usize,
+        const V: usize,
+    >(
         &self,
         s: S,
         first: usize,
@@ -274,4 +281,3 @@ impl Strip<'_> {
         }
     }
 }
-

@@ -29,7 +29,8 @@ use super::memory::AlignedBytes;
 use super::regions::Pieces;
 use super::simd::{Isa, MAX_LANES};
 use crate::exec::Program;
-use crate::ops::Mode;
+use crate::exec::session::lock;
+use crate::ops::{Mode, Op};
 use crate::tensor::{DType, Tensor};
 
 /// About how many bytes of weights are packed at a time when they are not kept.
@@ -77,9 +78,21 @@ struct Product {
 
 /// Constant weights and biases, packed once and kept between runs.
 struct PackedConstants {
-    panels: AlignedBytes,
+    panels: Arc<AlignedBytes>,
     scales: Option<Tensor>,
     bias: Tensor,
+}
+
+/// Nodes that agree in all of this share their packed weights, as the steps of a recurrent network do.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Packing {
+    /// The position of the block, and the index of the value.
+    weights: [usize; 2],
+    op: Op,
+    layout: Layout,
+    sum: Sum,
+    sizes: [usize; 3],
+    zero_points: [i32; 2],
 }
 
 pub(super) fn producer(context: &KernelContext, position: usize) -> Option<Box<dyn Producer>> {
@@ -198,14 +211,36 @@ impl Product {
             return None;
         }
         let keep = || {
+            let (key, bias) = (self.packing(inputs, zero_points), self.bias(inputs)?);
+            let shared = &self.resources.packed_weights;
+            if let Some(panels) = key.as_ref().and_then(|key| lock(shared).get(key).cloned()) {
+                return Some(PackedConstants { panels, scales: None, bias });
+            }
             let bytes = self.panel_count() * self.panel_bytes();
             self.resources.may_keep(bytes).then_some(())?;
-            let (Operand { values, scales }, bias) = (self.operand(inputs, 1)?, self.bias(inputs)?);
+            let Operand { values, scales } = self.operand(inputs, 1)?;
             let mut panels = self.resources.memory.lasting_block(bytes);
             self.pack_all(&values, zero_points, 0, &mut panels);
+            let panels = Arc::new(panels);
+            lock(shared).extend(key.map(|key| (key, Arc::clone(&panels))));
             Some(PackedConstants { panels, scales, bias })
         };
         self.kept.get_or_init(keep).as_ref()
+    }
+
+    /// What decides the panels, if they are packed from the weights as they are.
+    fn packing(&self, inputs: &[&Tensor], zero_points: [i32; 2]) -> Option<Packing> {
+        let node = &self.program.graph().blocks()[self.block].nodes[self.node];
+        let (position, problem) = (self.problem.sources[1].values(), &self.problem);
+        let is_plain = self.is_exact(1, inputs[position].dtype()) && problem.matrices.count == 1;
+        is_plain.then(|| Packing {
+            weights: [self.block, node.inputs[position].index()],
+            op: node.op,
+            layout: problem.layout,
+            sum: self.format.sum,
+            sizes: [problem.columns, self.taps, self.panel_bytes()],
+            zero_points,
+        })
     }
 
     /// Fills `to` with the panels from number `first` on.

@@ -31,7 +31,7 @@ impl Product {
     }
 
     /// Whether reading a side's values, of this type, into lanes is all the conversion they need.
-    fn is_exact(&self, side: usize, dtype: DType) -> bool {
+    pub(super) fn is_exact(&self, side: usize, dtype: DType) -> bool {
         let (acc_type, mode) = (self.problem.acc_type, self.mode());
         !acc_type.is_float()
             || mode != Mode::Bounds

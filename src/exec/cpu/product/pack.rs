@@ -11,8 +11,8 @@ use super::micro::{Addends, Destination, StridedSteps, Strip, Walk};
 use super::problem::Layout;
 use crate::exec::cpu::lanes::{Reader, Rows};
 use crate::exec::cpu::memory::AlignedBytes;
-use crate::exec::cpu::simd::{Isa, MAX_LANES, with_simd};
-use crate::exec::cpu::transpose::{interleave, transpose};
+use crate::exec::cpu::simd::{Isa, MAX_LANES, Simd, with_simd};
+use crate::exec::cpu::transpose::{joined, transpose};
 
 pub(super) const PANEL_COLUMNS: usize = 64;
 /// How many steps of a strip are widened at a time, so that they stay in the cache.
@@ -153,12 +153,8 @@ impl Product {
             widened[starts.len() * row_bytes..].fill(0);
             weights.read(isa, rows, &mut widened);
             let steps = widened.chunks(width * unit).zip(to.chunks_mut(width * unit));
-            with_simd!(isa, _ => for (rows, to) in steps {
-                if group == 2 {
-                    interleave::<u16, 2>(cast_slice(rows), width, cast_slice_mut(to));
-                } else {
-                    interleave::<u8, 4>(rows, width, to);
-                }
+            with_simd!(isa, s => for (rows, to) in steps {
+                if group == 2 { join_rows::<_, u16>(s, rows, to) } else { join_rows::<_, u8>(s, rows, to) }
             });
         }
     }
@@ -180,7 +176,11 @@ impl Product {
 
     pub(super) fn walk<'a>(&self, origins: &'a [usize], runs: &'a [StridedSteps]) -> Walk<'a> {
         let is_depthwise = self.problem.layout == Layout::Depthwise;
-        Walk::new(origins, runs, if is_depthwise { self.position_bytes } else { self.format.unit() })
+        Walk::new(
+            origins,
+            runs,
+            if is_depthwise { self.position_bytes } else { self.format.unit() },
+        )
     }
 
     /// Writes a tile of sums, for the rows of `input` that `walk` has.
@@ -225,5 +225,14 @@ impl Product {
             // SAFETY: the caller's promise.
             unsafe { strip.multiply(self.isa, &mut to) };
         }
+    }
+}
+
+/// Makes units of as many rows as fit in one, each with one element of every row.
+#[inline(always)]
+fn join_rows<S: Simd, T: Pod>(s: S, rows: &[u8], to: &mut [u8]) {
+    let (rows, width): (&[T], _) = (cast_slice(rows), to.len() / 4);
+    for column in (0..width).step_by(S::LANES) {
+        s.store(&mut to[4 * column..], joined(s, &rows[column..], width));
     }
 }

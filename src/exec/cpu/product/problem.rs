@@ -13,7 +13,7 @@ use crate::ops::{Mode, Op};
 use crate::tensor::{DType, element_count};
 
 /// How a matrix of weights is stored.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Layout {
     /// `[columns, taps, channels]`.
     ByColumn,
@@ -156,7 +156,9 @@ impl Format {
             // No accuracy rule needs bounds for integers.
             _ if context.mode() == Mode::Bounds && !acc_type.is_float() => return None,
             DType::Int32 if is_depthwise => (Sum::Int8, [Lane::I8, Lane::I16]),
-            DType::Int32 if has_dot_i8 && (zero_points[1] == Some(0) || is_matrix) => (Sum::Int8, [Lane::I8; 2]),
+            DType::Int32 if has_dot_i8 && (zero_points[1] == Some(0) || is_matrix) => {
+                (Sum::Int8, [Lane::I8; 2])
+            }
             DType::Int32 => (Sum::Int16, [Lane::I16; 2]),
             DType::Int48 if !is_depthwise => (Sum::Int16, [Lane::I16; 2]),
             DType::Fp16 => (Sum::Fp16, [Lane::F32; 2]),

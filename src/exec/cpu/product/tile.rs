@@ -7,8 +7,8 @@ use std::ops::Range;
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::Product;
-use super::micro::{Addends, BLOCK_ROWS, Destination, StridedSteps};
 use super::arithmetic::Sum;
+use super::micro::{Addends, BLOCK_ROWS, Destination, StridedSteps};
 use super::pack::{PANEL_COLUMNS, Panel};
 use super::problem::Layout;
 use crate::exec::cpu::chain::operation::Real;
@@ -17,7 +17,7 @@ use crate::exec::cpu::lanes::Lane;
 use crate::exec::cpu::memory::AlignedBytes;
 use crate::exec::cpu::regions::Piece;
 use crate::exec::cpu::simd::{Isa, with_simd};
-use crate::exec::cpu::sum::sum_bytes;
+use crate::exec::cpu::sum::sum_narrow;
 use crate::exec::cpu::transpose::gather;
 use crate::tensor::{BLOCK_SIZE, DType, Tensor};
 
@@ -137,7 +137,7 @@ impl Product {
             row_addends.resize(piece.rows, 0);
             let rows = row_addends.iter_mut().zip(&*origins);
             with_simd!(self.resources.isa, simd => for (addend, &origin) in rows {
-                let sum = sum_bytes(simd, &input[origin..][..channels]);
+                let sum = sum_narrow::<_, i8>(simd, &input[origin..][..channels]);
                 *addend = (channels as i32 * input_zp - sum).wrapping_mul(weight_zp);
             });
         }
@@ -165,7 +165,15 @@ impl Product {
         };
         let (column, columns) = (panel.column, panel.columns);
         let tile = Tile { rows: &lists.rows[rows.clone()], column, columns };
-        Sums { tile, panel, packed, input, origins: &lists.origins[rows], runs: &lists.runs, addends }
+        Sums {
+            tile,
+            panel,
+            packed,
+            input,
+            origins: &lists.origins[rows],
+            runs: &lists.runs,
+            addends,
+        }
     }
 
     /// # Safety
@@ -273,7 +281,14 @@ impl Product {
     /// Writes a tile with the sums of only these runs of `strips`, and nothing added to them.
     fn sum_runs(&self, sums: &Sums, strips: &[u8], runs: &[StridedSteps], to: &mut [u8]) {
         let addends = Addends { columns: cast_slice(&ZEROS), ..Addends::default() };
-        self.fill_tile(sums.panel, strips, sums.input, &self.walk(sums.origins, runs), &addends, to);
+        self.fill_tile(
+            sums.panel,
+            strips,
+            sums.input,
+            &self.walk(sums.origins, runs),
+            &addends,
+            to,
+        );
     }
 
     /// Sums at most `most` steps at a time in int32, and adds each such part to the int48 totals.

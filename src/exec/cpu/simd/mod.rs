@@ -11,7 +11,7 @@ mod x86;
 
 use bytemuck::Pod;
 
-use super::half::round_to_fp16;
+use super::half::{decode_fp16, encode_fp16, round_to_fp16};
 use crate::error::{Error, Quoted, Result};
 use crate::tensor::NAN_32;
 
@@ -124,34 +124,46 @@ pub(super) trait Simd: Copy {
     /// fp32 lanes with each NaN replaced by the canonical one.
     #[inline(always)]
     fn canonical_f32(self, a: Self::Vector) -> Self::Vector {
-        each_f32(self, a, a, |a, _| if a.is_nan() { f32::from_bits(NAN_32) } else { a })
+        each_lane(self, a, |a: f32| if a.is_nan() { f32::from_bits(NAN_32) } else { a })
     }
 
     /// Rounds fp32 lanes to the nearest values of fp16.
     #[inline(always)]
     fn round_fp16(self, a: Self::Vector) -> Self::Vector {
-        let mut lanes = [0.0; MAX_LANES];
-        self.store(&mut lanes, a);
-        lanes[..Self::LANES].iter_mut().for_each(|x| *x = round_to_fp16(*x));
-        self.load(&lanes)
+        each_lane(self, a, round_to_fp16)
+    }
+
+    /// The codes of the fp16 values nearest to fp32 lanes, sign-extended.
+    #[inline(always)]
+    fn encode_fp16(self, a: Self::Vector) -> Self::Vector {
+        each_lane(self, self.round_fp16(a), |x: u32| encode_fp16(f32::from_bits(x)) as i16 as u32)
+    }
+
+    /// The fp32 values of the fp16 codes in the lanes' lower halves.
+    #[inline(always)]
+    fn decode_fp16(self, a: Self::Vector) -> Self::Vector {
+        each_lane(self, a, |code: u32| decode_fp16(code as u16).to_bits())
     }
 
     /// The entries of `table` that the lanes' low bytes choose.
     #[inline(always)]
     fn look_up(self, table: &[i8; 256], a: Self::Vector) -> Self::Vector {
-        let mut lanes = [0_i32; MAX_LANES];
-        self.store(&mut lanes, a);
-        lanes[..Self::LANES].iter_mut().for_each(|x| *x = table[*x as u8 as usize].into());
-        self.load(&lanes)
+        each_lane(self, a, |x: i32| table[x as u8 as usize].into())
+    }
+
+    /// For each lane, modulo 512: that entry of `table` in its lower half, and the next in its upper.
+    #[inline(always)]
+    fn neighbours(self, table: &[i16; 513], a: Self::Vector) -> Self::Vector {
+        each_lane(self, a, |x: i32| {
+            let i = x as usize % 512;
+            i32::from(table[i] as u16) | i32::from(table[i + 1]) << 16
+        })
     }
 
     /// The entries of `table` that the lanes choose, modulo `N`, which is a power of two.
     #[inline(always)]
     fn gather<const N: usize>(self, table: &[i32; N], a: Self::Vector) -> Self::Vector {
-        let mut lanes = [0_i32; MAX_LANES];
-        self.store(&mut lanes, a);
-        lanes[..Self::LANES].iter_mut().for_each(|x| *x = table[*x as usize % N]);
-        self.load(&lanes)
+        each_lane(self, a, |x: i32| table[x as usize % N])
     }
 
     /// The `len` integers at `from`, sign-extended, and then zeros.
@@ -161,10 +173,14 @@ pub(super) trait Simd: Copy {
     #[inline(always)]
     unsafe fn read<T: Pod + Into<i32>>(self, from: *const T, len: usize) -> Self::Vector {
         let mut lanes = [0; MAX_LANES];
-        for_first::<Self>(len, #[inline(always)] |i| {
-            // SAFETY: the caller's promise.
-            lanes[i] = unsafe { from.add(i).read_unaligned() }.into();
-        });
+        for_first::<Self>(
+            len,
+            #[inline(always)]
+            |i| {
+                // SAFETY: the caller's promise.
+                lanes[i] = unsafe { from.add(i).read_unaligned() }.into();
+            },
+        );
         self.load(&lanes)
     }
 
@@ -177,13 +193,20 @@ pub(super) trait Simd: Copy {
         let mut lanes = [0_i32; MAX_LANES];
         self.store(&mut lanes, a);
         // SAFETY: the caller's promise.
-        for_first::<Self>(len, #[inline(always)] |i| unsafe {
-            match size_of::<T>() {
-                1 => to.add(i).cast::<i8>().write(lanes[i].clamp(-128, 127) as i8),
-                2 => to.add(i).cast::<i16>().write_unaligned(lanes[i].clamp(-32768, 32767) as i16),
-                _ => to.add(i).cast::<i32>().write_unaligned(lanes[i]),
-            }
-        });
+        for_first::<Self>(
+            len,
+            #[inline(always)]
+            |i| unsafe {
+                match size_of::<T>() {
+                    1 => to.add(i).cast::<i8>().write(lanes[i].clamp(-128, 127) as i8),
+                    2 => to
+                        .add(i)
+                        .cast::<i16>()
+                        .write_unaligned(lanes[i].clamp(-32768, 32767) as i16),
+                    _ => to.add(i).cast::<i32>().write_unaligned(lanes[i]),
+                }
+            },
+        );
     }
 
     /// [`write`](Self::write) for the first `len` lanes of several vectors.
@@ -191,7 +214,12 @@ pub(super) trait Simd: Copy {
     /// # Safety
     /// They must be writable.
     #[inline(always)]
-    unsafe fn write_row<T: Pod, const V: usize>(self, to: *mut T, len: usize, row: [Self::Vector; V]) {
+    unsafe fn write_row<T: Pod, const V: usize>(
+        self,
+        to: *mut T,
+        len: usize,
+        row: [Self::Vector; V],
+    ) {
         // SAFETY: the caller's promise.
         unsafe { write_each(self, to, len, row) }
     }
@@ -244,7 +272,12 @@ pub(super) trait Simd: Copy {
 /// # Safety
 /// As for that.
 #[inline(always)]
-unsafe fn write_each<S: Simd, T: Pod, const V: usize>(s: S, to: *mut T, len: usize, row: [S::Vector; V]) {
+unsafe fn write_each<S: Simd, T: Pod, const V: usize>(
+    s: S,
+    to: *mut T,
+    len: usize,
+    row: [S::Vector; V],
+) {
     unrolled!(for v in 0..V {
         let len = len.saturating_sub(v * S::LANES).min(S::LANES);
         // SAFETY: the caller's promise.
@@ -254,7 +287,11 @@ unsafe fn write_each<S: Simd, T: Pod, const V: usize>(s: S, to: *mut T, len: usi
 
 /// The entries of `table` for lanes that are first saturated to bytes.
 #[inline(always)]
-fn look_up_each<S: Simd, const V: usize>(s: S, mut row: [S::Vector; V], table: &[i8; 256]) -> [S::Vector; V] {
+fn look_up_each<S: Simd, const V: usize>(
+    s: S,
+    mut row: [S::Vector; V],
+    table: &[i8; 256],
+) -> [S::Vector; V] {
     for vector in &mut row {
         *vector = s.look_up(table, s.min(s.max(*vector, s.splat(-128)), s.splat(127)));
     }
@@ -274,6 +311,16 @@ fn for_first<S: Simd>(len: usize, mut f: impl FnMut(usize)) {
             f(i);
         }
     }
+}
+
+#[inline(always)]
+fn each_lane<S: Simd, T: Pod>(s: S, a: S::Vector, f: impl Fn(T) -> T) -> S::Vector {
+    let mut lanes = [T::zeroed(); MAX_LANES];
+    s.store(&mut lanes, a);
+    for lane in &mut lanes[..S::LANES] {
+        *lane = f(*lane);
+    }
+    s.load(&lanes)
 }
 
 #[inline(always)]

@@ -174,7 +174,8 @@ impl Avx512 {
                 let mut bytes = _mm512_permutexvar_epi32(order, _mm512_packs_epi16(low, high));
                 if let Some(table) = table {
                     let low = permute_bytes(bytes, self.load(table), self.load(&table[64..]));
-                    let high = permute_bytes(bytes, self.load(&table[128..]), self.load(&table[192..]));
+                    let high =
+                        permute_bytes(bytes, self.load(&table[128..]), self.load(&table[192..]));
                     bytes = _mm512_mask_blend_epi8(_mm512_movepi8_mask(bytes), low, high);
                 }
                 match V {
@@ -381,6 +382,18 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
+    fn encode_fp16(self, a: __m512i) -> __m512i {
+        // SAFETY: see `enable`.
+        unsafe { _mm512_cvtepi16_epi32(_mm512_cvtps_ph::<NEAREST>(_mm512_castsi512_ps(a))) }
+    }
+
+    #[inline(always)]
+    fn decode_fp16(self, a: __m512i) -> __m512i {
+        // SAFETY: see `enable`.
+        unsafe { _mm512_castps_si512(_mm512_cvtph_ps(_mm512_cvtepi32_epi16(a))) }
+    }
+
+    #[inline(always)]
     fn canonical_f32(self, a: __m512i) -> __m512i {
         // SAFETY: see `enable`.
         unsafe {
@@ -447,6 +460,30 @@ impl Simd for Avx512 {
     fn add_bytes(self, sum: __m512i, a: __m512i) -> __m512i {
         // SAFETY: see `enable`.
         unsafe { _mm512_dpbusd_epi32(sum, self.splat(0x0101_0101), a) }
+    }
+
+    #[inline(always)]
+    fn neighbours(self, table: &[i16; 513], a: __m512i) -> __m512i {
+        let first = self.and(a, self.splat(511));
+        let indices =
+            self.add(self.or(first, self.shift_left(first, self.splat(16))), self.splat(1 << 16));
+        // SAFETY: see `enable`.
+        unsafe {
+            // Bits 0 to 5 choose within each 64 entries, and each further bit one of two results.
+            let mut found = [indices; 8];
+            for (i, found) in found.iter_mut().enumerate() {
+                let (low, high) = (self.load(&table[64 * i..]), self.load(&table[64 * i + 32..]));
+                *found = _mm512_permutex2var_epi16(low, indices, high);
+            }
+            for bit in 0..3 {
+                let is_set = _mm512_test_epi16_mask(indices, _mm512_set1_epi16(64 << bit));
+                for i in 0..4 >> bit {
+                    found[i] = _mm512_mask_blend_epi16(is_set, found[2 * i], found[2 * i + 1]);
+                }
+            }
+            let is_last = _mm512_test_epi16_mask(indices, _mm512_set1_epi16(512));
+            _mm512_mask_set1_epi16(found[0], is_last, table[512])
+        }
     }
 
     #[inline(always)]
