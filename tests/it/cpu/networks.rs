@@ -1,7 +1,7 @@
 //! The patterns of real networks, for which `cpu` has paths of their own.
 
 use tosa_oracle::DType::*;
-use tosa_oracle::{Attributes, DType, Op, RoundingMode, ValueId};
+use tosa_oracle::{Attributes, DType, Op, Options, RoundingMode, Session, ValueId};
 
 use super::chains::{apply, other_shape};
 use super::{Dice, check};
@@ -143,29 +143,47 @@ fn products_with_activations() {
 }
 
 /// Large enough to be run in bands, whose last may overlap the one before.
+fn attention(dice: &mut Dice) {
+    let (dtype, depth) = (dice.pick(&[Int8, Int8, Int16, Fp16, Fp32, Fp32]), dice.size(1, 9));
+    let (rows, keys) = (dice.size(32, 90), dice.size(128, 150));
+    let (batches, heads) = (dice.size(1, 2), dice.size(1, 2));
+    let key_heads = dice.pick(&[1, heads]);
+    let queries = dice.input(dtype, &[batches, heads, rows, depth]);
+    let transposed_keys = dice.input(dtype, &[batches, key_heads, depth, keys]);
+    let values = dice.input(dtype, &[batches, key_heads, keys, depth]);
+    let mut scores = product(dice, queries, transposed_keys);
+    let mask_shape = other_shape(dice, &[batches, heads, rows, keys]);
+    let mask = dice.operand(dtype, &mask_shape);
+    scores = arithmetic(dice, Op::Add, [scores, mask]);
+    if dice.one_in(8) {
+        dice.builder.output(scores);
+    }
+    let greatest = reduce(dice, Op::ReduceMax, scores);
+    let below = arithmetic(dice, Op::Sub, [scores, greatest]);
+    let powers = activation(dice, below, Op::Exp);
+    let total = reduce(dice, Op::ReduceSum, powers);
+    let factor = activation(dice, total, Op::Reciprocal);
+    let weights = arithmetic(dice, Op::Mul, [powers, factor]);
+    product(dice, weights, values);
+}
+
 #[test]
-fn attention() {
-    check(24, |dice| {
-        let (dtype, depth) = (dice.pick(&[Int8, Int8, Int16, Fp16, Fp32, Fp32]), dice.size(1, 9));
-        let (rows, keys) = (dice.size(32, 90), dice.size(128, 150));
-        let (batches, heads) = (dice.size(1, 2), dice.size(1, 2));
-        let key_heads = dice.pick(&[1, heads]);
-        let queries = dice.input(dtype, &[batches, heads, rows, depth]);
-        let transposed_keys = dice.input(dtype, &[batches, key_heads, depth, keys]);
-        let values = dice.input(dtype, &[batches, key_heads, keys, depth]);
-        let mut scores = product(dice, queries, transposed_keys);
-        let mask_shape = other_shape(dice, &[batches, heads, rows, keys]);
-        let mask = dice.operand(dtype, &mask_shape);
-        scores = arithmetic(dice, Op::Add, [scores, mask]);
-        if dice.one_in(8) {
-            dice.builder.output(scores);
-        }
-        let greatest = reduce(dice, Op::ReduceMax, scores);
-        let below = arithmetic(dice, Op::Sub, [scores, greatest]);
-        let powers = activation(dice, below, Op::Exp);
-        let total = reduce(dice, Op::ReduceSum, powers);
-        let factor = activation(dice, total, Op::Reciprocal);
-        let weights = arithmetic(dice, Op::Mul, [powers, factor]);
-        product(dice, weights, values);
-    });
+fn attention_layers() {
+    check(24, attention);
+}
+
+#[test]
+fn most_attention_layers_are_one_step() {
+    let is_one_step = |&seed: &u64| {
+        let mut dice = Dice::new(seed);
+        attention(&mut dice);
+        let (graph, inputs) = dice.finish();
+        let timed = Session::new(graph.clone(), Options::default()).unwrap().run_timed(&inputs);
+        let is_product = |node: &&usize| graph.main().nodes[**node].op == Op::MatMul;
+        let steps = timed.map_or(vec![], |(_, steps)| steps);
+        steps
+            .iter()
+            .any(|step| step.has_kernel && step.nodes.iter().filter(is_product).count() == 2)
+    };
+    assert!((0..24).filter(is_one_step).count() > 12);
 }

@@ -145,7 +145,7 @@ fn matrix_products() {
         let (height, width) = match dice.size(0, 5) {
             0 => (1, dice.channels() * dice.size(1, 3)),
             1 => (dice.channels(), 1),
-            2 => (dice.size(2, 5), dice.size(2, 20)),
+            2 => (dice.size(2, 5), dice.pick(&[2, 3, 4, 9, 20])),
             _ => (dice.size(1, 40), dice.channels()),
         };
         let depth = depth(dice, &[a, b]) * dice.pick(&[1, 1, 3, 29]);

@@ -1,24 +1,25 @@
 //! CAST.
 
+use super::code::Code;
+use super::elementwise::Action;
 use super::estimates::SHIFTER;
-use super::operation::{Operation, checked, unary};
+use super::operation::{checked, unary};
 use crate::exec::cpu::simd::Isa;
 use crate::ops::spec::Operands;
 use crate::tensor::DType;
 
-/// The pass that converts the lanes, if they need one, before a float is rounded to its type.
-/// `None` if there is no kernel.
-pub(super) fn conversion(isa: Isa, node: &Operands) -> Option<Option<Operation>> {
+pub(super) fn actions(isa: Isa, node: &Operands) -> Option<Vec<Action>> {
     let (from, to) = (node.dtype(0), node.outputs[0].dtype);
     if node.attributes.input_unsigned {
         return None;
     }
+    let rounded = |first: Option<_>| first.into_iter().chain(Action::rounding(isa, to)).collect();
     let conversion = match (from.is_float(), to.is_float()) {
         (true, true) => None,
         (false, true) if from == DType::Int32 && to != DType::Fp32 => {
             Some(unary(isa, |x: i32| rounded_to_odd(x) as f32))
         }
-        (false, true) => Some(unary(isa, |x: i32| x as f32)),
+        (false, true) => return Some(rounded(Some(Action::Code(Code::ToFloat)))),
         (false, false) if to == DType::Bool => Some(unary(isa, |x: i32| i32::from(x != 0))),
         (false, false) if to.bits() > from.bits() => None,
         (false, false) => {
@@ -36,7 +37,7 @@ pub(super) fn conversion(isa: Isa, node: &Operands) -> Option<Option<Operation>>
             }))
         }
     };
-    Some(conversion)
+    Some(rounded(conversion.map(Action::Pass)))
 }
 
 /// A value that fp32 has, and that rounds to the same fp16 or bf16 as `x`. Bit 8 of a large value

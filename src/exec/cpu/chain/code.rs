@@ -41,6 +41,8 @@ pub(super) enum Code {
         keep: i32,
         flip: i32,
     },
+    /// From int32 to fp32.
+    ToFloat,
     RoundToFp16,
     /// A NaN stays one.
     ClampFloats {

@@ -23,6 +23,7 @@ pub(super) struct Program {
     pub result: Option<usize>,
     /// About how many vector instructions it takes for each vector of the result.
     pub cost: usize,
+    pub has_passes: bool,
 }
 
 struct Compiler {
@@ -67,7 +68,9 @@ pub(super) fn compile(terms: Vec<Term>, result: usize, element: Option<Element>)
         Instruction::Sweep(codes) => codes.iter().map(Code::cost).sum(),
         _ => 8,
     };
-    Program { cost: instructions.iter().map(cost).sum(), instructions, registers, result }
+    let has_passes = instructions.iter().any(|step| matches!(step, Instruction::Pass { .. }));
+    let cost = instructions.iter().map(cost).sum();
+    Program { instructions, registers, result, cost, has_passes }
 }
 
 impl Compiler {

@@ -26,7 +26,7 @@ pub(super) enum Action {
 
 impl Action {
     /// What rounds lanes to `dtype`, if they need that.
-    fn rounding(isa: Isa, dtype: DType) -> Option<Self> {
+    pub fn rounding(isa: Isa, dtype: DType) -> Option<Self> {
         if dtype == DType::Fp16 {
             return Some(Self::Code(Code::RoundToFp16));
         }
@@ -70,10 +70,7 @@ impl ElementwiseNode {
                 rescale::actions(isa, &operands, range)?
             }
             Op::Table => table::actions(isa, &operands)?,
-            Op::Cast if context.mode() == Mode::Native => {
-                let conversion = cast::conversion(isa, &operands)?.map(Action::Pass);
-                conversion.into_iter().chain(Action::rounding(isa, dtype)).collect()
-            }
+            Op::Cast if context.mode() == Mode::Native => cast::actions(isa, &operands)?,
             Op::Select => passes(vec![logic::select(isa, output_lane)]),
             Op::Equal | Op::Greater | Op::GreaterEqual => {
                 passes(vec![logic::compare(isa, lane, node.op)])

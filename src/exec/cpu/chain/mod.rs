@@ -219,7 +219,9 @@ impl Sink<'_> {
     /// No other thread may be emitting any element of this tile.
     pub unsafe fn emit(&self, tile: &Tile, fill: &mut Fill) {
         let (chain, width) = (self.chain, self.chain.dtype.width());
-        for row in tile.rows {
+        // A single sweep writes the output at once, so nothing would hide the wait.
+        let is_written_late = chain.producer.is_some() || chain.program.has_passes;
+        for row in if is_written_late { tile.rows } else { &[] } {
             self.output.prefetch((row * chain.columns + tile.column) * width, tile.columns * width);
         }
         with_registers(chain.program.registers.max(3), |registers| {

@@ -230,6 +230,7 @@ impl Sweep<'_> {
                 &Code::Bits { keep, flip } => {
                     each!(|x| s.xor(s.and(x, s.splat(keep)), s.splat(flip)))
                 }
+                Code::ToFloat => each!(|x| s.to_f32(x)),
                 Code::RoundToFp16 => each!(|x| s.round_fp16(x)),
                 Code::LookUp(table) => each!(|x| s.look_up(table, x)),
                 &Code::ClampFloats { min, max } => each!(|x| s.clamp_f32(x, min, max)),

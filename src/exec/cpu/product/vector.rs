@@ -21,6 +21,9 @@ const TASK_PRODUCTS: usize = 1 << 14;
 /// A matrix product with no more products than this for each matrix is also taken row by row.
 const TINY: usize = 512;
 
+/// With no more weights than this in a matrix, setting up vectors takes longer than the sums do.
+const FEW_WEIGHTS: usize = 32;
+
 /// What a task multiplies.
 #[derive(Clone, Copy)]
 struct Part<'a, X, W> {
@@ -39,7 +42,17 @@ impl Product {
             || dtypes == [DType::Fp32; 2]
                 && self.format.sum == Sum::Fp32
                 && self.rounding.is_none();
+        let has_types = has_types || dtypes == [DType::Int16; 2] && self.is_summed_plainly();
         has_types && self.mode() != Mode::Bounds && self.has_vector_shape()
+    }
+
+    /// Whether each sum is a loop of its own: where vectors of columns would be mostly padding, or
+    /// where int48 sums run along the weights.
+    fn is_summed_plainly(&self) -> bool {
+        match self.problem.layout {
+            Layout::ByColumn => self.format.total() == Lane::I64,
+            _ => self.problem.columns * self.problem.channels <= FEW_WEIGHTS,
+        }
     }
 
     fn has_vector_shape(&self) -> bool {
@@ -72,11 +85,14 @@ impl Product {
         let is_by_column = problem.layout == Layout::ByColumn;
         let (stride, column_step) =
             if is_by_column { (depth, depth) } else { (problem.columns, 1) };
-        let is_float = input.dtype() == DType::Fp32;
-        let mut centred = self.resources.memory.block(if is_float { 0 } else { 2 * input.len() });
-        if !is_float {
+        let (dtype, width) = (input.dtype(), self.format.total().width());
+        let is_centred = dtype == DType::Int8;
+        let mut centred = self.resources.memory.block(if is_centred { 2 * input.len() } else { 0 });
+        if is_centred {
             Reader::new(input, Lane::I16, input_zp).read_run(isa, 0, input.len(), &mut centred);
         }
+        let (vectors, weights) =
+            (if is_centred { &centred } else { input.bytes() }, weights.bytes());
         let height = problem.regions.sizes()[1];
         let (rows, pitch) =
             (problem.matrices.count * height, problem.columns.next_multiple_of(MAX_LANES));
@@ -89,24 +105,25 @@ impl Product {
             let columns = TASK_COLUMNS.min(problem.columns - column);
             let numbers: [usize; TILE_ROWS] = std::array::from_fn(|i| first + i);
             let tile = Tile { rows: &numbers[..per_task.min(rows - first)], column, columns };
-            let bias = &bias.bytes()[4 * column..][..4 * columns];
+            let bias = &bias.bytes()[width * column..][..width * columns];
             let fill: &mut Fill = &mut |sums, _| {
-                sums[..4 * tile.lanes()].fill(0);
+                sums[..width * tile.lanes()].fill(0);
                 for (row, lanes) in tile.rows.iter().zip(tile.row_lanes()) {
                     let [a, b] = [0, 1].map(|side| problem.matrices.source(side, row / height));
                     let vector = (a * height + row % height) * depth;
                     let first = b * depth * problem.columns + column * column_step;
-                    let sums = &mut sums[4 * lanes.start..];
-                    if is_float {
-                        let vector = &cast_slice(input.bytes())[vector..][..depth];
-                        let weights = &cast_slice(weights.bytes())[first..];
-                        let part = Part { vector, weights, stride };
-                        self.sum_floats(part, cast_slice(bias), cast_slice_mut(sums));
-                    } else {
-                        let vector = &cast_slice(&centred)[vector..][..depth];
-                        let weights = &cast_slice(weights.bytes())[first..];
-                        let part = Part { vector, weights, stride };
-                        self.sum_integers(part, weight_zp, cast_slice(bias), cast_slice_mut(sums));
+                    let sums = &mut sums[width * lanes.start..];
+                    macro_rules! sum {
+                        ($method:ident $(, $zero_point:expr)?) => {{
+                            let vector = &cast_slice(vectors)[vector..][..depth];
+                            let part = Part { vector, weights: &cast_slice(weights)[first..], stride };
+                            self.$method(part, $($zero_point,)? cast_slice(bias), cast_slice_mut(sums))
+                        }};
+                    }
+                    match dtype {
+                        DType::Int8 => sum!(sum_integers, weight_zp),
+                        DType::Int16 => sum!(sum_wide_integers),
+                        _ => sum!(sum_floats),
                     }
                 }
                 true
@@ -121,12 +138,32 @@ impl Product {
         let (isa, results) = (self.resources.isa, &mut *sums);
         if self.problem.layout == Layout::ByColumn {
             with_simd!(isa, simd => floats_by_column(simd, part, &mut results[..bias.len()]));
+        } else if self.is_summed_plainly() {
+            plainly(part, &mut results[..bias.len()], |sum, x, weight| sum + x * weight);
         } else {
             let (results, bits) = (cast_slice_mut(results), |x: f32| x.to_bits() as i32);
             with_simd!(isa, s => by_channel(s, part, results, bias.len(), bits,
                 #[inline(always)] |sum, weights, x| s.add_f32(sum, s.mul_f32(x, weights))));
         }
         sums.iter_mut().zip(bias).for_each(|(sum, bias)| *sum += bias);
+    }
+
+    /// Like [`sum_floats`](Self::sum_floats), for int48 sums, which are known to fit.
+    fn sum_wide_integers(&self, part: Part<i16, i16>, bias: &[i64], sums: &mut [i64]) {
+        let sums = &mut sums[..bias.len()];
+        sums.copy_from_slice(bias);
+        let step =
+            |sum: i64, x: i16, w: i16| sum.wrapping_add((i32::from(x) * i32::from(w)).into());
+        if self.problem.layout != Layout::ByColumn {
+            return plainly(part, sums, step);
+        }
+        with_simd!(self.resources.isa, _ => for (sum, weights) in sums.iter_mut().zip(part.weights.chunks(part.stride)) {
+            let mut total = *sum;
+            for (&x, &weight) in part.vector.iter().zip(weights) {
+                total = step(total, x, weight);
+            }
+            *sum = total;
+        });
     }
 
     /// Like [`sum_floats`](Self::sum_floats).
@@ -142,6 +179,10 @@ impl Product {
                 }
                 *sum = total;
             });
+        } else if self.is_summed_plainly() {
+            plainly(part, &mut results[..bias.len()], |sum, x, w| {
+                sum + i32::from(x) * i32::from(w)
+            });
         } else {
             // With zeros in the upper half of each `x`, that half of a weight does not count.
             let bits = |x: i16| i32::from(x as u16);
@@ -152,6 +193,20 @@ impl Product {
         for (sum, &bias) in sums.iter_mut().zip(bias) {
             *sum = sum.wrapping_sub(total.wrapping_mul(weight_zp)).wrapping_add(bias);
         }
+    }
+}
+
+/// Takes each column of weights into its sum, without vectors.
+#[inline(always)]
+fn plainly<X: Copy, W: Copy, T: Copy>(
+    part: Part<X, W>,
+    sums: &mut [T],
+    step: impl Fn(T, X, W) -> T,
+) {
+    for (column, sum) in sums.iter_mut().enumerate() {
+        let weight = |row: usize| part.weights[row * part.stride + column];
+        *sum =
+            part.vector.iter().enumerate().fold(*sum, |sum, (row, &x)| step(sum, x, weight(row)));
     }
 }
 

@@ -127,6 +127,12 @@ pub(super) trait Simd: Copy {
         each_lane(self, a, |a: f32| if a.is_nan() { f32::from_bits(NAN_32) } else { a })
     }
 
+    /// The fp32 values nearest to integers.
+    #[inline(always)]
+    fn to_f32(self, a: Self::Vector) -> Self::Vector {
+        each_lane(self, a, |x: i32| (x as f32).to_bits() as i32)
+    }
+
     /// Rounds fp32 lanes to the nearest values of fp16.
     #[inline(always)]
     fn round_fp16(self, a: Self::Vector) -> Self::Vector {
