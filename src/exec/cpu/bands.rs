@@ -47,7 +47,7 @@ fn is_product(node: &GraphNode) -> bool {
 /// Whether each row of a node's output comes from that row of its operands, other than a MATMUL's
 /// second.
 fn keeps_rows(context: &KernelContext, node: &GraphNode) -> bool {
-    let (input, output) = (node.inputs[0], node.outputs[0]);
+    let (&[input, ..], &[output]) = (&node.inputs[..], &node.outputs[..]) else { return false };
     let has_lanes = context.lane(input).is_some() && context.lane(output).is_some();
     has_lanes
         && match node.op.kind() {
@@ -64,7 +64,10 @@ pub(super) fn steps(
     is_eligible: impl Fn(usize) -> bool,
 ) -> Vec<Step<Box<dyn Kernel>>> {
     let block = context.block;
-    if context.mode() != Mode::Native || !block.nodes.iter().any(is_product) {
+    if context.mode() != Mode::Native
+        || context.resources.is_band
+        || !block.nodes.iter().any(is_product)
+    {
         return Vec::new();
     }
     let mut is_needed_whole = vec![false; block.values.len()];

@@ -1,27 +1,20 @@
-//! Choosing each node's kernel, and joining those that can share one.
+//! Choosing each node's kernel, and joining the kernels of a step.
 
 use std::sync::Arc;
 
-use super::chain::{Chain, ElementwiseNode, Producer, rows_and_columns};
+use super::chain::{Chain, ElementwiseNode, Producer};
 use super::context::{Kernel, KernelContext, Resources};
 use super::fold::{Folded, fold_constants};
 use super::ranges::find_ranges;
-use super::simd::MAX_LANES;
-use super::sum::Widening;
 use super::{
-    bands, bytewise, copy, custom, fft, gather, pool, product, resize, scatter, search, sum,
+    bytewise, copy, custom, fft, gather, grouping, pool, product, resize, scatter, search, sum,
 };
 use crate::exec::Program;
-use crate::exec::schedule::fusion::{self, Fusion, Group, Role};
+use crate::exec::schedule::fusion::{Fusion, Group};
 use crate::exec::schedule::{Schedule, Step};
-use crate::graph::{Block, ValueId};
+use crate::graph::ValueId;
+use crate::ops::Mode;
 use crate::ops::spec::{Combiner, Kind};
-use crate::ops::{Mode, Op};
-
-/// A group keeps all its inputs alive until it runs, so it must not grow without bound.
-const MOST_ELEMENTWISE: usize = 32;
-/// With fewer rows, a step of its own costs a chain more than the padding of short rows does.
-const MANY_ROWS: usize = 256;
 
 pub(super) fn schedule(
     program: &Arc<Program>,
@@ -102,108 +95,26 @@ impl Method {
 }
 
 fn steps(context: &KernelContext, fusion: Fusion) -> Vec<Step<Box<dyn Kernel>>> {
-    let block = context.block;
-    let mut methods: Vec<Method> = block.nodes.iter().map(|_| Method::Eval).collect();
-    for (position, _) in block.computed_nodes() {
+    let mut methods: Vec<Method> = context.block.nodes.iter().map(|_| Method::Eval).collect();
+    for (position, _) in context.block.computed_nodes() {
         methods[position] = Method::of(context, position).unwrap_or_default();
     }
-    let writers = sole_writers(block);
-    // The node that computes a node's first input for it alone.
-    let source_of = |position: usize| writers[block.nodes[position].inputs.first()?.index()];
-    let mut banded = Vec::new();
-    if fusion == Fusion::On && !context.resources.is_band {
-        // What follows a convolution stays with that.
-        let follows_convolution = |position: usize| {
-            source_of(position).is_some_and(|source| block.nodes[source].op.kind().has_window())
-        };
-        banded = bands::steps(context, |position| {
-            let is_folded = |id: &ValueId| context.folded[id.index()].is_some();
-            !matches!(methods[position], Method::Eval)
-                && !block.nodes[position].outputs.iter().any(is_folded)
-                && !follows_convolution(position)
-        });
-    }
-    banded.iter().flat_map(|step| &step.nodes).for_each(|&node| methods[node] = Method::Absorbed);
-    // For each sum, the RESCALE before it whose work it does.
-    let mut widened = vec![None; block.nodes.len()];
-    for (position, _) in block.computed_nodes().filter(|_| fusion == Fusion::On) {
-        if let Some(source) = source_of(position)
-            && let (Method::Elementwise(_), Method::Producer(_)) =
-                (&methods[source], &methods[position])
-            && let Some(producer) = absorbing(context, source, position)
-        {
-            (methods[source], methods[position]) = (Method::Absorbed, Method::Producer(producer));
-            widened[position] = Some(source);
+    let steps = match fusion {
+        Fusion::On => grouping::steps(context, &mut methods),
+        Fusion::Off => {
+            let single = |(position, _)| match methods[position] {
+                Method::Elementwise(_) => Group { root: None, elementwise: vec![position] },
+                _ => Group::single(position),
+            };
+            let groups = context.block.computed_nodes().map(single);
+            groups.map(|group| Step::of(context.block, &group)).collect()
         }
-    }
-    // A RESCALE makes its root's results smaller, and a CLAMP costs that root next to nothing.
-    let root_of = |position: usize| {
-        let is_after = matches!(block.nodes[position].op, Op::Rescale | Op::Clamp)
-            && matches!(methods[position], Method::Elementwise(_));
-        source_of(position).filter(|&root| is_after && matches!(methods[root], Method::Producer(_)))
     };
-    let role_of = |position: usize| match methods[position] {
-        Method::Elementwise(_) if root_of(position).is_some() => Role::AfterRoot,
-        Method::Elementwise(_) => Role::Elementwise,
-        Method::Producer(_) => Role::Root,
-        Method::Alone(_) | Method::Absorbed | Method::Eval => Role::Alone,
+    let finish = |step: Step<_>| match step.kernel {
+        Some(_) => step,
+        None => with_kernel(context, step, &mut methods),
     };
-    let extent =
-        |position: usize| rows_and_columns(context.shape(block.nodes[position].outputs[0]));
-    // A product's tiles would be mostly padding, which a chain of its own does not have.
-    let is_narrow = |root: usize| {
-        let (rows, columns) = extent(root);
-        block.nodes[root].op.kind().multiplies() && columns <= MAX_LANES / 2 && rows >= MANY_ROWS
-    };
-    let can_join = |position: usize, last: usize| {
-        let fits = match &methods[position] {
-            Method::Producer(producer) => {
-                producer.columns() == extent(position).1
-                    && (!is_narrow(position) || root_of(last) == Some(position))
-            }
-            _ => !root_of(position).is_some_and(is_narrow),
-        };
-        fusion == Fusion::On && fits && extent(position) == extent(last)
-    };
-    let groups = fusion::groups(block, MOST_ELEMENTWISE, role_of, can_join);
-    let is_absorbed = |&position: &usize| matches!(methods[position], Method::Absorbed);
-    let step_of = |group: &Group| {
-        let mut step = Step::of(block, group);
-        if let Some(source) = group.root.and_then(|root| widened[root]) {
-            step.nodes.insert(step.nodes.partition_point(|&node| node < source), source);
-            step.inputs[0] = block.nodes[source].inputs[0];
-        }
-        step
-    };
-    let own = groups.iter().filter(|group| group.root.filter(is_absorbed).is_none());
-    let steps: Vec<_> = own.map(step_of).collect();
-    let steps = steps.into_iter().map(|step| with_kernel(context, step, &mut methods));
-    let mut steps: Vec<_> = steps.chain(banded).collect();
-    steps.sort_by_key(Step::last);
-    steps
-}
-
-/// For each value that is read once and is no output, the position of the node that computes it.
-fn sole_writers(block: &Block) -> Vec<Option<usize>> {
-    let mut reads = vec![0_usize; block.values.len()];
-    let inputs = block.nodes.iter().flat_map(|node| &node.inputs);
-    inputs.chain(&block.outputs).for_each(|id| reads[id.index()] += 1);
-    let mut writers = vec![None; block.values.len()];
-    for (position, node) in block.computed_nodes().filter(|(_, node)| !node.touches_variable(block))
-    {
-        for id in node.outputs.iter().filter(|id| reads[id.index()] == 1) {
-            writers[id.index()] = Some(position);
-        }
-    }
-    writers
-}
-
-/// A producer for the node at `position` that reads the input of the node at `source` instead of
-/// its output. The other inputs of that node are constants.
-fn absorbing(context: &KernelContext, source: usize, position: usize) -> Option<Box<dyn Producer>> {
-    let [source, node] = [source, position].map(|position| &context.block.nodes[position]);
-    (node.op.kind() == Kind::Reduction(Combiner::Sum)).then_some(())?;
-    sum::producer(context, node, Some(Widening::of(context, source, node)?))
+    steps.into_iter().map(finish).collect()
 }
 
 /// Gives a step its kernel.

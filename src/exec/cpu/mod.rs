@@ -1,6 +1,6 @@
 //! The `cpu` executor: packed, vectorised, threaded kernels that match the reference bit for bit.
 //!
-//! [`fuse`] groups a block's nodes. In a group, a producer ([`product`], [`pool`], [`resize`])
+//! [`grouping`] groups a block's nodes. In a group, a producer ([`product`], [`pool`], [`resize`])
 //! fills small tiles, and a [`chain`] of elementwise nodes finishes each while it is in the cache.
 //! Other kernels, such as [`copy`] and [`search`], run alone, and a node without one is left to its
 //! `eval`. The steps of an attention layer are run together, in [`bands`] of rows. Kernels report no faults: if a rule is or may be broken, the kernel returns `None`, and
@@ -17,6 +17,7 @@ mod fft;
 mod fold;
 mod fuse;
 mod gather;
+mod grouping;
 mod half;
 mod lanes;
 mod memory;

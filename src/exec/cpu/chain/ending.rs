@@ -2,6 +2,7 @@
 //!
 //! Most convolutions are followed only by a RESCALE or a CLAMP. Applying those while the sums are
 //! still in the processor's registers saves the tile, which for short sums is half of the time.
+#![allow(clippy::needless_range_loop, reason = "indices that unroll keep vectors in registers")]
 
 use std::sync::Arc;
 

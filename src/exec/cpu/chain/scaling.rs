@@ -4,6 +4,7 @@
 //! `32 - shift` and the shift made 32. Every result then comes from the upper half of the 64-bit
 //! product. That cannot overflow, so the only check is that the move loses no bits. With a shift of
 //! 33 or more and no DOUBLE_ROUND, even the rounding needs only the upper half.
+#![allow(clippy::needless_range_loop, reason = "indices that unroll keep vectors in registers")]
 
 use std::sync::Arc;
 

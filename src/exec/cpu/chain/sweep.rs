@@ -3,6 +3,7 @@
 //! A pass for each node would spend most of its time on loading and storing. A sweep instead takes
 //! a few vectors at a time through a list of [`Code`]s, and keeps them in the processor's registers
 //! from the first to the last. Only the commonest operators of networks have codes.
+#![allow(clippy::needless_range_loop, reason = "indices that unroll keep vectors in registers")]
 
 use bytemuck::Pod;
 
@@ -63,9 +64,9 @@ impl Sweep<'_> {
         let whole = columns - columns % S::LANES;
         macro_rules! blocks {
             ($rows:expr, $vectors:expr, $first:expr, $end:expr) => {
-                // SAFETY: the columns are the tile's, to which the caller has exclusive access.
                 s.enable(
                     #[inline(always)]
+                    // SAFETY: the columns are the tile's, to which the caller has exclusive access.
                     || unsafe { self.blocks::<S, $rows, $vectors>(s, $first, $end) },
                 )
             };

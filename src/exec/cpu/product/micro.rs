@@ -2,6 +2,7 @@
 //!
 //! Each lane is one output, and adds its products one after another. So every sum has the
 //! pseudocode's order.
+#![allow(clippy::needless_range_loop, reason = "indices that unroll keep vectors in registers")]
 
 use super::arithmetic::{Arithmetic, Bf16, Fp16, Fp32, Fp64, Int8, Int16, Sum};
 use crate::exec::cpu::chain::OutputRows;
@@ -106,9 +107,9 @@ impl Strip<'_> {
                 }
             };
             ($arithmetic:ty, $depthwise:literal, $vectors:literal) => {
-                // SAFETY: the caller's promise.
                 s.enable(
                     #[inline(always)]
+                    // SAFETY: the caller's promise.
                     move || unsafe { self.rows::<S, $arithmetic, $depthwise, $vectors>(s, to) },
                 )
             };

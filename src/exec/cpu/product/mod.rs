@@ -1,10 +1,11 @@
 //! Convolutions and matrix products.
 //!
 //! [`problem`] puts them all in one form, and [`pack`] lays out the weights. For each piece of the
-//! output's rows and each panel of its columns, [`tile`] has the [`micro`]-kernel fill a tile. The
-//! input is read in place: there is no im2col, and no padded copy.
+//! output's rows and each panel of its columns, [`emit`] has the [`micro`]-kernel write the output
+//! or fill a [`tile`]. The input is read in place: there is no im2col, and no padded copy.
 
 mod arithmetic;
+mod emit;
 mod micro;
 mod operands;
 mod pack;
@@ -17,10 +18,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use self::arithmetic::Sum;
+use self::emit::BYTES_PER_TAP;
 use self::micro::BLOCK_ROWS;
 use self::operands::Operand;
 use self::problem::{Format, Layout, Problem};
-use self::tile::{BYTES_PER_TAP, TileInputs};
+use self::tile::TileInputs;
 use super::chain::operation::{Operation, rounding};
 use super::chain::{Producer, Sink, TILE_ROWS};
 use super::context::{KernelContext, Resources};
