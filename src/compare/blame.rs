@@ -26,7 +26,7 @@ const TIE: f64 = 0.35;
 /// Corrections are compared on so many layers. Further on, all mend the same.
 const WINDOW: usize = 3;
 /// The relative error of 20 dB.
-const FAR_OFF: f64 = 1e-2;
+const FAR_OFF_ERROR: f64 = 1e-2;
 
 /// How a layer's readers take its tensor, compared with how the layer writes it.
 #[derive(Clone, Default)]
@@ -237,7 +237,7 @@ impl Blame<'_> {
 
     fn blame(&self, &Proposal { layer, what, step, .. }: &Proposal) -> f64 {
         let response = &self.responses[layer];
-        if response.least_error() > FAR_OFF.max(4.0 * response.rounding) {
+        if response.least_error() > FAR_OFF_ERROR.max(4.0 * response.rounding) {
             return BLAME_OF_WRONG_LAYER;
         }
         // A layer that disagrees with its inputs is paid for already.

@@ -1,9 +1,9 @@
 //! Finding each tensor's partner.
 //!
-//! The subject is run from one possible end of a layer to the next. Each tensor is held against all of
-//! the reference's that have its size. A candidate scores by how alike the data is, by whether the same
-//! operators lead to it, and by its location. Once a tensor is paired, the run goes on with the
-//! partner's values.
+//! The subject is run from one possible end of a layer to the next. Each tensor is held against the
+//! reference's that have its size: first those nearby, and the rest if none of those convinces. A
+//! candidate scores by how alike the data is, by whether the same operators lead to it, and by its
+//! location. Once a tensor is paired, the run goes on with the partner's values.
 
 use std::collections::{HashMap, HashSet};
 

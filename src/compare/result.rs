@@ -13,7 +13,7 @@ use crate::error::Printable;
 /// How many layers the text shows.
 const SHOWN: usize = 10;
 /// An error of a tenth of the signal, in decibels.
-const FAR_OFF: f64 = 20.0;
+const FAR_OFF_DECIBELS: f64 = 20.0;
 
 /// It is displayed as the command prints it.
 #[derive(Serialize)]
@@ -99,7 +99,7 @@ impl LayerResult {
     /// Whether it is far off for another reason than its types' precision. Such a layer can be mended
     /// outright, so it is listed before those that only round.
     pub(super) fn is_faulty(&self) -> bool {
-        self.local_sqnr_db.is_some_and(|sqnr| sqnr < FAR_OFF)
+        self.local_sqnr_db.is_some_and(|sqnr| sqnr < FAR_OFF_DECIBELS)
             && self.reasons.iter().any(Reason::is_fault)
     }
 

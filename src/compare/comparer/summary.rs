@@ -27,8 +27,7 @@ impl Comparer {
     /// The result for the input sets so far.
     pub fn finish(&self) -> Result<Comparison> {
         let main = self.subject.main();
-        let outputs: Vec<usize> =
-            main.outputs.iter().filter_map(|&id| self.position_of(id)).collect();
+        let outputs: Vec<usize> = main.outputs.iter().filter_map(|&id| self.layer_of(id)).collect();
         let only_moves: Vec<bool> =
             (0..self.layers.len()).map(|position| self.only_moves(position)).collect();
         let mut runs = Vec::new();
@@ -150,7 +149,7 @@ impl Comparer {
         ])
     }
 
-    fn position_of(&self, id: ValueId) -> Option<usize> {
+    fn layer_of(&self, id: ValueId) -> Option<usize> {
         self.layers.iter().position(|layer| layer.pair.own == id)
     }
 
@@ -171,7 +170,7 @@ impl Comparer {
         };
         let (mut results, mut open) = (Vec::new(), other.outputs.clone());
         for &id in &main.outputs {
-            results.push(match self.position_of(id) {
+            results.push(match self.layer_of(id) {
                 Some(position) => {
                     let partner = self.layers[position].pair.partner;
                     open.retain(|&id| id != partner);
@@ -278,10 +277,8 @@ impl Comparer {
         for (role, own, theirs) in
             [("input", &main.inputs, &other.inputs), ("output", &main.outputs, &other.outputs)]
         {
-            for (place, position) in own
-                .iter()
-                .enumerate()
-                .filter_map(|(place, &id)| Some((place, self.position_of(id)?)))
+            for (place, position) in
+                own.iter().enumerate().filter_map(|(place, &id)| Some((place, self.layer_of(id)?)))
             {
                 let (pair, [a, b]) = (&self.layers[position].pair, self.names(position));
                 let (a, b) = (Quoted(&a), Quoted(&b));

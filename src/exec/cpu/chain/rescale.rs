@@ -112,16 +112,18 @@ fn scale_32(
 fn scale_16(isa: Isa, channels: &[(i64, i64)], ends: CommonConstants) -> Operation {
     #[inline(always)]
     fn row(scales: [&[i64]; 2], ends: CommonConstants, from: &[i64], to: &mut [i32]) -> bool {
-        let mut overflows = false;
+        // A value fits in int32 if it has no higher bit once this has been added.
+        const HALF: i64 = 1 << 31;
+        let mut bits = 0;
         for (((to, &x), &multiplier), &shift) in
             to.iter_mut().zip(from).zip(scales[0]).zip(scales[1])
         {
             let scaled = apply_scale(x - i64::from(ends.input_zp), multiplier, shift, false);
             let moved = scaled + i64::from(ends.output_zp);
-            overflows |= (i64::from(scaled as i32) != scaled) | (i64::from(moved as i32) != moved);
+            bits |= (scaled + HALF) | (moved + HALF);
             *to = (moved as i32).max(ends.min).min(ends.max);
         }
-        !overflows
+        bits >> 32 == 0
     }
     let is_uniform = channels.len() == 1;
     let len = if is_uniform { 8 * MAX_LANES } else { channels.len().next_multiple_of(MAX_LANES) };
