@@ -268,7 +268,10 @@ impl Product {
         let work = (lanes / self.vector_columns).saturating_mul(self.steps());
         let work = work.saturating_add(sink.work(lanes));
         let tasks = (TASKS_PER_THREAD * threads.count()).min(work / LEAST_TASK_WORK).max(1);
-        let groups = (panels.len() / GROUP_BYTES).max(tasks.div_ceil(pieces)).min(numbers.len());
+        let groups = (panels.len() / GROUP_BYTES).max(tasks.div_ceil(pieces));
+        // With one piece, each thread then has the same weights in its cache in every run.
+        let multiple = if pieces == 1 && groups > 1 { threads.count() } else { 1 };
+        let groups = groups.next_multiple_of(multiple).min(numbers.len());
         // With small weights, split by rows: a thread then reads the rows that it wrote itself.
         let shares_rows = panels.len() < 2 * GROUP_BYTES;
         threads.for_each_until(sink.interrupt, groups * pieces, work, &|task| {
