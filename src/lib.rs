@@ -34,6 +34,7 @@ mod graph;
 pub mod jobs;
 mod numeric;
 mod ops;
+mod platform;
 mod report;
 mod suite;
 mod tensor;

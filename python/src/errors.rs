@@ -61,8 +61,9 @@ pub fn exception(py: Python, error: Error) -> PyErr {
                 return PyOSError::new_err(error.to_string());
             };
             let text = cause.to_string().replace(&format!(" (os error {code})"), "");
-            // Python chooses the subclass, such as FileNotFoundError, from the code.
-            return PyOSError::new_err((code, text, path.as_os_str().to_owned()));
+            // Python chooses the subclass, such as FileNotFoundError, from the code. Windows has
+            // codes of its own, and only there is the last argument read.
+            return PyOSError::new_err((code, text, path.as_os_str().to_owned(), code));
         }
         Error::Format(_) => "FormatError",
         Error::Input(_) => "InputError",

@@ -26,7 +26,7 @@ impl Adapter {
     /// # Errors
     /// [`Error::Executor`], with the command that installs what is missing.
     pub fn find(name: &str) -> Result<Self> {
-        let python = std::env::var(PYTHON).unwrap_or("python3".into());
+        let python = std::env::var(PYTHON).unwrap_or(crate::platform::PYTHON.into());
         let mut command = Command::new(&python);
         // With -P, no file in the current folder can stand in for a module.
         command.args(["-P", "-m", "tosa_oracle.adapters", "--describe", "--", name]);

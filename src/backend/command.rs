@@ -6,10 +6,10 @@ use std::process::Command;
 use std::sync::atomic::AtomicBool;
 
 use super::process::{self, Ending, ProcessLimits};
-use super::strays::Mark;
 use super::{Answer, Response, cannot_start, split};
 use crate::error::{Error, Result};
 use crate::format::DESCRIPTOR;
+use crate::platform::Mark;
 
 /// What a command's words contain where the path of a file in the scratch folder goes.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -7,8 +7,6 @@ mod output;
 mod process;
 mod response;
 mod signature;
-mod strays;
-mod watchdog;
 mod worker;
 
 pub(crate) use adapter::Adapter;
@@ -23,7 +21,7 @@ use crate::error::{Error, Result};
 
 /// Splits `command` into words as a shell would. No shell ever runs them.
 fn split(command: &str) -> Result<Vec<String>> {
-    match shlex::split(command) {
+    match crate::platform::split_command(command) {
         Some(words) if words.is_empty() => {
             Err(Error::Input("the back end's command is empty".into()))
         }

@@ -3,8 +3,7 @@
 use std::io::{PipeReader, Read, Result};
 use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::Errno;
+use crate::platform::wait_readable;
 
 /// How much of the end of a log is kept: enough for the top of a long stack trace.
 pub(super) const KEPT_LOG: usize = 64 << 10;
@@ -49,9 +48,5 @@ impl Output {
 /// Waits up to `timeout` until reading one of the open pipes would not block, and tells if it is so.
 pub(super) fn wait(outputs: &[&Output], timeout: Duration) -> Result<bool> {
     let open = outputs.iter().filter(|output| !output.is_closed);
-    let mut pipes: Vec<_> = open.map(|output| PollFd::new(&output.reader, PollFlags::IN)).collect();
-    match poll(&mut pipes, Timespec::try_from(timeout).ok().as_ref()) {
-        Err(Errno::INTR) => Ok(false),
-        ready => Ok(ready? > 0),
-    }
+    wait_readable(&open.map(|output| &output.reader).collect::<Vec<_>>(), timeout)
 }

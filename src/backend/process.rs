@@ -1,17 +1,15 @@
 //! Watching a process that may hang, crash, flood its output or leave children.
 
 use std::fs::File;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::output::{KEPT_LOG, Output, wait};
-use super::strays::{Family, Mark};
-use super::watchdog::Watchdog;
 use super::{Answer, FailureKind};
 use crate::error::{Error, Result};
+use crate::platform::{Mark, ProcessTree, exit_code};
 
 /// How long a child may outlive its parent, as one that is being shut down does.
 pub(super) const GRACE: Duration = Duration::from_millis(500);
@@ -48,34 +46,11 @@ impl Ending {
             }
             Self::Flooded => Answer::crash(&format!("{FLOODED} with more than {max_output} bytes")),
             Self::LeftChildren => Answer::crash("left child processes running"),
-            Self::Exited(status) => match status.code() {
+            Self::Exited(status) => match exit_code(status) {
                 Some(code) => Answer::crash(&format!("exited with code {code}")),
                 None => Answer::crash(&format!("crashed with {status}")),
             },
         })
-    }
-}
-
-/// A back end's process with its descendants, which end with us even if we are killed.
-pub(super) struct Process {
-    pub child: Child,
-    family: Family,
-    pub watchdog: Watchdog,
-}
-
-impl Process {
-    /// `command` is consumed since it holds the writing ends of pipes, which would never close.
-    pub fn start(mut command: Command, mark: &Mark, scratch: &Path) -> std::io::Result<Self> {
-        let mut watchdog = Watchdog::start(mark, scratch)?;
-        // In a group of its own, it can be ended with all its children.
-        let child = command.process_group(0).env(mark.name, &mark.value).spawn()?;
-        watchdog.watch_group(child.id());
-        Ok(Self { family: Family::new(child.id(), mark), child, watchdog })
-    }
-
-    pub fn kill(&mut self) -> std::io::Result<()> {
-        self.family.kill();
-        self.child.wait().map(drop)
     }
 }
 
@@ -95,7 +70,7 @@ pub(super) fn run(
         None => writer.try_clone()?.into(),
     };
     command.stdin(Stdio::null()).stdout(stdout).stderr(writer);
-    let mut process = Process::start(command, mark, scratch)?;
+    let mut process = ProcessTree::start(command, mark, scratch)?;
     let mut log = Output::new(reader, KEPT_LOG);
     let ending = watch(&mut process, &mut log, printed, limits, interrupt);
     if !matches!(ending, Ok(Ending::Exited(_))) {
@@ -105,7 +80,7 @@ pub(super) fn run(
 }
 
 fn watch(
-    Process { child, family, .. }: &mut Process,
+    process: &mut ProcessTree,
     log: &mut Output,
     printed: Option<&File>,
     limits: ProcessLimits,
@@ -122,13 +97,13 @@ fn watch(
             return Ok(Ending::Flooded);
         }
         if exit.is_none() {
-            exit = child.try_wait()?.map(|status| (status, Instant::now()));
+            exit = process.try_wait()?.map(|status| (status, Instant::now()));
         }
         match exit {
-            Some((status, _)) if log.is_closed && !family.has_group_members() => {
+            Some((status, _)) if log.is_closed && process.seems_empty()? => {
                 return Ok(Ending::Exited(status));
             }
-            Some((_, time)) if time.elapsed() > GRACE && !family.members().is_empty() => {
+            Some((_, time)) if time.elapsed() > GRACE && !process.is_empty()? => {
                 return Ok(Ending::LeftChildren);
             }
             Some((status, time)) if time.elapsed() > GRACE && !wait(&[log], Duration::ZERO)? => {

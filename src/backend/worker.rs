@@ -1,8 +1,8 @@
 //! A back end that stays alive between tests. It reads a line of JSON for each, and answers with one.
 
-use std::io::Write;
+use std::io::{PipeWriter, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -11,10 +11,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::output::{KEPT_LOG, Output, wait};
-use super::process::{Ending, GRACE, Process, ProcessLimits, TICK};
-use super::strays::Mark;
+use super::process::{Ending, GRACE, ProcessLimits, TICK};
 use super::{Answer, Placeholder, Response, cannot_start, split};
 use crate::error::Result;
+use crate::platform::{Mark, ProcessTree, set_nonblocking};
 
 /// The workers of one command. There is one for each test that runs at the same time.
 pub(crate) struct WorkerPool {
@@ -105,26 +105,26 @@ impl WorkerPool {
     fn worker(&self, scratch: &Path) -> std::io::Result<Worker> {
         let idle = self.idle().pop();
         if let Some(mut worker) = idle
-            && worker.process.child.try_wait()?.is_none()
+            && worker.process.try_wait()?.is_none()
         {
-            worker.process.watchdog.watch_folder(scratch);
+            worker.process.watch_folder(scratch);
             return Ok(worker);
         }
+        let (stdin, requests) = std::io::pipe()?;
+        // A worker that never reads must not be able to block us.
+        set_nonblocking(&requests)?;
         let (replies, stdout) = std::io::pipe()?;
         let (log, stderr) = std::io::pipe()?;
         let mut command = Command::new(&self.words[0]);
-        command.args(&self.words[1..]).stdin(Stdio::piped()).stdout(stdout).stderr(stderr);
+        command.args(&self.words[1..]).stdin(stdin).stdout(stdout).stderr(stderr);
         let first_test = scratch.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let mark = Mark { name: "TOSA_ORACLE_WORKER", value: first_test };
-        let worker = Worker {
-            process: Process::start(command, &mark, scratch)?,
+        Ok(Worker {
+            process: ProcessTree::start(command, &mark, scratch)?,
+            requests: Some(requests),
             replies: Output::new(replies, usize::MAX),
             log: Output::new(log, KEPT_LOG),
-        };
-        // A worker that never reads must not be able to block us.
-        let requests = worker.process.child.stdin.as_ref();
-        requests.map(|pipe| rustix::io::ioctl_fionbio(pipe, true)).transpose()?;
-        Ok(worker)
+        })
     }
 }
 
@@ -141,7 +141,9 @@ impl Status {
 }
 
 struct Worker {
-    process: Process,
+    process: ProcessTree,
+    /// Its standard input, until that is closed.
+    requests: Option<PipeWriter>,
     /// Its standard output and standard error.
     replies: Output,
     log: Output,
@@ -155,7 +157,7 @@ impl Worker {
         limits: ProcessLimits,
         interrupt: &AtomicBool,
     ) -> std::io::Result<Option<Ending>> {
-        if let Some(pipe) = &mut self.process.child.stdin {
+        if let Some(pipe) = &mut self.requests {
             // If it cannot take the request, it has died or will time out.
             let _ = pipe.write_all(request.as_bytes());
         }
@@ -171,7 +173,7 @@ impl Worker {
                 Some(status) if !has_read => Ending::Exited(status),
                 _ if start.elapsed() > limits.timeout => Ending::TimedOut,
                 _ => {
-                    exit = self.process.child.try_wait()?;
+                    exit = self.process.try_wait()?;
                     continue;
                 }
             };
@@ -183,9 +185,9 @@ impl Worker {
 /// The end of its input tells a worker to finish. It has a moment for that.
 impl Drop for Worker {
     fn drop(&mut self) {
-        let (child, start) = (&mut self.process.child, Instant::now());
-        child.stdin = None;
-        while matches!(child.try_wait(), Ok(None)) && start.elapsed() < GRACE {
+        self.requests = None;
+        let start = Instant::now();
+        while matches!(self.process.try_wait(), Ok(None)) && start.elapsed() < GRACE {
             std::thread::sleep(TICK / 10);
         }
         let _ = self.process.kill();

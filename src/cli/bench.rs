@@ -12,6 +12,7 @@ use super::results;
 use crate::error::Printable;
 use crate::exec::{Session, Timing};
 use crate::graph::Graph;
+use crate::platform::cpu_time;
 use crate::tensor::Tensor;
 
 /// Measure the steady-state time of one inference
@@ -82,18 +83,6 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
 fn median(times: &mut [f64]) -> f64 {
     times.sort_by(f64::total_cmp);
     (times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2.0
-}
-
-/// The time that all the threads of this process have run so far, their spinning included.
-#[allow(unsafe_code, reason = "the standard library has no clock for CPU time")]
-fn cpu_time() -> Duration {
-    // SAFETY: zeros are a valid time, and the call writes only to that. If it fails, they stay.
-    let time = unsafe {
-        let mut time: libc::timespec = std::mem::zeroed();
-        libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time);
-        time
-    };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 /// A step in the steady state.

@@ -4,14 +4,12 @@ use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::Write;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::time::Instant;
+use std::sync::atomic::AtomicBool;
 
 use clap::Parser;
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
-
 use crate::error::{Error, Fault, FaultKind};
+use crate::platform;
 
 /// An exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -67,12 +65,12 @@ pub(super) fn failure_json(error: &anyhow::Error) -> serde_json::Value {
 }
 
 /// Parses arguments and runs `command`. Clap's own code for bad usage would read as "illegal graph".
-pub(super) fn parse_and_run<P: Parser>(
+pub(super) fn parse_and_run<P: Parser + Send>(
     args: impl IntoIterator<Item = OsString>,
-    command: impl FnOnce(P) -> Exit,
+    command: impl FnOnce(P) -> Exit + Send,
 ) -> u8 {
     match P::try_parse_from(args) {
-        Ok(parsed) => command(parsed).0,
+        Ok(parsed) => platform::with_main_stack(|| command(parsed)).0,
         Err(error) => {
             let _ = error.print();
             if error.use_stderr() { Exit::NOT_DONE.0 } else { Exit::SUCCESS.0 }
@@ -109,32 +107,6 @@ pub(super) fn progress_bar(steps: usize) -> indicatif::ProgressBar {
 }
 
 /// From now on, SIGINT, SIGTERM and SIGHUP set the flag that this gives, and do not end the process.
-///
-/// Ctrl-C does end it if it is pressed again a second or more later. Sooner than that it is the
-/// same request: `timeout` sends its signal twice.
-#[allow(unsafe_code, reason = "signal handlers")]
 pub(super) fn catch_interrupts() -> std::io::Result<Arc<AtomicBool>> {
-    let (flag, start) = (Arc::<AtomicBool>::default(), Instant::now());
-    let first_press = AtomicU64::new(u64::MAX);
-    let on_press = move || {
-        let milliseconds = start.elapsed().as_millis() as u64;
-        if milliseconds.saturating_sub(first_press.fetch_min(milliseconds, Relaxed)) >= 1000 {
-            signal_hook::low_level::exit(Exit::NOT_DONE.0.into());
-        }
-    };
-    // SAFETY: the handler reads the clock, updates an atomic and calls `_exit`. All three are
-    // async-signal-safe.
-    unsafe { signal_hook::low_level::register(SIGINT, on_press) }?;
-    // SAFETY: all zeros are a valid `sigaction`, and with a null action the call only reads.
-    let is_under_nohup = unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(SIGHUP, std::ptr::null(), &mut action);
-        action.sa_sigaction == libc::SIG_IGN
-    };
-    for signal in [SIGINT, SIGTERM].into_iter().chain((!is_under_nohup).then_some(SIGHUP)) {
-        signal_hook::flag::register(signal, Arc::clone(&flag))?;
-    }
-    // With a handler, going past `ulimit -f` is an error of the write, as a full disk is.
-    signal_hook::flag::register(SIGXFSZ, Arc::default())?;
-    Ok(flag)
+    platform::catch_interrupts(Exit::NOT_DONE.0)
 }

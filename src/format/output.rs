@@ -17,6 +17,7 @@ pub(crate) use self::lock::try_lock;
 pub(crate) use self::marker::Marker;
 pub(crate) use self::staging::Staging;
 use crate::error::{Error, Quoted, Result};
+use crate::platform::{is_reserved_name, link_loop_error};
 
 /// Files that appear together, and only once all of them are complete. If the process is killed
 /// while they appear, a [`Marker`] stays to say so.
@@ -177,8 +178,7 @@ pub(crate) fn follow_links(path: &Path) -> Result<PathBuf> {
     const MOST_LINKS: usize = 40;
     let next = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
     let end = std::iter::successors(Some(path.to_owned()), next).take(MOST_LINKS).last();
-    end.filter(|end| !end.is_symlink())
-        .ok_or_else(|| Error::io(path)(std::io::Error::from_raw_os_error(libc::ELOOP)))
+    end.filter(|end| !end.is_symlink()).ok_or_else(|| Error::io(path)(link_loop_error()))
 }
 
 /// Writes one file, whole or not at all.
@@ -209,6 +209,9 @@ pub(crate) fn inside(folder: &Path, file: &str) -> Result<PathBuf> {
             Quoted(file)
         )));
     }
+    if file.split(std::path::is_separator).any(is_reserved_name) {
+        return Err(Error::Input(format!("this system reserves the file name {}", Quoted(file))));
+    }
     Ok(folder.join(file))
 }
 
@@ -228,6 +231,9 @@ impl FileNames {
         let safe =
             name.chars().take(120).enumerate().map(|(i, c)| if is_safe(i, c) { c } else { '_' });
         let mut stem: String = safe.collect();
+        if is_reserved_name(&stem) {
+            stem.insert(0, '_');
+        }
         while stem.is_empty() || self.0.contains(&format!("{stem}.npy").to_lowercase()) {
             stem += &format!("_{}", self.0.len());
         }

@@ -63,7 +63,9 @@ impl TestSequence {
 
     /// All that decides which tests there are.
     pub fn description(&self) -> String {
-        format!("{} {} {}", env!("CARGO_PKG_VERSION"), self.seed, self.choices)
+        // Change it when a test's number comes to mean another test. Campaigns then start again.
+        const NUMBERING: &str = "0.1.0";
+        format!("{NUMBERING} {} {}", self.seed, self.choices)
     }
 
     /// The test of this number, unless the filters refuse it. A test of one of the specification's

@@ -75,9 +75,10 @@ pub(crate) fn find(roots: &[PathBuf]) -> Result<Vec<FoundTest>> {
                 .parent()
                 .and_then(|folder| folder.strip_prefix(root).ok())
                 .unwrap_or(Path::new(""));
-            let name = match below.to_string_lossy() {
+            // A test has one name on every system, so that baselines and reports can be shared.
+            let name = match below.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/") {
                 below if below.is_empty() => label.clone(),
-                below if roots.len() == 1 => below.into_owned(),
+                below if roots.len() == 1 => below,
                 below => format!("{label}/{below}"),
             };
             tests.push(FoundTest::new(name, descriptor));

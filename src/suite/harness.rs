@@ -33,6 +33,6 @@ impl Harness {
             words.extend(["--judge", self.judge.name()]);
         }
         words.extend(self.options.strict.then_some("--strict"));
-        shlex::try_join(words).ok()
+        crate::platform::join_command(&words)
     }
 }

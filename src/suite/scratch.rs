@@ -14,6 +14,7 @@ use crate::format::output::{FileNames, Transaction};
 use crate::format::{DESCRIPTOR, Descriptor, json_tensor, write_json};
 use crate::generate::{TestGraph, data};
 use crate::graph::{Graph, Value};
+use crate::platform::{FULL_DISK, RESOURCE_ERRORS, TEMP_VARIABLE};
 use crate::tensor::{DType, Shape, Tensor, element_count};
 
 pub(crate) const GRAPH_FILE: &str = Placeholder::Tosa.file();
@@ -108,9 +109,7 @@ impl Scratch {
     pub fn check_room(&self, graph: Option<&Graph>, message: &str) -> Result<()> {
         // Trust the message first. Other tests may have freed space since, or the back end may have
         // needed more for its own files.
-        for (words, code) in
-            [("No space left on device", libc::ENOSPC), ("Disk quota exceeded", libc::EDQUOT)]
-        {
+        for &(words, code) in FULL_DISK {
             if message.contains(words) {
                 return Err(scratch_error(io::Error::from_raw_os_error(code)));
             }
@@ -133,23 +132,20 @@ impl Scratch {
 
 /// The error for anything that goes wrong with a scratch folder.
 fn scratch_error(cause: io::Error) -> Error {
-    let why = format!("the scratch folder cannot be used: {cause} (TMPDIR chooses another)");
+    let why =
+        format!("the scratch folder cannot be used: {cause} ({TEMP_VARIABLE} chooses another)");
     Error::Io { path: std::env::temp_dir(), cause: io::Error::new(cause.kind(), why) }
 }
 
 /// Whether `error` is for lack of memory, disk or the like here, and so says nothing about a test or
 /// an implementation.
 pub(crate) fn is_our_trouble(error: &Error) -> bool {
-    use libc::{EDQUOT, EFBIG, EIO, EMFILE, ENFILE, ENOSPC};
     match error {
         Error::Limit(_) => true,
         Error::Io { path, cause } => {
             *path == std::env::temp_dir()
                 || cause.kind() == io::ErrorKind::OutOfMemory
-                || matches!(
-                    cause.raw_os_error(),
-                    Some(ENOSPC | EDQUOT | EFBIG | EMFILE | ENFILE | EIO)
-                )
+                || cause.raw_os_error().is_some_and(|code| RESOURCE_ERRORS.contains(&code))
         }
         _ => false,
     }

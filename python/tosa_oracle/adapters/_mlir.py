@@ -95,7 +95,7 @@ def run(opt: Path, syntax: str, test: Test) -> None:
     checks = [f"--tosa-validate={target}"] if syntax == "llvm21" else checks
     # The validator wants every size known, as TOSA 1.0 does. The lowering does not.
     if not test.has_unknown_sizes:
-        call(*tool, test.mlir, *checks, "-o=/dev/null", on_error=illegal)
+        call(*tool, test.mlir, *checks, f"-o={os.devnull}", on_error=illegal)
     if test.is_negative:
         return
 

@@ -13,11 +13,12 @@ struct ExitWhenFull;
 
 #[inline]
 fn checked(memory: *mut u8) -> *mut u8 {
+    const STANDARD_ERROR: i32 = 2;
     const MESSAGE: &str = "error: out of memory: the system refuses this process any more\n";
     if memory.is_null() {
         // SAFETY: the message has these bytes. Neither call allocates or takes a lock.
         unsafe {
-            libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
+            libc::write(STANDARD_ERROR, MESSAGE.as_ptr().cast(), MESSAGE.len() as _);
             libc::_exit(3);
         }
     }

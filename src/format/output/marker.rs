@@ -6,8 +6,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -63,7 +62,7 @@ impl Marker {
             return Ok(());
         }
         let text = text(self.listed.iter());
-        let written = self.file.write_all_at(text.as_bytes(), 0);
+        let written = self.file.rewind().and_then(|()| self.file.write_all(text.as_bytes()));
         written.and_then(|()| self.file.set_len(text.len() as u64)).map_err(Error::io(&self.path))
     }
 

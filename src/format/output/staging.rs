@@ -7,8 +7,9 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use super::lock::try_lock;
+use super::lock::{try_lock, try_lock_for_certain};
 use crate::error::{Error, Result};
+use crate::platform::rename_locked;
 
 const PREFIX: &str = ".tosa-oracle-staging-";
 /// A file that is locked for as long as the folder's process lives.
@@ -18,8 +19,9 @@ const LOCK: &str = "lock";
 ///
 /// [`sweep`]: Self::sweep
 pub(crate) struct Staging {
-    folder: TempDir,
+    /// It is dropped first, since Windows may not remove a folder that has an open file.
     _lock: File,
+    folder: TempDir,
 }
 
 impl Staging {
@@ -60,11 +62,9 @@ impl Staging {
 }
 
 fn remove_if_abandoned(folder: &Path) -> io::Result<()> {
-    let Some(lock) = try_lock(&folder.join(LOCK))? else { return Ok(()) };
-    // On a file system without locks this fails, and the folder may be in use.
-    lock.try_lock()?;
+    let Some(lock) = try_lock_for_certain(&folder.join(LOCK))? else { return Ok(()) };
     // Under another name, it cannot be taken up by a process that has only just made it.
     let swept = folder.with_added_extension("swept");
-    fs::rename(folder, &swept)?;
+    rename_locked(folder, &swept, lock)?;
     fs::remove_dir_all(swept)
 }

@@ -10,8 +10,6 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use super::strays::Mark;
-
 /// `$1` is the variable that marks the back end's processes, and `$2/$3` its scratch folder. The first
 /// line on the pipe is its process group, and each later one names a new scratch folder in `$2`. The
 /// search is repeated for a process that was just starting.
@@ -34,9 +32,9 @@ done
 pub(super) struct Watchdog(Option<Child>);
 
 impl Watchdog {
-    pub fn start(mark: &Mark, scratch: &Path) -> Result<Self> {
+    pub fn start(mark: &str, scratch: &Path) -> Result<Self> {
         let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", SCRIPT, "tosa-oracle-watchdog", &mark.text()]);
+        shell.args(["-c", SCRIPT, "tosa-oracle-watchdog", mark]);
         shell.args(scratch.parent()).args(scratch.file_name());
         shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         // In a group of its own, it outlives a signal to ours.

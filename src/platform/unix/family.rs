@@ -2,29 +2,17 @@
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
 
-/// A variable in the environment of a back end's processes, whose value no other process has.
-pub(super) struct Mark {
-    pub name: &'static str,
-    pub value: String,
-}
-
-impl Mark {
-    /// The variable as `/proc` shows it.
-    pub fn text(&self) -> String {
-        format!("{}={}", self.name, self.value)
-    }
-}
-
 /// A process that leads its own group, and its descendants. Those that leave the group are known,
-/// where there is a `/proc`, by their [`Mark`].
+/// where there is a `/proc`, by a variable in their environment.
 pub(super) struct Family {
     leader: Option<Pid>,
     mark: Vec<u8>,
 }
 
 impl Family {
-    pub fn new(leader: u32, mark: &Mark) -> Self {
-        Self { leader: Pid::from_raw(leader as i32), mark: mark.text().into() }
+    /// `mark` is the variable as `/proc` shows it.
+    pub fn new(leader: u32, mark: String) -> Self {
+        Self { leader: Pid::from_raw(leader as i32), mark: mark.into() }
     }
 
     /// A quick test, which also counts processes that have ended but have not been waited for.

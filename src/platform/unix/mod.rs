@@ -1,0 +1,18 @@
+//! Linux and macOS.
+
+mod cgroup;
+mod family;
+mod files;
+mod pipes;
+mod processes;
+mod resources;
+#[cfg(feature = "cli")]
+mod signals;
+mod watchdog;
+
+pub(crate) use self::files::*;
+pub(crate) use self::pipes::*;
+pub(crate) use self::processes::*;
+pub(crate) use self::resources::*;
+#[cfg(feature = "cli")]
+pub(crate) use self::signals::*;
