@@ -8,7 +8,7 @@ use tosa_oracle::{Error, Mode, Options, Tensor, jobs};
 
 use crate::errors::detached;
 use crate::model::Model;
-use crate::tensor::{PyTensor, unwrap};
+use crate::tensor::{PyTensor, unwrap, wrap};
 
 /// A's inputs, B's inputs, and B's arrays.
 type Given = (Option<Vec<PyTensor>>, Option<Vec<PyTensor>>, Vec<(String, PyTensor)>);
@@ -58,9 +58,13 @@ impl Comparer {
         })
     }
 
+    /// The input set of some arrays. `convert` makes the inputs of A of them, given `True`, or of B.
     #[staticmethod]
-    fn is_b_the_subject(a: &Model, b: &Model) -> bool {
-        jobs::Comparer::is_b_the_subject(a.readable().graph(), b.readable().graph())
+    fn input_set(a: &Model, b: &Model, convert: &Bound<PyAny>) -> PyResult<Given> {
+        let set = jobs::input_set(a.readable().graph(), b.readable().graph(), |graph| {
+            convert.call1((matches!(graph, jobs::GraphName::A),))?.extract().map(unwrap)
+        })?;
+        Ok((set.a.map(wrap), set.b.map(wrap), Vec::new()))
     }
 
     fn add(&self, py: Python, set: Given) -> PyResult<()> {

@@ -99,18 +99,10 @@ def _stored(model: Model | None) -> list[_native.Tensor] | None:
 
 
 def _for_graphs(a: Model, b: Model | None, given: Arrays) -> _InputSet:
-    """The arrays are the more precise graph's inputs, unless they fit only the other."""
     assert b is not None
-    is_swapped = _native.Comparer.is_b_the_subject(a._native, b._native)
-    precise, other = (a, b) if is_swapped else (b, a)
-    try:
-        sides = None, precise._tensors(given)
-    except InputError as error:
-        try:
-            sides = other._tensors(given), None  # type: ignore[assignment]
-        except InputError:
-            raise error from None
-    return (sides[1], sides[0], []) if is_swapped else (*sides, [])
+    return _native.Comparer.input_set(
+        a._native, b._native, lambda is_for_a: (a if is_for_a else b)._tensors(given)
+    )
 
 
 def _with_arrays(a: Model, record: _recorders.Recorder, given: Arrays) -> _InputSet:

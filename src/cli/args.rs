@@ -1,12 +1,15 @@
 //! The arguments that several commands have.
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use clap_lex::OsStrExt;
+
 use crate::error::{Error, Quoted, Result};
 use crate::exec::Options;
+use crate::format::npy::Archive;
 use crate::graph::Graph;
 use crate::jobs::{Execution, parse_level};
 use crate::ops::{CustomOperators, Level};
@@ -79,17 +82,9 @@ impl SourceArgs {
     }
 
     /// The test, and the graph as its file has it.
-    fn open(&self) -> Result<(TestCase, Graph)> {
+    pub fn open(&self) -> Result<(TestCase, Graph)> {
         let case = self.case()?;
         let graph = case.map_graph()?;
-        Ok((case, graph))
-    }
-
-    /// For a command that runs nothing: a bare graph may lack the data of constants.
-    pub fn open_graph(&self, options: &Options) -> Result<(TestCase, Graph)> {
-        let (case, graph) = self.open()?;
-        let is_bare = case.descriptor_path.is_none();
-        let graph = if is_bare { graph } else { case.bind_constants(graph, options)? };
         Ok((case, graph))
     }
 }
@@ -105,7 +100,7 @@ pub(super) struct TestArgs {
 
 #[derive(Clone, Default, clap::Args)]
 pub(super) struct InputArgs {
-    /// An input's .npy file. Those without a name go to the graph's inputs in order
+    /// An input's .npy or raw .bin file, or a .npz file of several. Those without a name go to the graph's inputs in order
     #[arg(short, long = "input", value_name = "[NAME=]FILE")]
     inputs: Vec<OsString>,
     /// Make the inputs that -i does not give from this seed
@@ -145,15 +140,11 @@ impl InputArgs {
             || names.iter().map(|name| Quoted(name).to_string()).collect::<Vec<_>>().join(", ");
         let (mut named, mut unnamed) = (Vec::new(), Vec::new());
         for argument in &self.inputs {
-            let splits = names.iter().filter_map(|&name| {
-                let file = argument.as_bytes().strip_prefix(name.as_bytes())?.strip_prefix(b"=")?;
-                Some((name, OsStr::from_bytes(file)))
-            });
+            let splits = names
+                .iter()
+                .filter_map(|&name| Some((name, argument.strip_prefix(name)?.strip_prefix("=")?)));
             let text = argument.to_string_lossy();
             match (splits.max_by_key(|(name, _)| name.len()), text.split_once('=')) {
-                (Some((name, _)), _) if named.iter().any(|&(known, _)| known == name) => {
-                    return Err(Error::Input(format!("input {} is given twice", Quoted(name))));
-                }
                 (Some(pair), _) => named.push(pair),
                 (None, Some((name, _))) if !Path::new(argument).exists() => {
                     return Err(Error::Input(format!(
@@ -162,8 +153,17 @@ impl InputArgs {
                         list()
                     )));
                 }
-                (None, _) => unnamed.push(&**argument),
+                (None, _) => match inputs_in_archive(argument.as_ref(), graph)? {
+                    Some(inputs) => {
+                        named.extend(inputs.into_iter().map(|name| (name, &**argument)))
+                    }
+                    None => unnamed.push(&**argument),
+                },
             }
+        }
+        let mut seen = HashSet::new();
+        if let Some((name, _)) = named.iter().find(|(name, _)| !seen.insert(name)) {
+            return Err(Error::Input(format!("input {} is given twice", Quoted(name))));
         }
         let open: Vec<&str> = names
             .iter()
@@ -173,7 +173,7 @@ impl InputArgs {
         if unnamed.len() > open.len() {
             return Err(Error::Input(format!(
                 "{} inputs are given, but the graph has {}: {}",
-                self.inputs.len(),
+                named.len() + unnamed.len(),
                 names.len(),
                 list()
             )));
@@ -181,4 +181,12 @@ impl InputArgs {
         named.extend(open.into_iter().zip(unnamed));
         Ok(named)
     }
+}
+
+/// The inputs that a `.npz` file has arrays for. `None` for any file that has just one tensor, and
+/// does not say which input that is.
+fn inputs_in_archive<'a>(file: &Path, graph: &'a Graph) -> Result<Option<Vec<&'a str>>> {
+    let archive = Archive::is_at(file).then(|| Archive::open(file)).transpose()?;
+    let named = archive.filter(|archive| archive.unnamed_array(graph).is_none());
+    named.map(|archive| archive.inputs(graph)).transpose()
 }

@@ -11,7 +11,7 @@ use crate::compare::{Comparer, InputSet};
 use crate::error::Error;
 use crate::exec::Options;
 use crate::graph::Graph;
-use crate::jobs::{comparison_page, write_page};
+use crate::jobs::{GraphName, comparison_page, input_set, write_page};
 use crate::suite::TestCase;
 use crate::tensor::Tensor;
 
@@ -28,7 +28,7 @@ pub(super) struct Args {
     b: PathBuf,
     #[command(flatten)]
     given: InputArgs,
-    /// Compare over each folder of inputs in DIR, or over each .npy file if there is one input
+    /// Compare over each folder of inputs in DIR, over each .npz file, or over each .npy or .bin file if there is one input
     #[arg(long, value_name = "DIR")]
     input_sets: Option<PathBuf>,
     /// Write a page with the graph, a chart of the error, and histograms
@@ -92,8 +92,7 @@ fn compare(args: &Args, json: bool) -> Result<Exit> {
     }
     let options = args.run.options()?;
     let (a, b) = (Side::open(&args.a, args, &options)?, Side::open(&args.b, args, &options)?);
-    let is_swapped = Comparer::is_b_the_subject(&a.graph, &b.graph);
-    let (precise, other) = if is_swapped { (&a, &b) } else { (&b, &a) };
+    let precise = if Comparer::is_b_the_subject(&a.graph, &b.graph) { &a } else { &b };
     let sets: Vec<PathBuf> = match &args.input_sets {
         Some(folder) => {
             input_sets::find(&precise.stored, folder, None, precise.graph.inputs().len() == 1)?
@@ -102,14 +101,11 @@ fn compare(args: &Args, json: bool) -> Result<Exit> {
         }
         None => Vec::new(),
     };
-    // Files are taken to be the more precise graph's, unless they fit only the other.
-    let read = |set: Option<&Path>| -> Result<InputSet> {
-        let (precise, other) = match precise.read(set, &options) {
-            Ok(inputs) => (Some(inputs), None),
-            Err(error) => (None, Some(other.read(set, &options).map_err(|_| error)?)),
-        };
-        let (a, b) = if is_swapped { (precise, other) } else { (other, precise) };
-        Ok(InputSet { a, b, ..InputSet::default() })
+    let read = |set: Option<&Path>| {
+        input_set(&a.graph, &b.graph, |graph| match graph {
+            GraphName::A => a.read(set, &options),
+            GraphName::B => b.read(set, &options),
+        })
     };
     let stored = |side: &Side| side.stored.inputs(&side.graph, &options).ok();
     let example = InputSet { a: stored(&a), b: stored(&b), ..InputSet::default() };

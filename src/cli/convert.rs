@@ -37,7 +37,8 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     if !is_printed && !["tosa", "json", "mlir"].iter().any(|known| extension == *known) {
         bail!("the name {} must end in .tosa, .json or .mlir", args.output.display());
     }
-    let (case, graph) = args.source.open_graph(&Options::default())?;
+    let (case, graph) = args.source.open()?;
+    let graph = case.bind_listed_constants(graph, &Options::default())?;
     warn(graph.notes());
     let style = Style { syntax: args.syntax, is_generic: args.generic };
     if is_printed {

@@ -13,12 +13,14 @@ use super::args::{InputArgs, RuleArgs, SourceArgs};
 use super::outcome::{Exit, print, print_json, warn};
 use crate::error::Printable;
 use crate::exec::Options;
+use crate::format::executorch::choose;
 use crate::format::nodes::{Declared, NodeDescription};
 use crate::graph::{Graph, Value};
 use crate::jobs::{parse_extension, parse_profile, write_page};
 use crate::ops::{Feature, Features, Level, Mode};
 use crate::report::{GraphPage, histograms};
 use crate::suite::TestCase;
+use crate::tensor::Tensor;
 
 /// Validate a graph, and show what it is and what it needs
 ///
@@ -47,23 +49,19 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
-    let partitions = args.source.case()?.partitions()?;
-    let is_all = args.source.part.partition.is_none() && args.html.is_none();
-    let numbers: Vec<Option<usize>> = match partitions.len() {
-        count @ 2.. if is_all => (0..count).map(Some).collect(),
-        _ => vec![args.source.part.partition],
-    };
+    let case = args.source.case()?;
+    let files = case.map_partitions()?;
+    let count = files.len();
+    let mut files: Vec<_> = files.into_iter().enumerate().collect();
+    if case.descriptor.pte_partition.is_some() || args.html.is_some() {
+        let chosen = choose(files, case.descriptor.pte_partition);
+        files = vec![chosen.map_err(|error| error.in_file(&case.graph_path()))?];
+    }
     let mut summaries = Vec::new();
-    for &number in &numbers {
-        let mut source = args.source.clone();
-        source.part.partition = number;
-        let mut summary = inspect(args, &source)?;
-        let number = number.unwrap_or(0);
-        summary.partition = partitions.get(number).map(|name| Partition {
-            number,
-            count: partitions.len(),
-            name: name.clone(),
-        });
+    for (number, (name, file)) in files {
+        let graph = file.graph(case.descriptor.mlir_function.as_deref())?;
+        let mut summary = inspect(args, case.clone(), graph)?;
+        summary.partition = name.map(|name| Partition { number, count, name });
         summaries.push(summary);
     }
     match (&summaries[..], json) {
@@ -74,11 +72,16 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     Ok(Exit::SUCCESS)
 }
 
-fn inspect(args: &Args, source: &SourceArgs) -> Result<Summary> {
+fn inspect(args: &Args, case: TestCase, graph: Graph) -> Result<Summary> {
     let options = args.rules.apply(Options::default());
-    let (case, mut graph) = source.open_graph(&options)?;
+    let mut graph = case.bind_listed_constants(graph, &options)?;
     graph.bind_custom_operators(&options.custom_operators);
-    let graph = graph.validate(options.level)?;
+    let mut graph = graph.validate(options.level)?;
+    let case = args.given.apply(case, &graph)?;
+    let given = (!args.given.is_empty()).then(|| case.inputs(&graph, &options)).transpose()?;
+    if let Some(inputs) = &given {
+        graph = graph.resolved_for(inputs, options.mode, options.level)?;
+    }
     let warnings = graph.version_warnings(options.strict)?;
     warn(&warnings);
     if !args.profiles.is_empty() || !args.extensions.is_empty() {
@@ -91,7 +94,7 @@ fn inspect(args: &Args, source: &SourceArgs) -> Result<Summary> {
     }
     let mut summary = Summary::of(&graph, options.level, warnings);
     if let Some(path) = &args.html {
-        write_html(args, path, (case, &graph), &summary, &options)?;
+        write_html(args, path, (&case, &graph, given), &summary, &options)?;
     }
     summary.nodes = args.nodes.then(|| NodeDescription::of_all(&graph));
     // The process is about to end, and freeing a large graph node by node takes time.
@@ -102,15 +105,12 @@ fn inspect(args: &Args, source: &SourceArgs) -> Result<Summary> {
 fn write_html(
     args: &Args,
     path: &Path,
-    (case, graph): (TestCase, &Graph),
+    (case, graph, given): (&TestCase, &Graph, Option<Vec<Tensor>>),
     summary: &Summary,
     options: &Options,
 ) -> Result<()> {
-    let case = args.given.apply(case, graph)?;
-    let histograms = match case
-        .inputs(graph, options)
-        .and_then(|inputs| histograms(graph, &inputs, options))
-    {
+    let inputs = given.map_or_else(|| case.inputs(graph, options), Ok);
+    let histograms = match inputs.and_then(|inputs| histograms(graph, &inputs, options)) {
         Ok(histograms) => histograms,
         Err(error) if !args.given.is_empty() => return Err(error.into()),
         Err(error) => {

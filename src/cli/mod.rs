@@ -12,6 +12,7 @@ mod generate;
 mod implementation;
 mod input_sets;
 mod inspect;
+mod manual;
 mod operators;
 mod outcome;
 mod reference_model;
@@ -57,6 +58,7 @@ enum Command {
     Bench(bench::Args),
     Devices(devices::Args),
     Operators(operators::Args),
+    Manual(manual::Args),
 }
 
 /// Gives the commands of this process custom operators. Only the first call counts, and tells so.
@@ -81,6 +83,7 @@ pub fn oracle(args: impl IntoIterator<Item = OsString>) -> u8 {
             Command::Bench(args) => bench::run(&args, json),
             Command::Devices(_) => devices::run(json),
             Command::Operators(args) => operators::run(&args, json),
+            Command::Manual(args) => manual::run(&args, json),
         };
         result.unwrap_or_else(|error| Exit::report(&error, json))
     })

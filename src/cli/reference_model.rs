@@ -24,7 +24,7 @@ use crate::suite::TestCase;
 #[derive(Parser)]
 #[command(name = "tosa-oracle-ref", version, rename_all = "snake_case")]
 #[command(disable_version_flag = true, args_override_self = true)]
-struct Args {
+pub(super) struct Args {
     /// The test's descriptor
     #[arg(long, value_name = "FILE", required_unless_present = "tosa_file")]
     test_desc: Option<PathBuf>,
@@ -189,7 +189,13 @@ fn run(args: &Args) -> Result<()> {
     let paths = files.iter().map(|(_, file)| destination(&folder, file, args.ofm_file.is_some()));
     let paths = paths.collect::<Result<Vec<_>, _>>()?;
     let mut transaction = Transaction::protecting(case.files_to_keep());
-    results::stage_outputs(&mut transaction, &session, (&inputs, &outputs), &paths)?;
+    results::stage_outputs(
+        &mut transaction,
+        &session,
+        (&inputs, &outputs),
+        &paths,
+        case.output_format,
+    )?;
     results::stage_variables(&mut transaction, &session, &variables)?;
     Ok(transaction.commit()?)
 }

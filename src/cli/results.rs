@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::outcome::{catch_interrupts, warn};
 use crate::exec::{Options, Session, bounds};
-use crate::format::npy::scale_path;
+use crate::format::TensorFormat;
 use crate::format::output::Transaction;
 use crate::graph::Graph;
 use crate::ops::Mode;
@@ -41,6 +41,7 @@ pub(super) fn stage_outputs(
     session: &Session,
     (inputs, outputs): (&[Tensor], &[Tensor]),
     files: &[PathBuf],
+    format: TensorFormat,
 ) -> Result<()> {
     let bounds = match session.options().mode {
         Mode::Compliance => bounds(session.graph(), inputs, session.options())?,
@@ -48,19 +49,23 @@ pub(super) fn stage_outputs(
     };
     transaction.stop_on(session.options().interrupt.clone().map_or_else(catch_interrupts, Ok)?);
     for (file, output) in files.iter().zip(outputs) {
-        transaction.stage_npy(file, output)?;
+        transaction.stage_tensor(file, output, format)?;
     }
     for ((file, output), bounds) in files.iter().zip(outputs).zip(&bounds) {
         // Arm's model repeats the result where the rule needs no bounds.
-        transaction.stage_npy(&bounds_path(file), bounds.as_ref().unwrap_or(output))?;
+        transaction.stage_tensor(&bounds_path(file), bounds.as_ref().unwrap_or(output), format)?;
     }
     Ok(())
 }
 
 /// Removes what [`stage_outputs`] wrote in an earlier run.
-pub(super) fn remove_outputs(transaction: &mut Transaction, files: &[PathBuf]) -> Result<()> {
+pub(super) fn remove_outputs(
+    transaction: &mut Transaction,
+    files: &[PathBuf],
+    format: TensorFormat,
+) -> Result<()> {
     let files = files.iter().flat_map(|file| [file.clone(), bounds_path(file)]);
-    let mut files = files.flat_map(|file| [scale_path(&file), file]);
+    let mut files = files.flat_map(|file| [format.scale_path(&file), file]);
     Ok(files.try_for_each(|file| transaction.remove(&file))?)
 }
 

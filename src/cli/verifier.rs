@@ -19,7 +19,7 @@ const NOT_COMPLIANT: Exit = Exit(2);
 /// Exits with 0 if it is compliant, 2 if it is not, and 1 if it could not be verified.
 #[derive(Parser)]
 #[command(name = "tosa-oracle-verify", version, rename_all = "snake_case")]
-struct Args {
+pub(super) struct Args {
     /// The test's descriptor, whose meta.compliance gives the rule
     #[arg(long, value_name = "FILE", overrides_with = "test_desc")]
     test_desc: PathBuf,

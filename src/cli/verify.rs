@@ -8,8 +8,10 @@ use super::args::{RunArgs, TestArgs};
 use super::outcome::{Exit, describe, fault_of, note, print, print_json, warn};
 use crate::error::{Error, Quoted};
 use crate::exec::Session;
+use crate::format::TensorFormat;
 use crate::format::output::{Marker, inside};
-use crate::jobs::{judgement_json, no_judgement_json, verify};
+use crate::format::raw::read_bin;
+use crate::jobs::{judgement_json, no_judgement_json, parse_name, verify};
 use crate::suite::Judge;
 use crate::tensor::Tensor;
 use crate::verify::{Judgement, Verdict};
@@ -22,9 +24,12 @@ use crate::verify::{Judgement, Verdict};
 pub(super) struct Args {
     #[command(flatten)]
     test: TestArgs,
-    /// The folder of the implementation's .npy files, named as `run` names them
+    /// The folder of the implementation's files, named as `run` names them
     #[arg(long, value_name = "DIR")]
     outputs: PathBuf,
+    /// The format of those files
+    #[arg(long, value_name = "npy|bin", default_value = "npy", value_parser = parse_format)]
+    format: TensorFormat,
     /// The folder has this intermediate tensor too: judge it, and the nodes that read it
     #[arg(long = "tensor", value_name = "NAME")]
     tensors: Vec<String>,
@@ -37,6 +42,11 @@ pub(super) struct Args {
     judge: Option<Judge>,
     #[command(flatten)]
     run: RunArgs,
+}
+
+fn parse_format(text: &str) -> Result<TensorFormat, &'static str> {
+    let format = parse_name(text).ok().filter(|&format| format != TensorFormat::Hex);
+    format.ok_or("expected npy or bin")
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
@@ -71,17 +81,29 @@ impl Args {
         if let Some(judge) = self.judge {
             options.executor = judge.executor(self.run.execution.threads());
         }
-        let (case, graph) = self.test.open(&options)?;
+        let (mut case, graph) = self.test.open(&options)?;
+        case.output_format = self.format;
         let files = case.output_files(&graph, &self.tensors);
         let (graph, warnings) = case.validate(graph, &self.tensors, &options)?;
         warn(&warnings);
         let inputs = case.inputs(&graph, &options)?;
 
+        // A raw file does not tell its shape.
+        let is_raw = self.format == TensorFormat::Bin;
+        let graph = match is_raw {
+            true => graph.resolved_for(&inputs, options.mode, options.level)?,
+            false => graph,
+        };
+
         let mut outputs = Vec::new();
         for (value, (name, file)) in graph.outputs().zip(&files) {
             let file = inside(&self.outputs, file)?;
             Marker::check_absent(&file)?;
-            match Tensor::read_npy(file, value.dtype, &value.shape) {
+            let read = match is_raw {
+                true => read_bin(&file, value.dtype, &value.shape, options.limits.memory),
+                false => Tensor::read_npy(file, value.dtype, &value.shape),
+            };
+            match read {
                 Ok(tensor) => outputs.push(Ok(tensor)),
                 Err(Error::Input(why)) => outputs.push(Err(why)),
                 Err(error) => {

@@ -185,6 +185,11 @@ impl Session {
         Ok((outputs, run.timings.unwrap_or_default()))
     }
 
+    /// The graph with every shape known, as a run on these inputs would find it.
+    pub(crate) fn program_for(&self, inputs: &[Tensor]) -> Result<Arc<Program>> {
+        Ok(Arc::clone(&self.prepared_for(inputs)?.program))
+    }
+
     fn prepared_for(&self, inputs: &[Tensor]) -> Result<Arc<Prepared>> {
         let (graph, options) = (self.graph(), self.options());
         graph.check_inputs(inputs, options.mode)?;

@@ -19,6 +19,7 @@ use crate::tensor::Buffer;
 pub(crate) const STANDARD_INPUT: &str = "-";
 
 /// The bytes of a graph's file. They tell its format, and its name does not.
+#[derive(Clone)]
 pub(crate) struct GraphFile {
     bytes: Buffer,
     /// What messages call it.

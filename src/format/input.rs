@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::path::Path;
 
-use crate::error::{Error, Result};
+use indicatif::HumanBytes;
+
+use crate::error::{Error, Printable, Result};
 use crate::tensor::Buffer;
 
 /// Opens a regular file. A pipe or a device could block, or never end.
@@ -13,6 +15,19 @@ pub(crate) fn open(path: &Path) -> Result<File> {
         return Err(Error::Format("not a regular file".into()).in_file(path));
     }
     File::open(path).map_err(Error::io(path))
+}
+
+/// Refuses a tensor of `bytes` in the file at `path`, if a run may not have that much.
+pub(super) fn check_size(path: &Path, bytes: usize, max_bytes: u64) -> Result<()> {
+    if bytes as u64 <= max_bytes {
+        return Ok(());
+    }
+    let (bytes, limit) = (HumanBytes(bytes as u64), HumanBytes(max_bytes));
+    let path = path.to_string_lossy();
+    Err(Error::Limit(format!(
+        "{}: the tensor takes {bytes}, but the memory limit is {limit}",
+        Printable(&path)
+    )))
 }
 
 /// A file's bytes, of which only those that are used are ever read.

@@ -18,8 +18,8 @@ pub(super) fn other_format(bytes: &[u8]) -> Option<&'static str> {
              model converter was given"
         }
         _ if has(0, b"PK\x03\x04") => {
-            "this is a zip archive, such as a .npz or a PyTorch checkpoint, and no graph; unpack a \
-             .npz and give each .npy with -i, or lower a PyTorch model with ExecuTorch or torch-mlir"
+            "this is a zip archive, such as a .npz or a PyTorch checkpoint, and no graph; give a \
+             .npz as the inputs, with -i, or lower a PyTorch model with ExecuTorch or torch-mlir"
         }
         _ if has(0, b"\x93NUMPY") => {
             "this is a .npy tensor, and no graph; give it as an input, with -i"

@@ -55,6 +55,11 @@ pub fn tensor_from_bytes(dtype: DType, shape: &[usize], bytes: Vec<u8>) -> Resul
     Tensor::from_buffer(dtype, shape, Buffer::from_vec(bytes))
 }
 
+/// The shape of the scales of a block-scaled tensor.
+pub fn scale_shape(shape: &[usize]) -> Result<Vec<usize>> {
+    crate::tensor::scale_shape(shape)
+}
+
 /// The tensors that `patterns` choose as `--tensor` does or, with none, all that `--dump` writes.
 pub fn tensor_names(graph: &Graph, patterns: Option<&[String]>) -> Result<Vec<String>> {
     patterns.map_or_else(|| Ok(graph.tensor_names()), |patterns| graph.tensors_matching(patterns))

@@ -1,7 +1,7 @@
-//! Whole jobs, as the commands and the Python package both do them.
+//! Whole jobs, as the commands, the Python package and the C library all do them.
 //!
 //! **Only what the crate's root exports from here is stable.** The rest is public so that the
-//! package's crate can reach it, and may change in any release.
+//! crates of those two can reach it, and may change in any release.
 
 mod backend;
 mod compare;
@@ -15,6 +15,9 @@ mod generate;
 mod graphs;
 #[cfg(feature = "cli")]
 mod names;
+#[cfg(feature = "cli")]
+mod operator;
+mod sessions;
 mod test;
 mod verify;
 
@@ -32,5 +35,8 @@ pub use generate::{Generated, contents, generate};
 pub use graphs::*;
 #[cfg(feature = "cli")]
 pub use names::*;
+#[cfg(feature = "cli")]
+pub use operator::{Operand, operator_graph};
+pub use sessions::*;
 pub use test::{ReportFiles, SuiteReport, TestJob};
 pub use verify::*;

@@ -3,13 +3,14 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use super::tensor_files::{read_input, read_value};
 use crate::error::{Error, Quoted, Result};
 use crate::exec::Options;
 use crate::format::executorch::{choose, dumped_partitions};
-use crate::format::npy::{NpyFile, scale_path};
+use crate::format::npy::scale_path;
 use crate::format::output::{FileNames, inside};
 use crate::format::warning::warn;
-use crate::format::{DESCRIPTOR, Descriptor, GraphFile, json_tensor, read_text};
+use crate::format::{DESCRIPTOR, Descriptor, GraphFile, TensorFormat, json_tensor, read_text};
 use crate::generate::{data, random_input};
 use crate::graph::{Graph, Value};
 use crate::ops::Mode;
@@ -38,6 +39,8 @@ pub struct TestCase {
     given: HashMap<String, PathBuf>,
     /// The seed of the inputs that have no file.
     pub(crate) random_seed: Option<u64>,
+    /// The format of the outputs' files, which decides their extension.
+    pub(crate) output_format: TensorFormat,
 }
 
 impl TestCase {
@@ -70,6 +73,7 @@ impl TestCase {
             given_graph: None,
             given,
             random_seed: None,
+            output_format: TensorFormat::Npy,
         }
     }
 
@@ -129,13 +133,18 @@ impl TestCase {
         }
     }
 
-    /// For each of ExecuTorch's partitions, its method in the program or its file in the folder.
-    pub(crate) fn partitions(&self) -> Result<Vec<String>> {
-        let name = |file: &PathBuf| file.file_name().unwrap_or_default().to_string_lossy().into();
-        match dumped_partitions(&self.graph_path()) {
-            files if files.is_empty() => GraphFile::map(&self.graph_path())?.partitions(),
-            files => Ok(files.iter().map(name).collect()),
+    /// The [mapped](GraphFile::map) file of each of ExecuTorch's partitions, with its method in the
+    /// program or its name in the folder. Any other graph is one file without a name.
+    pub(crate) fn map_partitions(&self) -> Result<Vec<(Option<String>, GraphFile)>> {
+        let dumped = dumped_partitions(&self.graph_path());
+        if !dumped.is_empty() {
+            let name = |file: &PathBuf| Some(file.file_name()?.to_string_lossy().into());
+            return dumped.iter().map(|file| Ok((name(file), GraphFile::map(file)?))).collect();
         }
+        let file = GraphFile::map(&self.graph_path())?;
+        let part = |(number, method)| (Some(method), file.clone().with_partition(Some(number)));
+        let parts: Vec<_> = file.partitions()?.into_iter().enumerate().map(part).collect();
+        Ok(if parts.is_empty() { vec![(None, file)] } else { parts })
     }
 
     /// The graph as its file has it.
@@ -151,6 +160,11 @@ impl TestCase {
     /// The graph's file [as a `.tosa` file](GraphFile::as_binary).
     pub(crate) fn binary_graph(&self) -> Result<Buffer> {
         self.graph_file(GraphFile::read)?.as_binary(self.descriptor.mlir_function.as_deref())
+    }
+
+    /// For a command that runs nothing: a bare graph may lack the data of constants.
+    pub(crate) fn bind_listed_constants(&self, graph: Graph, options: &Options) -> Result<Graph> {
+        if self.descriptor_path.is_none() { Ok(graph) } else { self.bind_constants(graph, options) }
     }
 
     pub(crate) fn bind_constants(&self, mut graph: Graph, options: &Options) -> Result<Graph> {
@@ -171,8 +185,8 @@ impl TestCase {
         }
     }
 
-    /// The inputs of the test's [`graph`](Self::graph), in order. Each comes from its `.npy` file
-    /// or, if there is none, from a JSON file of the same stem or the descriptor's `meta.data_gen`.
+    /// The inputs of the test's [`graph`](Self::graph), in order. Each comes from its `.npy`, `.npz`
+    /// or `.bin` file or, if there is none, from a JSON file of the same stem or the descriptor's `meta.data_gen`.
     /// Floats are quantised for an input whose scale the graph's file gives.
     /// Data that fits but looks wrong, such as uint8 for a signed input, is warned of on standard error.
     ///
@@ -209,16 +223,8 @@ impl TestCase {
         let name = &*value.name;
         let tensor = memory::catch(|| match (files.get(name), self.random_seed) {
             (Some(file), _) if file.exists() || self.is_given(name) => {
-                let file = NpyFile::open(file)?;
-                let warning = file.is_unsigned().then(|| graph.unsigned_input_warning(name));
-                let tensor = match value.quantization.zip(file.float_type()) {
-                    Some((quantization, floats)) => {
-                        quantization.quantize(&file.read(floats, &value.shape)?, value.dtype)
-                    }
-                    None => read_opened(file, value, options.mode)?,
-                };
-                warning.flatten().into_iter().for_each(warn);
-                Ok(tensor)
+                let is_shared = || files.values().filter(|&other| other == file).count() > 1;
+                read_input(file, is_shared, graph, value, options)
             }
             (None, Some(seed)) => random_input(graph, value, seed, options.limits.memory),
             (file, _) => self.input_without_npy(value, file, options),
@@ -267,7 +273,10 @@ impl TestCase {
     pub(crate) fn source_files(&self) -> impl Iterator<Item = PathBuf> {
         let listed = self.descriptor.ifm_file.iter().map(|file| self.folder.join(file));
         let inputs = listed.chain(self.given.values().cloned());
-        let inputs = inputs.flat_map(|file| [scale_path(&file), file.with_extension("json"), file]);
+        let inputs = inputs.flat_map(|file| {
+            let scales = [scale_path(&file), TensorFormat::Bin.scale_path(&file)];
+            scales.into_iter().chain([file.with_extension("json"), file])
+        });
         let graphs = dumped_partitions(&self.graph_path()).into_iter().chain([self.graph_path()]);
         inputs.chain(graphs).chain(self.descriptor_path.clone())
     }
@@ -301,6 +310,9 @@ impl TestCase {
             }
         }
         outputs
+            .into_iter()
+            .map(|(name, file)| (name, self.output_format.file_name(&file)))
+            .collect()
     }
 
     /// Reads the outputs that another implementation wrote into `folder`. `files` comes from
@@ -321,14 +333,4 @@ impl TestCase {
 /// The JSON file that stands in for `path`, if that is missing.
 fn json_twin(path: &Path) -> Option<PathBuf> {
     Some(path.with_extension("json")).filter(|json| !path.exists() && json.is_file())
-}
-
-/// The `.npy` file of a value. In precise modes it may hold fp64.
-pub(crate) fn read_value(path: &Path, value: &Value, mode: Mode) -> Result<Tensor> {
-    read_opened(NpyFile::open(path)?, value, mode)
-}
-
-fn read_opened(file: NpyFile, value: &Value, mode: Mode) -> Result<Tensor> {
-    let dtype = if file.is_precise() { mode.dtype(value.dtype) } else { value.dtype };
-    file.read(dtype, &value.shape)
 }

@@ -16,11 +16,11 @@ mod probe;
 mod record;
 mod runner;
 mod scratch;
+mod tensor_files;
 mod test_run;
 
 pub(crate) use assess::assess;
 pub use case::TestCase;
-pub(crate) use case::read_value;
 pub(crate) use cause::Cause;
 pub(crate) use find::{FoundTest, Shard, TestFilter, find};
 pub(crate) use harness::Harness;
@@ -32,3 +32,4 @@ pub(crate) use probe::probes;
 pub(crate) use record::{Listed, NotRun, Outcome, Record, Status};
 pub(crate) use runner::{Observer, SuiteRunner};
 pub(crate) use scratch::{GRAPH_FILE, is_our_trouble, output_file};
+pub(crate) use tensor_files::read_value;

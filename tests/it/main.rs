@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod baseline;
+mod bench_data;
 mod campaigns;
 mod command;
 mod common;
@@ -23,6 +24,7 @@ mod graph_files;
 mod jobs;
 mod judging;
 mod limits;
+mod manual;
 mod mlir;
 mod npy;
 mod opencl;

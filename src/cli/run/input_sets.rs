@@ -36,7 +36,7 @@ pub(super) fn run(
         if let Err(error) = run_set(&case, session, &files) {
             session.options().check_interrupt()?;
             let mut transaction = Transaction::protecting(case.source_files());
-            results::remove_outputs(&mut transaction, &files)?;
+            results::remove_outputs(&mut transaction, &files, case.output_format)?;
             transaction.commit()?;
             let name = name.to_string_lossy();
             progress.suspend(|| note(format_args!("{}: {}", Printable(&name), describe(&error))));
@@ -69,6 +69,12 @@ fn run_set(case: &TestCase, session: &Session, files: &[PathBuf]) -> Result<()> 
     session.reset_variables();
     let outputs = session.run(&inputs)?;
     let mut transaction = Transaction::protecting(case.source_files());
-    results::stage_outputs(&mut transaction, session, (&inputs, &outputs), files)?;
+    results::stage_outputs(
+        &mut transaction,
+        session,
+        (&inputs, &outputs),
+        files,
+        case.output_format,
+    )?;
     Ok(transaction.commit()?)
 }

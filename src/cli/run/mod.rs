@@ -17,7 +17,7 @@ use super::results;
 use crate::error::Printable;
 use crate::exec::{Options, Session};
 use crate::format::output::{FileNames, Marker, Transaction, inside};
-use crate::format::values;
+use crate::format::{TensorFormat, values};
 use crate::graph::Graph;
 use crate::ops::Mode;
 use crate::suite::TestCase;
@@ -34,6 +34,9 @@ pub(super) struct Args {
     /// Where to write [default: the test's folder or, for a bare graph, the current one]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// The format of the outputs and of --dump, which gives their files its extension
+    #[arg(long, value_enum, default_value_t)]
+    format: TensorFormat,
     /// Show the outputs' values, and write their files only with -o
     #[arg(long, conflicts_with = "input_sets")]
     print: bool,
@@ -55,7 +58,7 @@ pub(super) struct Args {
     /// Keep the variables in this folder: read those that are there, and write them all back
     #[arg(long, value_name = "DIR")]
     state: Option<PathBuf>,
-    /// Run once for each folder of inputs in DIR, or for each .npy file if there is one input
+    /// Run once for each folder of inputs in DIR, for each .npz file, or for each .npy or .bin file if there is one input
     #[arg(long, value_name = "DIR", requires = "output", conflicts_with_all = ["dump", "timings", "state"])]
     input_sets: Option<PathBuf>,
     #[command(flatten)]
@@ -64,7 +67,8 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     let options = args.run.options()?;
-    let (case, graph) = args.test.open(&options)?;
+    let (mut case, graph) = args.test.open(&options)?;
+    case.output_format = args.format;
     let mode = results::mode(args.precise, args.bounds || case.descriptor.needs_bounds());
     let files = case.output_files(&graph, &graph.tensors_matching(&args.tensors)?);
     let dumped = if args.dump.is_some() { graph.tensor_names() } else { Vec::new() };
@@ -96,10 +100,17 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
         Mode::Native => Transaction::protecting(case.files_to_keep()),
         _ => Transaction::protecting(case.source_files()),
     };
-    results::stage_outputs(&mut transaction, &session, (&inputs, &outputs), &paths)?;
+    results::stage_outputs(&mut transaction, &session, (&inputs, &outputs), &paths, args.format)?;
     results::stage_variables(&mut transaction, &session, &state.unwrap_or_default())?;
     if let Some(folder) = &args.dump {
-        dump::stage(&mut transaction, session.graph(), &dumped, &outputs[files.len()..], folder)?;
+        dump::stage(
+            &mut transaction,
+            session.graph(),
+            &dumped,
+            &outputs[files.len()..],
+            folder,
+            args.format,
+        )?;
     }
     transaction.commit()?;
 

@@ -177,7 +177,7 @@ pub(super) fn can_be_variable(dtype: DType) -> bool {
 }
 
 /// Whether the text can leave out this attribute of `op`.
-pub(super) fn is_optional(op: Op, attribute: &str) -> bool {
+pub(in crate::format) fn is_optional(op: Op, attribute: &str) -> bool {
     matches!(attribute, "nan_mode" | "local_bound") || op == Op::Cast
 }
 

@@ -22,7 +22,7 @@ mod tree;
 mod write;
 
 pub use dialect::MlirSyntax;
-pub(super) use dialect::{Field, field};
+pub(super) use dialect::{Field, field, is_optional};
 pub(crate) use write::{Style, write, write_with_inputs};
 
 use crate::error::Result;

@@ -1,16 +1,17 @@
 //! NumPy's `.npy` files, holding every TOSA type as Arm's tools store it.
 
+mod archive;
 mod header;
 pub(crate) mod remedy;
 
-use std::fs::File;
-use std::io::{Read, Seek, Write};
+use std::io::{self, Read, Take, Write};
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::archive::Archive;
 use self::header::Header;
 use super::output::Transaction;
 use super::{input, packing};
-use crate::error::{Error, Printable, Result};
+use crate::error::{Error, Printable, Quoted, Result};
 use crate::tensor::{Buffer, DType, Shape, Tensor, by_width, element_count, memory};
 
 /// The descriptor that we write for a type, and the kinds of element that we read as it, which
@@ -55,20 +56,42 @@ pub(crate) fn scale_path(path: &Path) -> PathBuf {
     path.with_file_name(name)
 }
 
+/// Whether the file at `path` begins as a `.npy` file does.
+pub(super) fn is_npy(path: &Path) -> bool {
+    let mut magic = [0; header::MAGIC.len()];
+    input::open(path).is_ok_and(|mut file| file.read_exact(&mut magic).is_ok())
+        && magic == header::MAGIC
+}
+
 /// A `.npy` file whose header has been read.
-pub(crate) struct NpyFile {
+pub(crate) struct NpyFile<'a> {
     path: PathBuf,
-    file: File,
+    /// If `path` is an [`Archive`], the array's name, and the most bytes that it may unpack to.
+    array: Option<(String, u64)>,
+    /// What follows the header.
+    data: Take<Box<dyn Read + 'a>>,
     header: Header,
 }
 
-impl NpyFile {
+impl<'a> NpyFile<'a> {
     pub fn open(path: &Path) -> Result<Self> {
-        let mut file = input::open(path)?;
-        let header = Header::read(&mut file).map_err(|why| {
-            Error::Format(format!("not a .npy file of numbers: {}", Printable(&why))).in_file(path)
+        let file = input::open(path)?;
+        let len = file.metadata().map_err(Error::io(path))?.len();
+        Self::new(path, None, Box::new(file), len)
+    }
+
+    fn new(
+        path: &Path,
+        array: Option<(String, u64)>,
+        contents: Box<dyn Read + 'a>,
+        len: u64,
+    ) -> Result<Self> {
+        let mut data = contents.take(len);
+        let header = Header::read(&mut data).map_err(|why| {
+            let why = format!("not a .npy file of numbers: {}", Printable(&why));
+            blame(Error::Format(why), path, &array)
         })?;
-        Ok(Self { path: path.to_owned(), file, header })
+        Ok(Self { path: path.to_owned(), array, data, header })
     }
 
     /// Whether the file holds the fp64 values of precise mode.
@@ -90,11 +113,18 @@ impl NpyFile {
     /// The tensor, which must have this type and shape.
     pub fn read(mut self, dtype: DType, shape: &Shape) -> Result<Tensor> {
         let plain = dtype.block_values().unwrap_or(dtype);
-        let values = self.read_plain(plain, shape).map_err(|error| error.in_file(&self.path))?;
+        let values = self.read_plain(plain, shape);
+        let values = values.map_err(|error| blame(error, &self.path, &self.array))?;
         if plain == dtype {
             return Ok(values);
         }
-        let scales = Self::open(&scale_path(&self.path))?.read(dtype.scales(), &Shape::Unranked)?;
+        let read = |file: NpyFile| file.read(dtype.scales(), &Shape::Unranked);
+        let scales = match &self.array {
+            Some((name, max_bytes)) => {
+                read(Archive::open(&self.path)?.array(&format!("{name}_scale"), *max_bytes)?)?
+            }
+            None => read(NpyFile::open(&scale_path(&self.path))?)?,
+        };
         Tensor::block_scaled(&values, &scales).map_err(|error| error.in_file(&self.path))
     }
 
@@ -130,18 +160,22 @@ impl NpyFile {
 
     /// The stored elements, in row-major order and the host's byte order.
     fn read_elements(&mut self, dtype: DType) -> Result<Buffer> {
-        let Self { path, file, header } = self;
+        let Self { path, array, data, header } = self;
         let needed = element_count(&header.shape).saturating_mul(dtype.width());
-        let mut remaining = || Ok(file.metadata()?.len().saturating_sub(file.stream_position()?));
-        let present = remaining().map_err(Error::io(path))?;
+        let present = data.limit();
         if present < needed as u64 {
             return Err(Error::Format(format!(
                 "it is cut short, with {present} of {needed} bytes of data"
             )));
         }
+        array.iter().try_for_each(|&(_, max_bytes)| input::check_size(path, needed, max_bytes))?;
         memory::require(needed)?;
         let buffer = Buffer::filled(needed, |bytes| {
-            file.read_exact(bytes).map_err(Error::io(path))?;
+            data.read_exact(bytes).map_err(Error::io(path))?;
+            if array.is_some() {
+                // Only at its end is an array compared with its checksum.
+                io::copy(data.get_mut(), &mut io::sink()).map_err(Error::io(path))?;
+            }
             if header.is_big_endian != cfg!(target_endian = "big") {
                 bytes.chunks_mut(dtype.width()).for_each(<[u8]>::reverse);
             }
@@ -158,6 +192,14 @@ impl NpyFile {
     }
 }
 
+/// Names the file, and the array in it, that an error concerns.
+fn blame(error: Error, path: &Path, array: &Option<(String, u64)>) -> Error {
+    match array {
+        Some((name, _)) => error.about(format_args!("array {}", Quoted(name))).in_file(path),
+        None => error.in_file(path),
+    }
+}
+
 /// The shape of the codes in packed bytes. Unless the last dimension is declared, they are full.
 fn unpacked_shape(dtype: DType, stored: &[usize], declared: &Shape) -> Vec<usize> {
     let declared = declared.dims().and_then(|dims| *dims.last()?);
@@ -168,7 +210,7 @@ fn unpacked_shape(dtype: DType, stored: &[usize], declared: &Shape) -> Vec<usize
     shape
 }
 
-fn write(tensor: &Tensor, writer: &mut impl Write) -> std::io::Result<()> {
+pub(super) fn write(tensor: &Tensor, writer: &mut impl Write) -> std::io::Result<()> {
     let dtype = tensor.dtype();
     let mut shape = tensor.shape().to_vec();
     let mut bytes = std::borrow::Cow::from(tensor.bytes());
@@ -179,19 +221,6 @@ fn write(tensor: &Tensor, writer: &mut impl Write) -> std::io::Result<()> {
     }
     writer.write_all(&header::spell(storage(dtype).0, &shape))?;
     writer.write_all(&bytes)
-}
-
-impl Transaction {
-    /// Stages a tensor's `.npy` file and, if it is block-scaled, that of its scales.
-    pub fn stage_npy(&mut self, path: &Path, tensor: &Tensor) -> Result<()> {
-        match tensor.values_and_scales() {
-            Some((values, scales)) => {
-                self.stage_npy(path, &values)?;
-                self.stage_npy(&scale_path(path), &scales)
-            }
-            None => self.stage(path, |writer| write(tensor, writer)),
-        }
-    }
 }
 
 impl Tensor {

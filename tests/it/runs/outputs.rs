@@ -105,11 +105,11 @@ fn files_that_a_killed_run_may_have_mixed_are_not_judged() {
 fn every_input_set_is_run_or_named_and_a_failed_one_has_no_output() {
     let (sandbox, x) = (Sandbox::new(), [ints(Int32, &[1], &[-1])]);
     sandbox.test("t", &single(Op::Abs, Attributes::new(), &x, Int32), &x, Value::Null);
-    for file in ["a.npy", "b.NPY", "c/x.npy", "d.npz"] {
+    for file in ["a.npy", "b.NPY", "c/x.npy", "d.txt"] {
         x[0].write_npy(sandbox.path("sets").join(file)).unwrap();
     }
     let run = || sandbox.oracle("run t --input-sets sets -o out");
-    run().exits(0).says("not run: sets/d.npz");
+    run().exits(0).says("not run: sets/d.txt");
     assert_eq!(sandbox.files("out"), ["a/output-0.npy", "b/output-0.npy", "c/output-0.npy"]);
 
     ints(Int32, &[1], &[i32::MIN.into()]).write_npy(sandbox.path("sets/a.npy")).unwrap();
