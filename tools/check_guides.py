@@ -20,10 +20,14 @@ ROOT = Path(__file__).resolve().parents[1]
 DIGITS = ROOT / "examples" / "digits"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^(<!-- Not run: .+? -->\n)?```sh\n(?s:(.*?))^```", re.MULTILINE)
+# A page's first C block is the reader's example.c.
+C_BLOCK = re.compile(r"^```c\n(.*?)^```", re.MULTILINE | re.DOTALL)
 CHANGES = {
     r" --release\b": "",
     r"^cargo install (.*)--path \.": rf"cargo install --debug --force \1--path '{ROOT}'",
     r"^(pip \w+ (?:--\S+ )*)\.(?=\s)": rf"\1'{ROOT}'",
+    r"^cmake -S capi ": rf"cmake -DTOSA_ORACLE_PROFILE=dev -S '{ROOT}/capi' ",
+    r"(?<=\s)capi/examples\b": f"'{ROOT}'/capi/examples",
     # `.ci/run` has run them.
     r"^cargo test\b.*": "",
 }
@@ -64,6 +68,8 @@ def passes(page: Path) -> bool:
     with tempfile.TemporaryDirectory(dir=ROOT / "target") as scratch:
         folder, start = Path(scratch), time.monotonic()
         furnish(folder)
+        if program := C_BLOCK.search(page.read_text()):
+            (folder / "example.c").write_text(program[1])
         path = [folder / "bin", ROOT / "target" / "debug", os.environ["PATH"]]
         settings = {
             "PATH": os.pathsep.join(map(str, path)),
