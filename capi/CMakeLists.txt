@@ -10,7 +10,7 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 set(TOSA_ORACLE_PROFILE release CACHE STRING "Cargo's profile")
-set(TOSA_ORACLE_BUILT "" CACHE PATH "A folder with libraries that are built already, to install those")
+set(TOSA_ORACLE_BUILT "" CACHE PATH "A folder of libraries to install as they are, as after cross-compiling")
 
 if(TOSA_ORACLE_BUILT)
   set(built ${TOSA_ORACLE_BUILT})
@@ -23,13 +23,10 @@ else()
   string(JSON target_dir GET "${metadata}" target_directory)
   string(REGEX REPLACE "^dev$" debug folder ${TOSA_ORACLE_PROFILE})
   cmake_path(SET built NORMALIZE "${target_dir}/${folder}")
-  add_custom_target(cargo ALL
-    COMMAND ${CARGO} build --locked --profile ${TOSA_ORACLE_PROFILE} --target-dir ${target_dir}
-    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} USES_TERMINAL VERBATIM)
 endif()
 
-# The shared library's name is the one in build.rs. `system_libraries` are those that the static
-# library needs, as `rustc --print native-static-libs` lists them.
+# The 1 in the shared library's name is TOSA_ORACLE_ABI_VERSION. `system_libraries` are those that
+# the static library needs, beyond what a C compiler links anyway.
 set(lib ${CMAKE_INSTALL_LIBDIR})
 set(static ${CMAKE_STATIC_LIBRARY_PREFIX}tosa_oracle${CMAKE_STATIC_LIBRARY_SUFFIX})
 if(WIN32)
@@ -59,6 +56,13 @@ else()
 endif()
 install(FILES ${built}/${static} TYPE LIB)
 install(FILES include/tosa_oracle.h TYPE INCLUDE)
+
+if(NOT TOSA_ORACLE_BUILT)
+  add_custom_target(cargo ALL
+    COMMAND ${CMAKE_COMMAND} -E env TOSA_ORACLE_SONAME=${soname}
+      ${CARGO} build --locked --profile ${TOSA_ORACLE_PROFILE} --target-dir ${target_dir}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} USES_TERMINAL VERBATIM)
+endif()
 
 set(package ${PROJECT_BINARY_DIR}/tosa_oracle-config)
 configure_package_config_file(cmake/config.cmake.in ${package}.cmake
