@@ -27,7 +27,6 @@ CHANGES = {
     r"^cargo install (.*)--path \.": rf"cargo install --debug --force \1--path '{ROOT}'",
     r"^(pip \w+ (?:--\S+ )*)\.(?=\s)": rf"\1'{ROOT}'",
     r"^cmake -S capi ": rf"cmake -DTOSA_ORACLE_PROFILE=dev -S '{ROOT}/capi' ",
-    r"(?<=\s)capi/examples\b": f"'{ROOT}'/capi/examples",
     # `.ci/run` has run them.
     r"^cargo test\b.*": "",
 }

@@ -127,7 +127,7 @@ mod tests {
         if std::env::var_os(IS_CHILD).is_some() {
             let status = guard(|| panic!("row {} is missing", 7));
             // SAFETY: the message is a C string until the next call.
-            let message = unsafe { CStr::from_ptr(tosa_oracle_message()) };
+            let message = unsafe { CStr::from_ptr(tosa_oracle_message()) }.to_owned();
             println!("{status} {message:?}, then {}", guard(|| Ok(())));
             return;
         }

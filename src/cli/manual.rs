@@ -54,7 +54,11 @@ fn add_completions(files: &mut Files, mut command: Command) {
     ] {
         let mut script = Vec::new();
         clap_complete::generate(shell, &mut command, &name, &mut script);
-        files.insert(format!("{folder}/{}", shell.file_name(&name)), script);
+        // For bash, clap_complete spells the hyphen of our name in two ways, and then finds no
+        // subcommand's flags.
+        let script =
+            String::from_utf8_lossy(&script).replace("tosa__subcmd__oracle", "tosa__oracle");
+        files.insert(format!("{folder}/{}", shell.file_name(&name)), script.into());
     }
 }
 

@@ -187,7 +187,7 @@ fn a_campaign() {
         format!("fuzz -o campaign {PASS} --only-ops maximum --profile int --tests 11 --json");
     let report = sandbox.oracle(&fuzz).exits(1).json();
     assert_eq!(report["causes"].as_array().unwrap().len(), 1);
-    assert!(report["failures"].as_u64() >= Some(8) && report["tests"].as_u64() > Some(10));
+    assert!(report["failures"].as_u64() >= Some(8) && report["tests"] == 11);
 }
 
 #[test]
@@ -196,4 +196,12 @@ fn a_baseline() {
     let flag = backend(&sandbox, "if grep -q result-1 $desc; then exit 70; fi; model");
     let test = format!("test suite exposed --baseline known.txt --json {flag}");
     assert_eq!(sandbox.oracle(&test).exits(0).json()["known"], 2);
+}
+
+#[test]
+fn raw_and_hex_tensors() {
+    let sandbox = stored();
+    sandbox.oracle("verify exposed --outputs raw --format bin").exits(0);
+    sandbox.oracle("run exposed -o new --format hex").exits(0);
+    assert_eq!(sandbox.text("new/output-1.hex"), sandbox.text("raw/output-1.hex"));
 }
