@@ -112,7 +112,7 @@ typedef int32_t tosa_oracle_verdict;
 // Status: a bug in the library.
 #define TOSA_ORACLE_INTERNAL_ERROR 9
 
-// Type: one byte, 0 or 1.
+// Type: one byte. We write 0 or 1, and take any byte but 0 as true, as the specification does.
 #define TOSA_ORACLE_BOOL 1
 
 // Type: int8_t, from -8 to 7.
@@ -279,6 +279,7 @@ tosa_oracle_status tosa_oracle_run(const struct tosa_oracle_model *model,
                                    size_t output_count);
 
 // Describes the outputs that a run on these inputs would have, with every dimension known.
+// Their `data` becomes null.
 tosa_oracle_status tosa_oracle_describe_outputs(const struct tosa_oracle_model *model,
                                                 const struct tosa_oracle_tensor *inputs,
                                                 size_t input_count,

@@ -8,7 +8,7 @@ use crate::pointers::bad_argument;
 /// an fp8ue8m0 scale for each 32 of them.
 pub type DataType = i32;
 
-/// Type: one byte, 0 or 1.
+/// Type: one byte. We write 0 or 1, and take any byte but 0 as true, as the specification does.
 pub const TOSA_ORACLE_BOOL: DataType = 1;
 /// Type: int8_t, from -8 to 7.
 pub const TOSA_ORACLE_INT4: DataType = 2;

@@ -139,8 +139,10 @@ pub unsafe extern "C" fn tosa_oracle_load(
     // SAFETY: the header's rule for pointers.
     unsafe {
         Model::load(options, model, |settings, options| {
-            let (case, graph) =
-                jobs::open(pointers::path(path, "path")?, settings.part(), options)?;
+            // The test's other files are read later, when the working directory may be another.
+            let path = std::path::absolute(pointers::path(path, "path")?);
+            let path = path.map_err(|why| bad_argument(format!("path is not valid: {why}")))?;
+            let (case, graph) = jobs::open(&path, settings.part(), options)?;
             Ok((Some(case), graph))
         })
     }

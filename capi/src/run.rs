@@ -57,6 +57,7 @@ pub unsafe extern "C" fn tosa_oracle_run(
 }
 
 /// Describes the outputs that a run on these inputs would have, with every dimension known.
+/// Their `data` becomes null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tosa_oracle_describe_outputs(
     model: *const Model,

@@ -2,6 +2,7 @@
 
 #include <fenv.h>
 #include <math.h>
+#include <unistd.h>
 
 #include "expect.h"
 
@@ -32,7 +33,10 @@ static void a_network_gives_arms_scores_from_every_source(void) {
   memset(bytes, 0, size);
 
   const tosa_oracle_tensor *image;
+  // The test was loaded by a relative path, and is still found from another folder.
+  EXPECT(chdir("examples") == 0);
   OK(tosa_oracle_stored_inputs(test, &image, &count));
+  EXPECT(chdir("..") == 0);
   EXPECT(count == 1 && image->size == 64);
   int8_t expected[10];
   read_arms_scores(expected);

@@ -49,6 +49,7 @@ fn shape_for(len: usize, dtype: DType, declared: &Shape) -> Result<Vec<usize>, S
         Some(count @ 1..) if !is_static && len.is_multiple_of(unit) => {
             Ok(dims.iter().map(|dim| dim.unwrap_or(count)).collect())
         }
+        _ if len == 0 => Err("it is empty".into()),
         _ => {
             let multiple = if is_static { "" } else { "a multiple of " };
             Err(format!("it has {len} bytes, but {dtype}{declared} takes {multiple}{unit}"))

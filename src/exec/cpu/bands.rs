@@ -93,7 +93,8 @@ pub(super) fn steps(
     };
     let with_kernel = |group: &Group| {
         let step = Step::of(block, group);
-        Some(Step { kernel: Some(Box::new(Bands::new(context, &step)?) as _), ..step })
+        let fits = |bands: &Bands| bands.working_bytes() <= context.resources.spare;
+        Some(Step { kernel: Some(Box::new(Bands::new(context, &step).filter(fits)?) as _), ..step })
     };
     let groups = fusion::groups(block, MOST_NODES, role_of, can_join);
     groups.iter().filter(is_attention).filter_map(with_kernel).collect()

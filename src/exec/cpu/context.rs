@@ -38,6 +38,8 @@ pub(super) struct Resources {
     pub memory: Arc<Recycler>,
     /// What the memory limit leaves for tensors and working space.
     pub limit: u64,
+    /// What it leaves for working space even when the most tensors are alive.
+    pub spare: u64,
     keepable: AtomicUsize,
     pub packed_weights: Mutex<HashMap<Packing, Arc<AlignedBytes>>>,
     /// Whether the graph is one band of a larger one.
@@ -49,15 +51,17 @@ impl Resources {
     /// between runs, and another eighth to idle buffers.
     pub fn new(isa: Isa, threads: Arc<Threads>, program: &Program) -> Self {
         let (mode, limit) = (program.options().mode, program.options().limits.memory as usize);
-        let share = limit.saturating_sub(program.graph().peak_bytes(mode)) / 8;
+        let free = limit.saturating_sub(program.graph().peak_bytes(mode));
+        let share = free / 8;
         let kept = share.min(MOST_KEPT);
-        let limit = (limit - share - kept) as u64;
+        let [limit, spare] = [limit, free].map(|bytes| (bytes - share - kept) as u64);
         let (memory, keepable) = (Recycler::new(share), kept.into());
         Self {
             isa,
             threads,
             memory,
             limit,
+            spare,
             keepable,
             packed_weights: Mutex::default(),
             is_band: false,

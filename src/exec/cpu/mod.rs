@@ -128,8 +128,11 @@ struct CpuPlan {
 impl Plan for CpuPlan {
     fn run(&self, inputs: &[Tensor], run: &mut Run) -> Result<Vec<Tensor>> {
         let mut host = host();
-        let needs_rerun = |error: &Error| {
-            matches!(error, Error::Fault(_) | Error::Limit(_)) && !self.fused.is_in_order()
+        let needs_rerun = |error: &Error| match error {
+            Error::Fault(_) => !self.fused.is_in_order(),
+            // A step that was left to `eval` may lack room, where its nodes' own kernels do not.
+            Error::Limit(_) => !self.fused.is_node_by_node(),
+            _ => false,
         };
         let unfused = || fuse::schedule(&self.program, &self.resources, Fusion::Off);
         rerun_unfused(run, needs_rerun, |fusion, run| match fusion {

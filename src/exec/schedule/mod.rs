@@ -98,6 +98,11 @@ impl<K> Schedule<K> {
         kernels.map(working_bytes).max().unwrap_or(0)
     }
 
+    /// Whether every node is a step of its own.
+    pub fn is_node_by_node(&self) -> bool {
+        self.blocks.iter().flatten().all(|step| step.nodes.len() == 1)
+    }
+
     /// Whether the nodes are run in the order in which their blocks list them.
     pub fn is_in_order(&self) -> bool {
         self.blocks.iter().all(|steps| steps.iter().flat_map(|step| &step.nodes).is_sorted())

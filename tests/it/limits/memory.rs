@@ -163,3 +163,29 @@ fn running_out_anywhere_else_is_an_error_too() {
     sandbox.write("t/desc.json", format!(r#"{{"tosa_file": "graph.tosa", "note": [{numbers}0]}}"#));
     under_ulimit(&sandbox, "-d 40000", "run t").exits(3).says("error: out of memory");
 }
+
+/// Each thread's band takes working space. With too little, the nodes have their own kernels.
+#[test]
+fn attention_runs_within_the_limit_on_any_number_of_threads() {
+    const GRAPH: &str = "
+func.func @main(%q: tensor<2x65x17xf32>, %k: tensor<2x17x1921xf32>, %mask: tensor<2x1x1921xi1>) -> tensor<2x65x1921xf32> {
+  %z = arith.constant dense<0.0> : tensor<1xf32>
+  %low = arith.constant dense<-1000.0> : tensor<1x1x1xf32>
+  %s = tosa.matmul %q, %k, %z, %z : (tensor<2x65x17xf32>, tensor<2x17x1921xf32>, tensor<1xf32>, tensor<1xf32>) -> tensor<2x65x1921xf32>
+  %t = tosa.select %mask, %s, %low : (tensor<2x1x1921xi1>, tensor<2x65x1921xf32>, tensor<1x1x1xf32>) -> tensor<2x65x1921xf32>
+  %m = tosa.reduce_max %t {axis = 2 : i32} : (tensor<2x65x1921xf32>) -> tensor<2x65x1xf32>
+  %y = tosa.sub %t, %m : (tensor<2x65x1921xf32>, tensor<2x65x1xf32>) -> tensor<2x65x1921xf32>
+  return %y : tensor<2x65x1921xf32>
+}";
+    let sandbox = Sandbox::new();
+    sandbox.write("g.mlir", GRAPH);
+    let output = |flags: &str| {
+        let run = format!("run g.mlir --random-inputs 1 -o out --max-memory 4M {flags}");
+        sandbox.oracle(&run).exits(0);
+        sandbox.tensor("out/output-0.npy", Fp32)
+    };
+    let expected = output("--executor reference");
+    for threads in [1, 2, 4, 16] {
+        assert!(output(&format!("--threads {threads}")) == expected);
+    }
+}
