@@ -22,6 +22,8 @@ pub(super) enum Ending {
     /// `addend` is the position of an input that has the output's shape.
     Floats {
         addend: Option<usize>,
+        /// The bits of a constant that the sums are multiplied by, before that is added.
+        factor: Option<i32>,
         clamp: Option<[f32; 2]>,
     },
 }
@@ -35,7 +37,13 @@ impl Ending {
             Code::StoreLookedUp(table) => (Element::I8, Some(Arc::clone(table))),
             _ => return None,
         };
-        let (mut rest, mut addend) = (rest, None);
+        let (mut rest, mut factor, mut addend) = (rest, None, None);
+        if let Source::Register(0) = first
+            && let [Code::Combine(Arithmetic::MultiplyFloats, Source::Constant(bits)), others @ ..] =
+                rest
+        {
+            (rest, factor) = (others, Some(*bits));
+        }
         match (*first, rest.first()) {
             (Source::Register(0), Some(&Code::Combine(Arithmetic::AddFloats, other)))
             | (other, Some(Code::Combine(Arithmetic::AddFloats, Source::Register(0)))) => {
@@ -46,9 +54,9 @@ impl Ending {
             _ => return None,
         }
         match (element, rest) {
-            (Element::F32, []) => Some(Self::Floats { addend, clamp: None }),
+            (Element::F32, []) => Some(Self::Floats { factor, addend, clamp: None }),
             (Element::F32, &[Code::ClampFloats { min, max }]) => {
-                Some(Self::Floats { addend, clamp: Some([min, max]) })
+                Some(Self::Floats { factor, addend, clamp: Some([min, max]) })
             }
             (Element::I8, [Code::Scale(scaling), rest @ ..]) => {
                 let clamp = match *rest {
@@ -133,7 +141,10 @@ impl<'a> OutputRows<'a> {
                     }
                 });
             }
-            Ending::Floats { clamp, .. } if !ARE_INTEGERS => {
+            Ending::Floats { factor, clamp, .. } if !ARE_INTEGERS => {
+                if let &Some(bits) = factor {
+                    each!(|x| s.mul_f32(x, s.splat(bits)));
+                }
                 if let Some(addend) = self.addend {
                     for r in 0..R {
                         for v in 0..V {
