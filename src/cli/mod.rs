@@ -79,7 +79,7 @@ pub fn oracle(args: impl IntoIterator<Item = OsString>) -> u8 {
             Command::Diagnose(args) => diagnose::run(&args, json),
             Command::Fuzz(args) => fuzz::run(&args, json),
             Command::Bench(args) => bench::run(&args, json),
-            Command::Devices(_) => devices::run(json),
+            Command::Devices(args) => devices::run(&args, json),
             Command::Operators(args) => operators::run(&args, json),
         };
         result.unwrap_or_else(|error| Exit::report(&error, json))

@@ -18,6 +18,8 @@ pub use executor::{Executor, Plan, Program, Run, Timing};
 pub(crate) use host::{affordable_threads, cores};
 #[cfg(feature = "opencl")]
 pub use opencl::{DeviceInfo, OpenCl};
+#[cfg(feature = "cli")]
+pub(crate) use opencl::{Finding, MOST_STREAMS, Support};
 pub use options::{Limits, Options};
 pub use reference::Reference;
 pub(crate) use schedule::{Frame, Processor, Step, interpret};

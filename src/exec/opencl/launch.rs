@@ -16,6 +16,7 @@ pub(super) use sources;
 
 const PRELUDE: &str = concat!(
     include_str!("kernels/common.cl"),
+    include_str!("kernels/floats.cl"),
     include_str!("kernels/types.cl"),
     include_str!("kernels/scalar.cl")
 );
@@ -51,6 +52,8 @@ pub(crate) enum Work {
     Groups {
         count: usize,
         size: usize,
+        /// The local memory that the source declares.
+        local_bytes: usize,
     },
 }
 
@@ -65,11 +68,14 @@ pub(crate) struct Launch {
     pub work: Work,
     /// Whether a custom operator gave the arguments, which then may not be those of the source.
     pub is_custom: bool,
+    /// Whether it makes a scratch buffer from constants, and so is run when the graph is prepared.
+    pub runs_once: bool,
 }
 
 impl Launch {
     pub fn new(name: &'static str, body: &'static str, work: Work) -> Self {
-        Self { name, header: String::new(), body, arguments: Vec::new(), work, is_custom: false }
+        let (header, arguments) = Default::default();
+        Self { name, header, body, arguments, work, is_custom: false, runs_once: false }
     }
 
     pub fn source(&self) -> String {

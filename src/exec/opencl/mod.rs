@@ -3,7 +3,8 @@
 //! Preparing a graph groups its nodes, describes the kernels for each group
 //! ([`lower`]) and builds them ([`steps`]). A run ([`runner`]) enqueues them all, and only then asks
 //! whether one saw a `REQUIRE` fail. If so, it starts again one node at a time, so that the
-//! reference can name the element. Only [`driver`] talks to OpenCL.
+//! reference can name the element. Only [`driver`] talks to OpenCL, and nothing that it claims is
+//! believed before the [`self_test`].
 
 mod check;
 mod driver;
@@ -11,12 +12,16 @@ mod launch;
 mod lower;
 mod plan;
 mod runner;
+mod self_test;
 mod steps;
 
 use std::sync::Arc;
 
-use driver::Device;
 pub use driver::DeviceInfo;
+pub(crate) use driver::Support;
+use driver::{Device, Feature};
+pub(crate) use plan::MOST_STREAMS;
+pub(crate) use self_test::Finding;
 
 use super::{Executor, Plan, Program};
 use crate::error::Result;
@@ -25,8 +30,8 @@ use crate::ops::Mode;
 /// Runs whole graphs on an OpenCL device, with the reference's bits and verdict. Only a
 /// transcendental function's result may be a neighbour of the reference's.
 ///
-/// OpenCL is loaded when the first of these is made. Clones share the device and the programs
-/// that have been built for it.
+/// OpenCL is loaded when the first of these is made, and a device is tested when it is first used.
+/// Clones share the device and the programs that have been built for it.
 #[derive(Clone)]
 pub struct OpenCl {
     device: Arc<Device>,
@@ -52,7 +57,23 @@ impl OpenCl {
     }
 
     fn open(choice: Option<&str>) -> Result<Self> {
-        Ok(Self { device: Arc::new(Device::open(choice)?), is_checked: false })
+        let device = self_test::tested(&Device::open(choice)?, &switched_off()?)?;
+        Ok(Self { device: Arc::new(device), is_checked: false })
+    }
+
+    /// The executor on the same device, which it takes to lack these features too: for example
+    /// `"fp64,denormals,division"`. This tests the kernels that smaller devices get.
+    ///
+    /// # Errors
+    /// [`Error::Input`](crate::Error::Input) for an unknown name, or as for [`new`](Self::new).
+    pub fn without(&self, features: &str) -> Result<Self> {
+        let device = self_test::tested(&self.device, &Feature::parse_list(features)?)?;
+        Ok(Self { device: Arc::new(device), ..*self })
+    }
+
+    /// Tests the device at this position, whatever an earlier test found.
+    pub(crate) fn test_device(index: usize) -> Result<Vec<Finding>> {
+        self_test::findings(&Device::open(Some(&index.to_string()))?, &switched_off()?, false)
     }
 
     /// Every device, of every installed driver, that can run the kernels.
@@ -74,6 +95,12 @@ impl OpenCl {
     pub fn with_check(self, is_checked: bool) -> Self {
         Self { is_checked, ..self }
     }
+}
+
+/// The features that the user wants every device to lack.
+fn switched_off() -> Result<Vec<Feature>> {
+    let names = std::env::var_os("TOSA_ORACLE_DEVICE_WITHOUT").unwrap_or_default();
+    Feature::parse_list(&names.to_string_lossy())
 }
 
 impl Executor for OpenCl {

@@ -1,6 +1,7 @@
 //! The executor's plans.
 
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::check;
 use super::driver::{Buffer, Device, Queue};
@@ -13,68 +14,105 @@ use crate::exec::session::lock;
 use crate::exec::{Cpu, Executor, Plan, Program, Run};
 use crate::tensor::Tensor;
 
-/// A graph on a device. Threads take turns with it.
+/// The most runs of one graph that a device has under way. While one's kernels leave compute units
+/// idle, or its tensors are in transit, the others go on.
+pub(crate) const MOST_STREAMS: usize = 4;
+
+/// A graph on a device.
 pub(super) struct OnDevice {
-    state: Mutex<State>,
-    fallbacks: Vec<String>,
+    device: Arc<Device>,
+    fused: Steps,
+    /// A step for each node. Without the check, they are built when a run first breaks a rule.
+    single: Mutex<Option<Arc<Steps>>>,
+    /// All but the first are made when a run finds those before them busy.
+    streams: Vec<Mutex<Option<Stream>>>,
+    /// The number of runs that have had to wait for a stream.
+    waits: AtomicUsize,
     is_checked: bool,
 }
 
-struct State {
+/// What a run has to itself.
+struct Stream {
     queue: Queue,
     /// The word in which kernels report a broken `REQUIRE`, while it is known to be 0.
     status: Option<Arc<Buffer>>,
-    fused: Steps,
-    /// A step for each node. Without the check, they are built when a run first breaks a rule.
-    single: Option<Steps>,
 }
 
 impl OnDevice {
     pub fn new(device: &Arc<Device>, program: &Program, is_checked: bool) -> Result<Self> {
         let queue = Queue::new(device)?;
         let fused = Steps::new(&queue, program, Fusion::On)?;
-        let fallbacks = fused.fallbacks.clone();
         let single = is_checked.then(|| Steps::new(&queue, program, Fusion::Off)).transpose()?;
-        let state = Mutex::new(State { queue, status: None, fused, single });
-        Ok(Self { state, fallbacks, is_checked })
+        // Together, the streams' tensors take a small part of the device's memory.
+        let affordable = device.info.memory / 16 / fused.schedule.peak_bytes.max(1);
+        let count = affordable.clamp(1, MOST_STREAMS as u64) as usize;
+        let mut first = Some(Stream { queue, status: None });
+        Ok(Self {
+            device: Arc::clone(device),
+            fused,
+            single: Mutex::new(single.map(Arc::new)),
+            streams: (0..count).map(|_| Mutex::new(first.take())).collect(),
+            waits: AtomicUsize::new(0),
+            is_checked,
+        })
     }
-}
 
-impl State {
-    fn run(&mut self, pace: Pace, inputs: &[Tensor], run: &mut Run) -> Result<Vec<Tensor>> {
-        self.queue.set_timed(run.timings.is_some())?;
-        let steps = match (pace, &mut self.single) {
-            (Pace::Fast, _) => &self.fused,
-            (_, Some(single)) => single,
-            (_, single) => single.insert(Steps::new(&self.queue, run.program(), Fusion::Off)?),
+    /// The first stream that is free, or else each in its turn.
+    fn stream(&self) -> MutexGuard<'_, Option<Stream>> {
+        self.streams.iter().find_map(|stream| stream.try_lock().ok()).unwrap_or_else(|| {
+            lock(&self.streams[self.waits.fetch_add(1, Ordering::Relaxed) % self.streams.len()])
+        })
+    }
+
+    fn single_steps(&self, queue: &Queue, program: &Program) -> Result<Arc<Steps>> {
+        match &mut *lock(&self.single) {
+            Some(steps) => Ok(Arc::clone(steps)),
+            none => Ok(Arc::clone(none.insert(Arc::new(Steps::new(queue, program, Fusion::Off)?)))),
+        }
+    }
+
+    fn run_on(
+        &self,
+        Stream { queue, status }: &mut Stream,
+        pace: Pace,
+        inputs: &[Tensor],
+        run: &mut Run,
+    ) -> Result<Vec<Tensor>> {
+        queue.set_timed(run.timings.is_some())?;
+        let single = (pace != Pace::Fast).then(|| self.single_steps(queue, run.program()));
+        let single = single.transpose()?;
+        let word = match status.take() {
+            Some(word) => word,
+            None => Arc::new(queue.upload(&[0; 4])?),
         };
-        let status = match self.status.take() {
-            Some(status) => status,
-            None => Arc::new(self.queue.upload(&[0; 4])?),
-        };
-        let outputs = Runner::run(&self.queue, steps, &status, pace, inputs, run)?;
-        self.status = Some(status);
+        let steps = single.as_deref().unwrap_or(&self.fused);
+        let outputs = Runner::run(queue, steps, &word, pace, inputs, run)?;
+        *status = Some(word);
         Ok(outputs)
     }
 }
 
 impl Plan for OnDevice {
     fn run(&self, inputs: &[Tensor], run: &mut Run) -> Result<Vec<Tensor>> {
-        let mut state = lock(&self.state);
+        let mut stream = self.stream();
+        let stream = match &mut *stream {
+            Some(stream) => stream,
+            none => none.insert(Stream { queue: Queue::new(&self.device)?, status: None }),
+        };
         if self.is_checked {
-            let single = state.run(Pace::Checked, inputs, &mut run.clone())?;
-            let fused = state.run(Pace::Fast, inputs, run);
+            let single = self.run_on(stream, Pace::Checked, inputs, &mut run.clone())?;
+            let fused = self.run_on(stream, Pace::Fast, inputs, run);
             return check::fused_run(run.program().graph(), fused, &single);
         }
         let is_fault = |error: &Error| matches!(error, Error::Fault(_));
         rerun_unfused(run, is_fault, |fusion, run| match fusion {
-            Fusion::On => state.run(Pace::Fast, inputs, run),
-            Fusion::Off => state.run(Pace::Careful, inputs, run),
+            Fusion::On => self.run_on(stream, Pace::Fast, inputs, run),
+            Fusion::Off => self.run_on(stream, Pace::Careful, inputs, run),
         })
     }
 
     fn fallback_nodes(&self) -> Vec<String> {
-        self.fallbacks.clone()
+        self.fused.fallbacks.clone()
     }
 }
 

@@ -1,6 +1,5 @@
 //! The device as the scheduler's processor. The host steers; the tensors stay where they are.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,7 +7,7 @@ use std::time::Duration;
 use super::check;
 use super::driver::{Buffer, Kernel, Queue};
 use super::launch::Argument;
-use super::steps::{Action, Constants, Steps};
+use super::steps::{Action, Constants, Launches, Steps};
 use crate::error::{Fault, Result};
 use crate::exec::{Frame, Processor, Run, Step};
 use crate::graph::{Value, ValueId};
@@ -72,9 +71,9 @@ impl Processor<Action> for Runner<'_> {
         self.check_late_operands(step, frame, run)?;
         let outputs = match action {
             Action::Share => frame.buffers(self, &node.inputs[..node.outputs.len()])?,
-            Action::Launch(kernels) => {
+            Action::Launch(launches) => {
                 (self.is_status_stale, self.is_clock_stale) = (true, true);
-                self.enqueue(step, kernels, frame)?
+                self.enqueue(step, launches, frame)?
             }
         };
         if self.pace != Pace::Fast && self.has_report()? {
@@ -148,13 +147,13 @@ impl<'a> Runner<'a> {
     fn enqueue(
         &self,
         step: &Step<Action>,
-        kernels: &[(Kernel, Buffers)],
+        Launches { kernels, prepared }: &Launches,
         frame: &DeviceFrame,
     ) -> Result<Buffers> {
         let node = &frame.block.nodes[step.last()];
         let outputs = node.outputs.iter().map(|&id| self.output_buffer(step, kernels, frame, id));
         let outputs: Buffers = outputs.collect::<Result<_>>()?;
-        let mut scratch = HashMap::new();
+        let mut scratch = prepared.clone();
         for (kernel, tables) in kernels {
             let (mut buffers, mut tables) = (Vec::new(), tables.iter());
             for (_, argument) in &kernel.buffers {

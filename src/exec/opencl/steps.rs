@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use super::driver::{Buffer, Kernel, Queue};
-use super::launch::Argument;
+use super::launch::{Argument, Launch};
 use super::lower::{self, Refusal};
 use crate::error::Result;
 use crate::exec::Program;
@@ -17,10 +17,18 @@ use crate::graph::{Block, ValueId};
 const MOST_ELEMENTWISE: usize = 12;
 
 pub(super) enum Action {
-    /// Each kernel comes with the buffers of its [`Argument::Table`]s.
-    Launch(Vec<(Kernel, Vec<Arc<Buffer>>)>),
+    Launch(Launches),
     /// Each output is the input at the same position, under another name or shape.
     Share,
+}
+
+/// The kernels of a step, in order.
+#[derive(Default)]
+pub(super) struct Launches {
+    /// Each comes with the buffers of its [`Argument::Table`]s.
+    pub kernels: Vec<(Kernel, Vec<Arc<Buffer>>)>,
+    /// The scratch buffers that were made from constants, by their ids.
+    pub prepared: HashMap<usize, Arc<Buffer>>,
 }
 
 /// The constants that are on the device, by their block's position and their value.
@@ -40,6 +48,8 @@ impl Steps {
         let blocks = (0..program.graph().blocks().len()).map(|block| builder.steps(block, fusion));
         let schedule =
             Schedule::new(program, program.options().limits.memory, blocks.collect::<Result<_>>()?);
+        // Other queues may run the steps.
+        queue.finish()?;
         Ok(Self { schedule, constants: builder.constants, fallbacks: builder.fallbacks })
     }
 }
@@ -60,12 +70,26 @@ impl Builder<'_> {
         let role_of = |position: usize| lower::role(self.program, block, &block.nodes[position]);
         let shape = |position: usize| &block[block.nodes[position].outputs[0]].shape;
         let can_join = |position, last| fusion == Fusion::On && shape(position) == shape(last);
+        let groups = fusion::groups(block, MOST_ELEMENTWISE, role_of, can_join);
+        self.build_ahead(block, &groups);
         let mut steps = Vec::new();
-        for group in fusion::groups(block, MOST_ELEMENTWISE, role_of, can_join) {
+        for group in groups {
             self.add(block, &group, &mut steps)?;
         }
         self.upload_constants(block, &block.outputs)?;
         Ok(steps)
+    }
+
+    /// Builds the groups' programs side by side. Drivers for CPUs are left to their own threads.
+    fn build_ahead(&self, block: &Block, groups: &[Group]) {
+        let device = self.queue.device();
+        if !device.abilities.is_cpu {
+            let lowered = |group: &Group| {
+                lower::group(self.program, block, &group.nodes(), &device.abilities).ok()
+            };
+            let launches = groups.iter().filter_map(lowered).flatten();
+            device.build_ahead(launches.map(|launch| launch.source()).collect());
+        }
     }
 
     /// Adds the group's step or, if the device has no kernel for it whole, one for each node.
@@ -78,15 +102,10 @@ impl Builder<'_> {
             self.upload_constants(block, &node.inputs[..node.outputs.len()])?;
             step.kernel = Some(Action::Share);
         } else if !node.op.is_shape_operator() {
-            let largest_group = |launch: &_| self.queue.largest_group(launch);
-            match lower::fitted(self.program, block, &step.nodes, abilities, largest_group)? {
+            let footprint = |launch: &_| self.queue.footprint(launch);
+            match lower::fitted(self.program, block, &step.nodes, abilities, footprint)? {
                 Ok(launches) => {
-                    let kernels = launches.into_iter().map(|launch| {
-                        let kernel = self.queue.configure(launch)?;
-                        let tables = self.upload_arguments(block, &kernel)?;
-                        Ok((kernel, tables))
-                    });
-                    step.kernel = Some(Action::Launch(kernels.collect::<Result<_>>()?));
+                    step.kernel = Some(Action::Launch(self.configure(block, launches)?))
                 }
                 Err(_) if step.nodes.len() > 1 => {
                     let mut singles = step.nodes.into_iter().map(Group::single);
@@ -99,6 +118,28 @@ impl Builder<'_> {
         }
         steps.push(step);
         Ok(())
+    }
+
+    fn configure(&mut self, block: &Block, launches: Vec<Launch>) -> Result<Launches> {
+        let mut configured = Launches::default();
+        for launch in launches {
+            let runs_once = launch.runs_once;
+            let kernel = self.queue.configure(launch)?;
+            if runs_once
+                && let [(_, Argument::Input(input)), (_, Argument::Scratch { id, bytes })] =
+                    kernel.buffers[..]
+                && let Some(constant) = block[input].constant()
+            {
+                let buffers = [self.queue.upload(constant.bytes())?, self.queue.allocate(bytes)?];
+                let buffers = buffers.map(Arc::new);
+                self.queue.launch(&kernel, &buffers)?;
+                configured.prepared.insert(id, Arc::clone(&buffers[1]));
+            } else {
+                let tables = self.upload_arguments(block, &kernel)?;
+                configured.kernels.push((kernel, tables));
+            }
+        }
+        Ok(configured)
     }
 
     /// Uploads the constants that a kernel reads, and gives its tables.

@@ -23,6 +23,9 @@ pub struct OpenClKernel {
     pub(crate) types: Vec<(&'static str, DType)>,
     pub(crate) arguments: Vec<KernelArgument>,
     pub(crate) needs_fp64: bool,
+    /// The elements that a work-item takes one after another. Only the built-in kernels say so, and
+    /// they compute with the executor's own functions, which are right on any device.
+    pub(crate) loop_length: Option<usize>,
 }
 
 impl OpenClKernel {
@@ -37,7 +40,12 @@ impl OpenClKernel {
             types: Vec::new(),
             arguments: Vec::new(),
             needs_fp64: false,
+            loop_length: None,
         }
+    }
+
+    pub(crate) fn built_in(self, loop_length: usize) -> Self {
+        Self { loop_length: Some(loop_length), ..self }
     }
 
     /// Defines a macro for the source. Each different value costs a compilation.

@@ -9,12 +9,12 @@ use crate::common::{floats, ints};
 const SPECIAL: [f64; 9] =
     [0.0, -0.0, 1.0, -2.5, 1e-40, 3e38, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
 
-fn window(pad: [i32; 4], stride: [i32; 2], acc_type: DType) -> Attributes {
+pub(super) fn window(pad: [i32; 4], stride: [i32; 2], acc_type: DType) -> Attributes {
     Attributes::new().pad(pad).stride(stride).dilation([1, 1]).acc_type(acc_type)
 }
 
 /// A convolution of `x` with random weights of this shape and type.
-fn convolve(
+pub(super) fn convolve(
     case: &mut Case,
     (op, attributes): (Op, Attributes),
     x: ValueId,
@@ -179,6 +179,24 @@ fn pools_reductions_and_images() {
     let spectrum = ["real", "imag"].map(|name| case.builder.tensor(name, Fp32, [2, 4, 5]));
     case.builder.node(Op::Rfft2d, Attributes::new(), &[signal], &spectrum);
     case.assert_valid(&[average, sum, resized, found, spectrum[0], spectrum[1]]);
+}
+
+#[test]
+fn long_lines_and_a_depthwise_window() {
+    let mut case = Case::default();
+    let x = case.random_input(Fp32, &[9, 1040], -9..9);
+    let sums = case.op_with(Op::ReduceSum, Attributes::new().axis(1), &[x], Fp32);
+
+    let [a, b] =
+        [[2, 1, 131], [2, 131, 36]].map(|shape| case.random_input(Int8, &shape, -128..128));
+    let zero_point = case.scalar(Int8, 5);
+    let row = case.op_with(Op::MatMul, Attributes::new(), &[a, b, zero_point, zero_point], Int32);
+
+    let x = case.random_input(Int8, &[1, 23, 19, 20], -128..128);
+    let (padded, weight) =
+        (window([1, 0, 1, 1], [1, 1], Int32), case.random(Int8, &[2, 3, 20, 1], -128..128));
+    let depthwise = convolve(&mut case, (Op::DepthwiseConv2d, padded), x, weight, Int32);
+    case.assert_valid(&[sums, row, depthwise]);
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! The `opencl` executor against the reference. Drivers for CPUs take about a second to build a
 //! program, so each test covers as much as it can with few of them.
 
+mod choices;
 mod commands;
 mod custom;
 mod faults;
 mod kernels;
+mod small_devices;
 
 use std::io::Write;
 use std::sync::LazyLock;
@@ -147,10 +149,8 @@ impl Case {
         }
         let expected =
             session(Options::default().with_executor(Reference::new())).run(&self.inputs);
-        assert_eq!(
-            on_device.run(&self.inputs).map_err(|error| error.to_string()),
-            expected.as_ref().cloned().map_err(ToString::to_string)
-        );
+        let actual = on_device.run(&self.inputs).map_err(|error| error.to_string());
+        assert_eq!(actual, expected.as_ref().cloned().map_err(ToString::to_string));
         expected.err().map(|error| error.fault().unwrap().rule.clone())
     }
 

@@ -1,6 +1,6 @@
-//! Built programs, kept on disk.
+//! Built programs and the outcomes of self-tests, kept on disk.
 //!
-//! An entry is a checksum, the whole key and the driver's binary. Drivers trust the binaries that
+//! An entry is a checksum, the whole key and the contents. Drivers trust the binaries that
 //! they are given, so one is used only if all of that is as it was written.
 
 use std::hash::{DefaultHasher, Hasher};
@@ -9,11 +9,13 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{env, fs};
 
-/// Has the version of the entries' format.
-const FOLDER: &str = "opencl-1";
+/// The two folders, whose names have the version of the entries' format.
+pub(super) const PROGRAMS: &str = "opencl-1";
+pub(crate) const SELF_TESTS: &str = "opencl-tests-1";
+
 const MAX_BYTES: u64 = 256 << 20;
 
-pub(super) struct Cache {
+pub(crate) struct Cache {
     folder: PathBuf,
     max_bytes: u64,
 }
@@ -31,11 +33,11 @@ fn set_used(path: &Path, time: SystemTime) -> io::Result<()> {
 
 impl Cache {
     /// The cache in `TOSA_ORACLE_CACHE_DIR`, or else where the user keeps caches.
-    pub fn of_user() -> Option<Self> {
+    pub fn of_user(kind: &str) -> Option<Self> {
         let folder = |name| env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
         let shared = || folder("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
         let ours = folder("TOSA_ORACLE_CACHE_DIR").or_else(|| Some(shared()?.join("tosa-oracle")));
-        Some(Self { folder: ours?.join(FOLDER), max_bytes: MAX_BYTES })
+        Some(Self { folder: ours?.join(kind), max_bytes: MAX_BYTES })
     }
 
     fn path(&self, key: &str) -> PathBuf {
@@ -90,7 +92,7 @@ mod tests {
     #[test]
     fn a_full_cache_drops_what_has_been_unused_for_longest() {
         let folder = tempfile::tempdir().unwrap();
-        let cache = Cache { folder: folder.path().join(FOLDER), max_bytes: 3500 };
+        let cache = Cache { folder: folder.path().join(PROGRAMS), max_bytes: 3500 };
         for (key, day) in [("a", 1), ("b", 2), ("c", 3)] {
             cache.store(key, &[0; 1000]).unwrap();
             let time = SystemTime::UNIX_EPOCH + std::time::Duration::from_hours(24 * day);
@@ -107,7 +109,7 @@ mod tests {
     #[test]
     fn only_a_whole_entry_with_the_same_key_is_used() {
         let folder = tempfile::tempdir().unwrap();
-        let cache = Cache { folder: folder.path().join(FOLDER), max_bytes: MAX_BYTES };
+        let cache = Cache { folder: folder.path().join(PROGRAMS), max_bytes: MAX_BYTES };
         cache.store("driver 1", b"binary").unwrap();
         assert_eq!(cache.load("driver 1").as_deref(), Some(&b"binary"[..]));
 

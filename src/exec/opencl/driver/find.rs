@@ -2,14 +2,11 @@
 
 use std::sync::Mutex;
 
-use opencl3::device::{
-    self, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_GPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
-    CL_FP_DENORM, CL_FP_INF_NAN, CL_FP_ROUND_TO_NEAREST,
-};
+use opencl3::device::{self, CL_DEVICE_TYPE_ALL};
 use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::{Platform, get_platforms};
 
-use super::failed;
+use super::{Abilities, failed};
 use crate::error::{Error, Quoted, Result};
 use crate::exec::session::lock;
 
@@ -32,61 +29,9 @@ pub struct DeviceInfo {
     pub is_gpu: bool,
     /// Its memory in bytes.
     pub memory: u64,
-    /// What it lacks of the arithmetic that TOSA needs. Nodes that need it are left to the CPU.
+    /// What it lacks of the arithmetic that TOSA needs, with no workaround. Nodes that need it are
+    /// left to the CPU. Until the device is used, this goes by its driver's claims.
     pub lacks: Vec<&'static str>,
-}
-
-/// What decides which kernels a device gets.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Abilities {
-    pub is_gpu: bool,
-    pub is_nvidia: bool,
-    /// NVIDIA's `mma.sync` for int8.
-    pub has_tensor_cores: bool,
-    /// Denormals, infinities, NaNs and rounding to the nearest, in fp32.
-    pub has_ieee_floats: bool,
-    pub has_exact_division: bool,
-    pub has_fp64: bool,
-    pub compute_units: usize,
-    pub max_group_size: usize,
-    pub local_memory: usize,
-    pub max_argument_bytes: usize,
-}
-
-impl Abilities {
-    pub const IEEE_FLOATS: &str = "IEEE fp32 with denormals";
-    pub const EXACT_DIVISION: &str = "correctly rounded division";
-    pub const FP64: &str = "fp64";
-
-    fn of(device: device::Device) -> Result<Self, ClError> {
-        let (fp32, extensions) = (device.single_fp_config()?, device.extensions()?);
-        let has_flags = |flags| fp32 & flags == flags;
-        let has_extension = |name| extensions.split(' ').any(|extension| extension == name);
-        let is_nvidia = has_extension("cl_nv_device_attribute_query");
-        let max_items = device.max_work_item_sizes()?.first().copied().unwrap_or(1);
-        Ok(Self {
-            is_gpu: device.dev_type()? & CL_DEVICE_TYPE_GPU != 0,
-            is_nvidia,
-            has_tensor_cores: is_nvidia && device.compute_capability_major_nv()? >= 8,
-            has_ieee_floats: has_flags(CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST),
-            has_exact_division: has_flags(CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
-            has_fp64: has_extension("cl_khr_fp64"),
-            compute_units: device.max_compute_units()? as usize,
-            max_group_size: device.max_work_group_size()?.min(max_items),
-            local_memory: device.local_mem_size()? as usize,
-            max_argument_bytes: device.max_parameter_size()?,
-        })
-    }
-
-    /// The parts of TOSA's arithmetic that are missing.
-    pub fn lacks(&self) -> Vec<&'static str> {
-        let all = [
-            (self.has_ieee_floats, Self::IEEE_FLOATS),
-            (self.has_exact_division, Self::EXACT_DIVISION),
-            (self.has_fp64, Self::FP64),
-        ];
-        all.into_iter().filter(|(has, _)| !has).map(|(_, name)| name).collect()
-    }
 }
 
 /// What decides whether a device can run any of our kernels. OpenCL promises none of it.

@@ -1,17 +1,21 @@
 //! All that talks to OpenCL: devices, programs, buffers and queues.
 
+mod abilities;
 mod cache;
 mod device;
 mod find;
 mod queue;
 
+pub(crate) use abilities::Support;
+pub(super) use abilities::{Abilities, Feature};
+pub(super) use cache::{Cache, SELF_TESTS};
 pub(super) use device::Device;
 pub use find::DeviceInfo;
-pub(super) use find::{Abilities, list};
+pub(super) use find::list;
 use opencl3::error_codes::{
     CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, ClError,
 };
-pub(super) use queue::{Buffer, Kernel, Queue};
+pub(super) use queue::{Buffer, Footprint, Kernel, Queue};
 
 use crate::error::Error;
 

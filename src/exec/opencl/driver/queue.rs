@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
+use opencl3::error_codes::{CL_SUCCESS, ClError, DLOPEN_FUNCTION_NOT_AVAILABLE};
 use opencl3::event::Event;
 use opencl3::memory::{self, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::{CL_BLOCKING, cl_mem};
@@ -58,11 +59,21 @@ impl Drop for Buffer {
 
 /// A [`Launch`] that is built, and lacks only its buffers.
 pub(crate) struct Kernel {
-    kernel: opencl3::kernel::Kernel,
+    /// Locked from when it is given its buffers until it is enqueued, since queues share it.
+    kernel: Mutex<opencl3::kernel::Kernel>,
     /// The arguments that are buffers, with their positions.
     pub buffers: Vec<(u32, Argument)>,
     items: usize,
     group_size: usize,
+}
+
+/// What a kernel turns out to need, once it is built.
+#[derive(Clone, Copy)]
+pub(crate) struct Footprint {
+    /// This can be below the device's limit, if the compiler runs out of registers.
+    pub largest_group: usize,
+    /// With what the driver adds to the kernel's own.
+    pub fits_local_memory: bool,
 }
 
 pub(crate) struct Queue {
@@ -162,6 +173,13 @@ impl Queue {
                 "the OpenCL device is out of memory: it has {most} MiB, but {needed} MiB are needed"
             )));
         }
+        let largest = self.device.abilities.max_allocation;
+        if len as u64 > largest {
+            let (len, largest) = (len.div_ceil(1 << 20), largest >> 20);
+            return Err(Error::Executor(format!(
+                "a tensor needs {len} MiB, but the OpenCL device's largest allocation is {largest} MiB"
+            )));
+        }
         if needed + pool.idle_bytes > most / 2 {
             self.finish()?;
             pool.idle.clear();
@@ -195,7 +213,8 @@ impl Queue {
         Ok(())
     }
 
-    fn finish(&self) -> Result<()> {
+    /// Waits for all that has been enqueued.
+    pub fn finish(&self) -> Result<()> {
         self.queue.finish().map_err(failed("running kernels"))
     }
 
@@ -232,32 +251,35 @@ impl Queue {
         span().map(Duration::from_nanos).map_err(failed("reading the device's clock"))
     }
 
-    /// A launch's kernel, and the most work-items that a group of it can have. That can be fewer
-    /// than the device's limit, if the compiler runs out of registers.
-    fn build(&self, launch: &Launch) -> Result<(opencl3::kernel::Kernel, usize)> {
+    fn build(&self, launch: &Launch) -> Result<(opencl3::kernel::Kernel, Footprint)> {
         let program = self.device.program(&launch.source())?;
         let kernel = opencl3::kernel::Kernel::create(&program, launch.name)
             .map_err(failed("making a kernel"))?;
-        let most = kernel.get_work_group_size(self.device.context.default_device());
-        let most = most.map_err(failed("querying a kernel"))?;
-        Ok((kernel, most.min(self.device.abilities.max_group_size)))
+        let (device, limits) = (self.device.context.default_device(), &self.device.abilities);
+        let largest_group =
+            kernel.get_work_group_size(device).map_err(failed("querying a kernel"))?;
+        let local_bytes = kernel.get_local_mem_size(device).map_err(failed("querying a kernel"))?;
+        let footprint = Footprint {
+            largest_group: largest_group.min(limits.max_group_size),
+            fits_local_memory: local_bytes <= limits.local_memory as u64,
+        };
+        Ok((kernel, footprint))
     }
 
-    /// The most work-items that a group of this launch can have.
-    pub fn largest_group(&self, launch: &Launch) -> Result<usize> {
+    pub fn footprint(&self, launch: &Launch) -> Result<Footprint> {
         Ok(self.build(launch)?.1)
     }
 
     /// Builds a kernel, and gives it the arguments that never change.
     pub fn configure(&self, launch: Launch) -> Result<Kernel> {
-        let (kernel, most) = self.build(&launch)?;
+        let (kernel, footprint) = self.build(&launch)?;
         if launch.is_custom {
             check_arguments(&kernel, &launch)?;
         }
         let (items, group_size) = match launch.work {
-            Work::Groups { count, size } => (count * size, size),
+            Work::Groups { count, size, .. } => (count * size, size),
             Work::Items(items) => {
-                let size = GROUP_SIZE.min(most);
+                let size = GROUP_SIZE.min(footprint.largest_group);
                 (items.next_multiple_of(size), size)
             }
         };
@@ -272,25 +294,40 @@ impl Queue {
             unsafe { opencl3::kernel::set_kernel_arg(kernel.get(), position, size, start) }
                 .map_err(|code| failed("configuring a kernel")(code.into()))?;
         }
-        Ok(Kernel { kernel, buffers, items, group_size })
+        Ok(Kernel { kernel: Mutex::new(kernel), buffers, items, group_size })
     }
 
     /// Enqueues a kernel, with a buffer for each of [`Kernel::buffers`].
     pub fn launch(&self, kernel: &Kernel, buffers: &[Arc<Buffer>]) -> Result<()> {
         assert_eq!(buffers.len(), kernel.buffers.len());
+        let locked = lock(&kernel.kernel);
         for ((position, _), buffer) in kernel.buffers.iter().zip(buffers) {
-            // SAFETY: the argument is a live buffer, and `Kernel` is not shared between threads.
-            unsafe { kernel.kernel.set_arg(*position, &buffer.memory().get()) }
+            // SAFETY: the argument is a live buffer, and the lock keeps other threads from the kernel.
+            unsafe { locked.set_arg(*position, &buffer.memory().get()) }
                 .map_err(failed("giving a kernel its buffers"))?;
         }
+        // opencl3 asks for an event with every launch, which can cost more than a small kernel.
+        let (mut event, is_timed) = (ptr::null_mut(), self.events.is_some());
+        let library = cl3::load_library().as_ref().expect("the queue was made with it");
         // SAFETY: every argument is set. The kernels stay within tensors of the validated shapes
         // that they were configured for, and test every index that they find in the data.
-        let event = unsafe {
-            let (items, group_size) = (&raw const kernel.items, &raw const kernel.group_size);
-            let kernel = kernel.kernel.get();
-            self.queue.enqueue_nd_range_kernel(kernel, 1, ptr::null(), items, group_size, &[])
-        };
-        event.map(|event| self.record(event)).map_err(failed("starting a kernel"))
+        let code = library.clEnqueueNDRangeKernel(
+            self.queue.get(),
+            locked.get(),
+            1,
+            ptr::null(),
+            &raw const kernel.items,
+            &raw const kernel.group_size,
+            0,
+            ptr::null(),
+            if is_timed { &raw mut event } else { ptr::null_mut() },
+        );
+        match code.unwrap_or(DLOPEN_FUNCTION_NOT_AVAILABLE) {
+            CL_SUCCESS if is_timed => self.record(Event::new(event)),
+            CL_SUCCESS => {}
+            code => return Err(failed("starting a kernel")(ClError(code))),
+        }
+        Ok(())
     }
 }
 

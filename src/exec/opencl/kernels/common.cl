@@ -1,11 +1,12 @@
 // What every program starts with: index arithmetic, and the way to report a broken REQUIRE.
 //
-// The host puts its #defines before this file. No tensor on the device has 2^31 elements, so
-// offsets are 32 bits wide.
+// The host defines a HAS_ macro for each `Feature` that the device can be trusted with. No tensor on
+// the device has 2^31 elements, so offsets are 32 bits wide.
 
 #pragma OPENCL FP_CONTRACT OFF
 
 #define INLINE static inline __attribute__((always_inline))
+#define RARELY_CALLED static __attribute__((noinline))
 
 // A GPU keeps an array in registers only if its loops are unrolled. Elsewhere that would only make
 // the compiler slow.
@@ -14,6 +15,7 @@
 #else
 #define UNROLL
 #endif
+#define NO_UNROLL _Pragma("unroll 1")
 
 // Neighbouring elements, which are moved at once as `whole`.
 #define LANES_OF(element_t, whole_t) union { whole_t whole; element_t at[LANES]; }
@@ -30,6 +32,16 @@ INLINE uint split(uint *offset, Divisor axis) {
     const uint outer = quotient(*offset, axis), coordinate = *offset - outer * axis.size;
     *offset = outer;
     return coordinate;
+}
+
+// The only way in which kernels order 64-bit integers. Mesa 22 gets `(long)x < 0` wrong for an int.
+INLINE bool is_less(long a, long b) {
+#if HAS_COMPARISON
+    return a < b;
+#else
+    const int high_a = a >> 32, high_b = b >> 32;
+    return high_a < high_b || (high_a == high_b && (uint)a < (uint)b);
+#endif
 }
 
 // Kernels only say that a REQUIRE failed. The host then has the reference name the element.

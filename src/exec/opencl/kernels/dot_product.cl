@@ -52,11 +52,11 @@ INLINE Sum add_tap(Sum acc, Factors factors, uint a, uint b, Layout layout, bool
         acc = plus(acc, times(block, scale), ok);
     }
 #else
-    const Sum input_zp = ACC_IS_FLOAT ? 0 : decode_in(*factors.input_extra);
-    const Sum weight_zp = ACC_IS_FLOAT ? 0 : decode_weight(*factors.weight_extra);
+    const Sum input_zp = decode_in(*factors.input_extra);
+    const Sum weight_zp = decode_weight(*factors.weight_extra);
     for (uint c = 0; c < layout.depth; c++) {
-        const Sum value = round_acc(decode_in(factors.input[a + c])) - input_zp;
-        const Sum weight = round_acc(decode_weight(factors.weight[b + c])) - weight_zp;
+        const Sum value = centred(round_acc(decode_in(factors.input[a + c])), input_zp);
+        const Sum weight = centred(round_acc(decode_weight(factors.weight[b + c])), weight_zp);
         acc = plus(acc, times(value, weight), ok);
     }
 #endif
@@ -98,7 +98,7 @@ kernel void dot_product(global const in_t *input, global const in_extra_t *input
         }
     }
 #if HAS_BIAS
-    acc = add_unrounded(round_out(acc), decode_out(bias[oc * layout.bias_stride]), &ok);
+    acc = with_bias(acc, bias[oc * layout.bias_stride], &ok);
 #endif
     const out_t result = encode_out(acc);
     finish(index, &result, ok, FINISH_ARGUMENTS);

@@ -20,15 +20,15 @@ kernel void fft(global const float *input_real,
             const float2 turn = coefficients[ay * step_y + ax * step_x];
             const float real = input_real[offset];
 #if IS_REAL
-            sum_real += product(real, turn.x);
+            sum_real = add_float(sum_real, product(real, turn.x));
             // At a whole number of half turns on both axes, the sine is exactly zero.
             if ((2 * ay & (height - 1)) || (2 * ax & (width - 1))) {
-                sum_imag += product(-real, turn.y);
+                sum_imag = add_float(sum_imag, product(real, -turn.y));
             }
 #else
             const float imag = input_imag[offset];
-            sum_real += product(real, turn.x) + product(imag, turn.y);
-            sum_imag += product(-real, turn.y) + product(imag, turn.x);
+            sum_real = add_float(sum_real, add_float(product(real, turn.x), product(imag, turn.y)));
+            sum_imag = add_float(sum_imag, add_float(product(real, -turn.y), product(imag, turn.x)));
 #endif
         }
     }

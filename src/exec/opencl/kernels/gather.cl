@@ -15,7 +15,7 @@ kernel void gather(global const word_t *restrict values, global const index_t *r
     uint i = offset;
     const uint within = split(&i, layout.taken), n = quotient(i, layout.width);
     const index_t k = indices[i];
-    const bool ok = k >= 0 && k <= layout.last;
+    const bool ok = !is_less(k, 0) && !is_less(layout.last, k);
     output[offset] = ok ? values[(n * layout.rows + (uint)k) * layout.row + within] : (word_t)0;
     report(ok, status);
 }

@@ -3,7 +3,7 @@
 #if IS_AVERAGE
 INLINE Sum average(Sum sum, uint count, Sum output_zp) {
 #if ACC_IS_FLOAT
-    return round_acc(sum / round_acc((float)count));
+    return round_acc(div_float(sum, round_acc(float_from_int(count))));
 #else
     // reciprocal_scale
     const int k = 32 - clz(count - 1), multiplier = (((1L << 30) + 1) << k) / count;
@@ -36,7 +36,7 @@ kernel void pool(global const out_t *input,
             UNROLL for (uint lane = 0; lane < LANES; lane++) {
                 const Sum value = decode_out(values.at[lane]);
 #if IS_AVERAGE
-                acc[lane] = plus(acc[lane], value - decode_out(*input_zp), &ok);
+                acc[lane] = plus(acc[lane], centred(value, decode_out(*input_zp)), &ok);
 #else
                 const bool is_first = y == y_start && x == x_start;
                 acc[lane] = is_first ? value : larger(acc[lane], value, PROPAGATE);

@@ -1,14 +1,6 @@
 // The reductions, ARGMAX and ARGMIN: a work-item takes one line along the axis, in order.
 
-#ifdef BEATS
-// A NaN beats every number when it propagates, and loses to every number when it is ignored.
-INLINE bool is_better(Sum value, Sum best) {
-    const bool is_nan = value != value, best_is_nan = best != best;
-    return is_nan == best_is_nan ? value BEATS best : is_nan == PROPAGATE;
-}
-#endif
-
-kernel void reduce(global const in_t *input, uint line_length, Divisor inner, uint count,
+kernel void reduce(global const in_t *restrict input, uint line_length, Divisor inner, uint count,
                    FINISH_PARAMETERS) {
     const uint index = get_global_id(0);
     if (index >= count) return;
@@ -17,23 +9,8 @@ kernel void reduce(global const in_t *input, uint line_length, Divisor inner, ui
     global const in_t *line = input + outer * line_length * inner.size + within;
 
     bool ok = true;
-    Sum acc = STARTS_AT_ZERO ? 0 : decode_in(line[0]);
-    uint position = 0;
-    for (uint i = STARTS_AT_ZERO ? 0 : 1; i < line_length; i++) {
-        const Sum value = decode_in(line[i * inner.size]);
-#ifdef BEATS
-        if (is_better(value, acc)) {
-            acc = value;
-            position = i;
-        }
-#else
-        acc = COMBINED;
-#endif
-    }
-#ifdef BEATS
-    const out_t result = position;
-#else
-    const out_t result = encode_out(acc);
-#endif
+    Running running = started(decode_in(line[0]));
+    for (uint i = 0; i < line_length; i++) take(&running, decode_in(line[i * inner.size]), i, &ok);
+    const out_t result = result_of(running);
     finish(index, &result, ok, FINISH_ARGUMENTS);
 }

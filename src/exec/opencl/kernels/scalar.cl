@@ -12,7 +12,16 @@ INLINE uint term(uint index, Term run) {
 
 INLINE long zero_extend(long x, int bits) { return x & (ULONG_MAX >> (64 - bits)); }
 INLINE long least_int(int bits) { return LONG_MIN >> (64 - bits); }
-INLINE long clip_int(long x, int bits) { return clamp(x, least_int(bits), ~least_int(bits)); }
+INLINE long max_int(long a, long b, bool propagate) { return is_less(a, b) ? b : a; }
+INLINE long min_int(long a, long b, bool propagate) { return is_less(a, b) ? a : b; }
+INLINE bool equal_int(long a, long b) { return a == b; }
+INLINE bool greater_int(long a, long b) { return is_less(b, a); }
+INLINE bool greater_equal_int(long a, long b) { return !is_less(a, b); }
+
+INLINE long clamp_int(long x, long least, long most) {
+    return min_int(max_int(x, least, false), most, false);
+}
+INLINE long clip_int(long x, int bits) { return clamp_int(x, least_int(bits), ~least_int(bits)); }
 
 INLINE long fitting(long x, int bits, bool *ok) {
     *ok &= (long)((ulong)x << (64 - bits)) >> (64 - bits) == x;
@@ -21,13 +30,13 @@ INLINE long fitting(long x, int bits, bool *ok) {
 
 INLINE long add_int(long a, long b, int bits, bool *ok) {
     const long sum = (ulong)a + (ulong)b;
-    if (bits == 64) *ok &= ((a ^ sum) & (b ^ sum)) >= 0;
+    if (bits == 64) *ok &= !is_less((a ^ sum) & (b ^ sum), 0);
     return fitting(sum, bits, ok);
 }
 
 INLINE long sub_int(long a, long b, int bits, bool *ok) {
     const long difference = (ulong)a - (ulong)b;
-    if (bits == 64) *ok &= ((a ^ b) & (a ^ difference)) >= 0;
+    if (bits == 64) *ok &= !is_less((a ^ b) & (a ^ difference), 0);
     return fitting(difference, bits, ok);
 }
 
@@ -45,7 +54,9 @@ INLINE long div_int(long a, long b, int bits, bool *ok) {
     return bits == 64 ? a / divisor : (int)a / (int)divisor;
 }
 
-INLINE long abs_int(long x, int bits, bool *ok) { return x < 0 ? sub_int(0, x, bits, ok) : x; }
+INLINE long abs_int(long x, int bits, bool *ok) {
+    return is_less(x, 0) ? sub_int(0, x, bits, ok) : x;
+}
 
 INLINE long negate_int(long x, long input_zp, long output_zp, int bits, bool *ok) {
     const long negated = sub_int(input_zp, x, max(bits, 32), ok);
@@ -53,7 +64,7 @@ INLINE long negate_int(long x, long input_zp, long output_zp, int bits, bool *ok
 }
 
 INLINE int shift_count(long shift, int bits, bool *ok) {
-    *ok &= (ulong)shift < (ulong)bits;
+    *ok &= (shift & (bits - 1)) == shift;
     return shift & (bits - 1);
 }
 
@@ -68,7 +79,7 @@ INLINE int lookup_int16(global const short *table, int x, bool *ok) {
 
 INLINE long apply_scale(long value, int multiplier, int shift, bool double_round) {
     long half_unit = 1L << (shift - 1);
-    if (double_round && shift > 31) half_unit += value >= 0 ? 1 << 30 : -(1 << 30);
+    if (double_round && shift > 31) half_unit += is_less(value, 0) ? -(1 << 30) : 1 << 30;
     return (long)((ulong)value * multiplier + half_unit) >> shift;
 }
 
@@ -86,7 +97,8 @@ INLINE int scale_16(long value, int multiplier, int shift, int output_zp, bool *
 }
 
 INLINE long scale_inexact(long value, int multiplier, int shift) {
-    const float scaled = product(product(value, multiplier), power_of_two(-shift));
+    const float scaled = product(product(float_from_int(value), float_from_int(multiplier)),
+                                 power_of_two(-shift));
     return rint(clamp(scaled, -0x1p40f, 0x1p40f));
 }
 
@@ -98,36 +110,20 @@ INLINE long int_from_float(float x, int bits, bool *ok) {
 // The integer cut to 24 bits, the last of which stands for all that are lost. Rounding that to a
 // narrower float is the same as rounding the integer itself.
 INLINE float sticky_float(long x) {
-    const ulong magnitude = abs(x);
-    const int lost = max(40 - (int)clz(magnitude), 0);
-    const ulong kept = magnitude >> lost;
-    const float value = (float)(uint)(kept | (kept << lost != magnitude)) * power_of_two(lost);
-    return x < 0 ? -value : value;
+    int lost;
+    const float kept = sticky_bits(abs(x), 24, &lost), value = kept * power_of_two(lost);
+    return is_less(x, 0) ? -value : value;
 }
-
-INLINE long max_int(long a, long b, bool propagate) { return max(a, b); }
-INLINE long min_int(long a, long b, bool propagate) { return min(a, b); }
 
 // Which of two zeros these give is part of their definition, so they choose between bits: a
 // compiler may turn a choice between floats into its own maximum.
 INLINE float max_float(float a, float b, bool propagate) {
-    const bool takes_a = isnan(a) || isnan(b) ? (isnan(a) != 0) == propagate : a >= b;
+    const bool takes_a =
+        isnan(a) || isnan(b) ? (isnan(a) != 0) == propagate : greater_equal_float(a, b);
     return as_float(takes_a ? as_uint(a) : as_uint(b));
 }
 
 INLINE float min_float(float a, float b, bool propagate) {
-    const bool takes_a = isnan(a) || isnan(b) ? (isnan(a) != 0) == propagate : a < b;
+    const bool takes_a = isnan(a) || isnan(b) ? (isnan(a) != 0) == propagate : greater_float(b, a);
     return as_float(takes_a ? as_uint(a) : as_uint(b));
 }
-
-#if HAS_FP64
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-
-// OpenCL lets its fp32 functions err by more than TOSA does, so transcendentals are taken in fp64.
-INLINE float sigmoid(double x) { return 1.0 / (1.0 + exp(-x)); }
-
-INLINE float power(float x, float y, bool *ok) {
-    *ok &= isfinite(x) && isfinite(y) && x >= 0.0f && (x > 0.0f || y > 0.0f);
-    return pow((double)x, (double)y);
-}
-#endif

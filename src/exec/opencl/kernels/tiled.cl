@@ -1,128 +1,133 @@
 // CONV2D and matrix products with int32 or fp32 sums, in tiles that pass through local memory.
 //
 // Both are products of a matrix with a row for each output pixel, which is gathered from the input
-// on the way, and of weights with a row for each output channel. Padding, and what lies beyond the
-// end of a row, is read as the zero point.
-
-typedef struct {
-    Divisor column_tiles, row_tiles;
-    uint rows, columns, depth;  // Of one batch.
-    Divisor input_channels;
-    uint batch_stride;          // Within the weights.
-    uint bias_stride;
-    ZeroPoints zero;
-} Tiling;
-
-// Where an output pixel's window starts.
-typedef struct { uint image; int y, x; } Origin;
-
-INLINE Origin origin_of_row(uint row, Window window) {
-    const int ox = split(&row, window.x.output), oy = split(&row, window.y.output);
-    const Origin origin = {row * window.y.input, origin_of(window.y, oy), origin_of(window.x, ox)};
-    return origin;
-}
-
-// Finds the input that is the `k`th factor of a row, unless that is padding.
-INLINE bool locate(Origin origin, uint k, Window window, Tiling tiling, uint *offset) {
-    uint tap = k;
-    const uint channel = split(&tap, tiling.input_channels);
-    const int x = origin.x + split(&tap, window.x.taps) * window.x.dilation;
-    const int y = origin.y + tap * window.y.dilation;
-    *offset = ((origin.image + y) * window.x.input + x) * tiling.input_channels.size + channel;
-    return (k < tiling.depth) & is_inside(window.y, y) & is_inside(window.x, x);
-}
-
-INLINE uint4 chunk_of(int zero_point) { return (zero_point & 0xff) * 0x01010101u; }
-
-INLINE uint4 fetch_input(global const in_t *input, Origin origin, uint k, Window window,
-                         Tiling tiling) {
-    uint offset;
-    Chunk chunk = {chunk_of(tiling.zero.input)};
-#if INPUT_IN_CHUNKS
-    if (locate(origin, k, window, tiling, &offset)) {
-        chunk.whole = *(global const uint4 *)(input + offset);
-    }
-#else
-    UNROLL for (uint i = 0; i < CHUNK; i++) {
-        const bool is_read = locate(origin, k + i, window, tiling, &offset);
-        chunk.at[i] = is_read ? decode_in(input[offset]) : tiling.zero.input;
-    }
-#endif
-    return chunk.whole;
-}
-
-INLINE uint4 fetch_weight(global const weight_t *row, uint k, Tiling tiling) {
-    Chunk chunk = {chunk_of(tiling.zero.weight)};
-#if WEIGHT_IN_CHUNKS
-    if (k < tiling.depth) chunk.whole = *(global const uint4 *)(row + k);
-#else
-    UNROLL for (uint i = 0; i < CHUNK; i++) {
-        chunk.at[i] = k + i < tiling.depth ? decode_weight(row[k + i]) : tiling.zero.weight;
-    }
-#endif
-    return chunk.whole;
-}
+// on the way, and of weights with a row for each output channel.
 
 // The group fetches this many lines at once, and takes several turns for a tile.
-#define FETCHED (GROUP_SIZE / 4)
+#define FETCHED (GROUP_SIZE / CHUNKS)
 #define INPUT_TURNS (TILE_ROWS / FETCHED)
-#define WEIGHT_TURNS (TILE_COLUMNS / FETCHED)
+#define TURNS ((TILE_ROWS + TILE_COLUMNS) / FETCHED)
+
+// A device that flushes denormals sums natively, while the smallest factors of each row and column
+// are noted. Only the sums that could then have met a denormal are made again.
+#define REPAIRS (ACC_IS_FLOAT && !HAS_DENORMALS)
+
+#if REPAIRS
+// No more than the exponent field of any of these floats that is not zero.
+INLINE uint least_field(uint4 floats) {
+    const uint4 fields = ((floats << 1) - 1) >> 24;
+    return min(min(fields.x, fields.y), min(fields.z, fields.w));
+}
+
+// With these fields, are all products, and so all sums, multiples of the least normal number?
+INLINE bool stays_normal(uint input, uint weight) {
+    return min(input, weight) > 0 && input + weight >= 2 * 127 - 103;
+}
+
+INLINE uint noted_field(local const uint4 *stage, uint line) {
+    uint least = UINT_MAX;
+    for (uint chunk = 0; chunk < CHUNKS; chunk++) least = min(least, stage[slot(line, chunk)].x);
+    return least;
+}
+
+RARELY_CALLED float repaired(global const in_t *input, global const weight_t *filter, uint row,
+                             Window window, Tiling tiling) {
+    const Origin origin = origin_of_row(row, window, tiling);
+    float acc = 0.0f;
+    for (uint k = 0, offset; k < tiling.depth; k++) {
+        if (locate(origin, k, window, tiling, &offset)) {
+            acc = add_float(acc, product(decode_in(input[offset]), decode_weight(filter[k])));
+        }
+    }
+    return acc;
+}
+#endif
 
 kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
 void tiled(global const in_t *restrict input, global const weight_t *restrict weight,
 #if HAS_BIAS
            global const out_t *restrict bias,
 #endif
-           Window window, Tiling tiling, FINISH_PARAMETERS) {
-    // Two of each, so that a line can be written while the one before it is still being read.
-    local uint4 inputs[2][4 * TILE_ROWS], weights[2][4 * TILE_COLUMNS];
-    const uint item = get_local_id(0), line = item / 4, chunk = item % 4;
+           global const uint4 *restrict fillers, Window window, Tiling tiling, FINISH_PARAMETERS) {
+    local uint4 stages[STAGES][PITCH * (TILE_ROWS + TILE_COLUMNS)];
+    const uint item = get_local_id(0), line = item / CHUNKS, chunk = item % CHUNKS;
     uint batch = get_group_id(0);
     const uint left = split(&batch, tiling.column_tiles) * TILE_COLUMNS;
     const uint top = split(&batch, tiling.row_tiles) * TILE_ROWS;
+    weight += batch * tiling.batch_stride;
 
     // A tile that overhangs the output repeats its last row or column, and drops those sums.
-    Origin origins[INPUT_TURNS];
-    uint filters[WEIGHT_TURNS];
-    uint4 next_inputs[INPUT_TURNS], next_weights[WEIGHT_TURNS];
-    UNROLL for (uint i = 0; i < INPUT_TURNS; i++) {
-        const uint row = min(top + line + i * FETCHED, tiling.rows - 1);
-        origins[i] = origin_of_row(batch * tiling.rows + row, window);
-        next_inputs[i] = fetch_input(input, origins[i], chunk * CHUNK, window, tiling);
-    }
-    UNROLL for (uint i = 0; i < WEIGHT_TURNS; i++) {
-        const uint column = min(left + line + i * FETCHED, tiling.columns - 1);
-        filters[i] = batch * tiling.batch_stride + column * tiling.depth;
-        next_weights[i] = fetch_weight(weight + filters[i], chunk * CHUNK, tiling);
+    Origin origins[TURNS];
+    uint least[TURNS];
+    UNROLL for (uint i = 0; i < TURNS; i++) {
+        if (i < INPUT_TURNS) {
+            const uint row = min(top + line + i * FETCHED, tiling.rows - 1);
+            origins[i] = origin_of_row(batch * tiling.rows + row, window, tiling);
+        } else {
+            const uint column = min(left + column_in(line + i * FETCHED), tiling.columns - 1);
+            origins[i].offset = column * tiling.depth;
+        }
+        least[i] = UINT_MAX;
     }
 
+    // Each step fetches one line, and multiplies the one that is STAGES - 1 before it.
     Sums sums = {{{0}}};
     const uint lines = (tiling.depth + LINE - 1) / LINE;
-    for (uint step = 0; step < lines; step++) {
-        const uint side = step % 2, k = (step + 1) * LINE + chunk * CHUNK;
-        UNROLL for (uint i = 0; i < INPUT_TURNS; i++) {
-            inputs[side][slot(line + i * FETCHED, chunk)] = next_inputs[i];
-            next_inputs[i] = fetch_input(input, origins[i], k, window, tiling);
-        }
-        UNROLL for (uint i = 0; i < WEIGHT_TURNS; i++) {
-            weights[side][slot(line + i * FETCHED, chunk)] = next_weights[i];
-            next_weights[i] = fetch_weight(weight + filters[i], k, tiling);
-        }
+    for (uint step = 0, side = 0; step < lines + STAGES - 1; step++) {
+        local uint4 *place = stages[side] + slot(line, chunk);
+        const uint k = step * LINE + chunk * CHUNK;
+        side = side == STAGES - 1 ? 0 : side + 1;
+        await_stage();
         barrier(CLK_LOCAL_MEM_FENCE);
-        add_line(&sums, inputs[side], weights[side], item, tiling.zero);
+        uint4 fetched[TURNS];
+        if (step < lines) {
+            UNROLL for (uint i = 0; i < TURNS; i++) {
+                local uint4 *own = place + i * FETCHED * PITCH;
+                if (i < INPUT_TURNS) {
+                    fetched[i] = fetch_input(own, input, origins[i], k, window, tiling, fillers);
+                } else {
+                    fetched[i] = fetch_weight(own, weight, origins[i].offset, k, tiling, fillers);
+                }
+            }
+        }
+        end_stage();
+        if (step >= STAGES - 1) add_line(&sums, stages[side], item, tiling.zero);
+        if (step < lines) {
+            UNROLL for (uint i = 0; i < TURNS; i++) {
+                if (i < INPUT_TURNS ? COPIES_INPUTS : COPIES_WEIGHTS) continue;
+                const uint4 factors = decoded(fetched[i], i < INPUT_TURNS);
+                place[i * FETCHED * PITCH] = factors;
+#if REPAIRS
+                least[i] = min(least[i], least_field(factors));
+#endif
+            }
+        }
     }
+#if REPAIRS
+    barrier(CLK_LOCAL_MEM_FENCE);
+    UNROLL for (uint i = 0; i < TURNS; i++) stages[0][slot(line + i * FETCHED, chunk)] = least[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
 
-    UNROLL for (uint r = 0; r < ROWS; r++) {
-        UNROLL for (uint c = 0; c < COLUMNS; c += LANES) {
-            const uint row = top + first_row(item) + 8 * r, column = left + first_column(item) + c;
-            if (row >= tiling.rows || column >= tiling.columns) continue;
+    UNROLL for (uint c = 0; c < COLUMNS; c += LANES) {
+        const uint column = left + column_in(first_weight(item) + c / 2 * 8 + c % 2);
+        if (column >= tiling.columns) continue;
+        UNROLL for (uint r = 0; r < ROWS; r++) {
+            const uint row = top + first_input(item) + 8 * r;
+            if (row >= tiling.rows) continue;
             bool ok = true;
             out_t results[LANES];
             UNROLL for (uint lane = 0; lane < LANES; lane++) {
                 Sum acc = total(&sums, r, c + lane, lines * LINE, tiling.zero);
+#if REPAIRS
+                const uint filter = first_weight(item) + (c + lane) / 2 * 8 + (c + lane) % 2;
+                if (!stays_normal(noted_field(stages[0], row - top), noted_field(stages[0], filter))) {
+                    acc = repaired(input, weight + (column + lane) * tiling.depth,
+                                   batch * tiling.rows + row, window, tiling);
+                }
+#endif
 #if HAS_BIAS
-                const Sum offset = decode_out(bias[(column + lane) * tiling.bias_stride]);
-                acc = add_unrounded(round_out(acc), offset, &ok);
+                acc = with_bias(acc, bias[(column + lane) * tiling.bias_stride], &ok);
 #endif
                 results[lane] = encode_out(acc);
             }

@@ -3,10 +3,10 @@
 // calc_block_scale, as an exponent. `limit` is the magnitude from which values no longer round
 // into their type, and TIE_FITS whether it still does so itself.
 INLINE int scale_exponent(float max_abs, float limit) {
-    if (max_abs == 0.0f) return -127;
+    if (as_uint(max_abs) == 0) return -127;
     // Normal numbers compare as their bits do, so the difference holds the ratio's exponent.
     const int boost = max_abs < 1.0f ? 64 : 0;
-    const int difference = as_int(max_abs * power_of_two(boost)) - as_int(limit);
+    const int difference = as_int(product(max_abs, power_of_two(boost))) - as_int(limit);
     return clamp(((difference - TIE_FITS) >> 23) + 1 - boost, -127, 127);
 }
 
@@ -21,7 +21,7 @@ kernel void to_blocks(global const in_t *input, float limit, uint blocks, global
     // The bits of NaNs sort above infinity's, so one of them makes the scale NaN.
     uint largest = 0;
     for (uint i = start; i < start + BLOCK_SIZE; i++) {
-        largest = max(largest, as_uint(decode_in(input[i])) & 0x7fffffffu);
+        largest = max(largest, magnitude_of(decode_in(input[i])));
     }
     const bool is_finite = isfinite(as_float(largest));
     const int exponent = is_finite ? scale_exponent(as_float(largest), limit) : 128;

@@ -7,17 +7,6 @@
 // All floats are computed as fp32. That has more than twice the precision of the narrower formats,
 // so rounding a sum, product or quotient once more gives the correctly rounded result.
 
-// A product that is rounded by itself. NVIDIA's assembler may fuse any other into the next sum.
-INLINE float product(float a, float b) {
-#if IS_NVIDIA
-    float result;
-    __asm__("mul.rn.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
-    return result;
-#else
-    return a * b;
-#endif
-}
-
 // 2^n, for n from -127 to 127.
 INLINE float power_of_two(int n) { return as_float(n == -127 ? 1 << 22 : (n + 127) << 23); }
 
@@ -41,16 +30,7 @@ INLINE uchar encode_bool(long x) { return x != 0; }
 typedef uint stored_fp32;
 INLINE float decode_fp32(uint code) { return as_float(code); }
 INLINE float round_fp32(float x) { return x; }
-INLINE uint encode_fp32(float x) { return isnan(x) ? 0x7fc00000u : as_uint(x); }
-
-typedef ushort stored_fp16;
-INLINE float decode_fp16(ushort code) { return vload_half(0, (private const half *)&code); }
-INLINE ushort encode_fp16(float x) {
-    ushort code;
-    vstore_half_rte(x, 0, (private half *)&code);
-    return isnan(x) ? (ushort)0x7e00 : code;
-}
-INLINE float round_fp16(float x) { return decode_fp16(encode_fp16(x)); }
+INLINE uint encode_fp32(float x) { return isnan(x) ? FP32_NAN : as_uint(x); }
 
 typedef ushort stored_bf16;
 INLINE float decode_bf16(ushort code) { return as_float((uint)code << 16); }
@@ -69,7 +49,7 @@ INLINE uchar encode_mxint8(float x) {
     return isnan(x) ? 127 : (int)clamp(rint(x * 64.0f), -128.0f, 127.0f) & 0xff;
 }
 
-// A float of 8 bits or fewer. Codes are given without their sign.
+// A float whose values are all normal in fp32. Codes are given without their sign.
 typedef struct {
     int exponent_bits, frac_bits;
     uint largest;   // The code of the largest finite value.
@@ -91,7 +71,7 @@ INLINE float decode_small(uint code, Format format) {
     return as_float(as_uint(value) | (code & sign_of(format) ? 0x80000000u : 0));
 }
 
-INLINE uchar encode_small(float x, Format format) {
+INLINE uint encode_small(float x, Format format) {
     const int least = 1 - bias_of(format);
     const float magnitude = fmin(fabs(x), 0x1p20f);
     const int exponent = max((as_int(magnitude) >> 23) - 127, least);
@@ -99,23 +79,36 @@ INLINE uchar encode_small(float x, Format format) {
     const uint significand = rint(magnitude * power_of_two(format.frac_bits - exponent));
     const uint code = ((exponent - least) << format.frac_bits) + significand;
     if (isnan(x) || (code > format.largest && format.overflow == format.nan)) return format.nan;
-    return min(code, format.overflow) | (signbit(x) ? sign_of(format) : 0);
+    return min(code, format.overflow) | (sign_bit_of(x) ? sign_of(format) : 0);
 }
 
-#define SMALL_FLOAT(T, exponent_bits, frac_bits, largest, overflow, nan)              \
-    typedef uchar stored_##T;                                                         \
+#define SMALL_FLOAT(T, storage_t, exponent_bits, frac_bits, largest, overflow, nan)   \
+    typedef storage_t stored_##T;                                                     \
     INLINE Format format_##T(void) {                                                  \
         const Format format = {exponent_bits, frac_bits, largest, overflow, nan};     \
         return format;                                                                \
     }                                                                                 \
-    INLINE float decode_##T(uchar code) { return decode_small(code, format_##T()); }  \
-    INLINE uchar encode_##T(float x) { return encode_small(x, format_##T()); }
+    INLINE float decode_##T(uint code) { return decode_small(code, format_##T()); }   \
+    INLINE storage_t encode_##T(float x) { return encode_small(x, format_##T()); }
 
-SMALL_FLOAT(fp8e4m3, 4, 3, 0x7e, 0x7f, 0x7f)
-SMALL_FLOAT(fp8e5m2, 5, 2, 0x7b, 0x7c, 0x7e)
-SMALL_FLOAT(fp6e2m3, 2, 3, 0x1f, 0x1f, 0x18)
-SMALL_FLOAT(fp6e3m2, 3, 2, 0x1f, 0x1f, 0x1c)
-SMALL_FLOAT(fp4e2m1, 2, 1, 0x7, 0x7, 0x6)
+SMALL_FLOAT(fp8e4m3, uchar, 4, 3, 0x7e, 0x7f, 0x7f)
+SMALL_FLOAT(fp8e5m2, uchar, 5, 2, 0x7b, 0x7c, 0x7e)
+SMALL_FLOAT(fp6e2m3, uchar, 2, 3, 0x1f, 0x1f, 0x18)
+SMALL_FLOAT(fp6e3m2, uchar, 3, 2, 0x1f, 0x1f, 0x1c)
+SMALL_FLOAT(fp4e2m1, uchar, 2, 1, 0x7, 0x7, 0x6)
+
+#if HAS_HALVES
+typedef ushort stored_fp16;
+INLINE float decode_fp16(ushort code) { return vload_half(0, (private const half *)&code); }
+INLINE ushort encode_fp16(float x) {
+    ushort code;
+    vstore_half_rte(x, 0, (private half *)&code);
+    return isnan(x) ? (ushort)0x7e00 : code;
+}
+#else
+SMALL_FLOAT(fp16, ushort, 5, 10, 0x7bff, 0x7c00, 0x7e00)
+#endif
+INLINE float round_fp16(float x) { return decode_fp16(encode_fp16(x)); }
 
 // A block-scaled element has its value in the low byte, and its block's scale in the high one.
 #define BLOCK_SIZE 32

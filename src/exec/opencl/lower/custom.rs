@@ -1,7 +1,7 @@
 //! CUSTOM, whose operator may bring kernels of its own.
 
 use super::node::{Lowered, Node, Refusal};
-use crate::exec::opencl::driver::Abilities;
+use crate::exec::opencl::driver::Feature;
 use crate::exec::opencl::launch::{Argument, Launch, Work};
 use crate::ops::custom::KernelArgument;
 use crate::ops::spec::Operand;
@@ -13,9 +13,19 @@ pub(super) fn kernels(node: &Node) -> Lowered<Vec<Launch>> {
         (node.attributes.custom_operator(), CustomNode::new(node, Mode::Native)?);
     let kernels = operator.and_then(|operator| operator.opencl_kernels(&described));
     let kernels = kernels.ok_or("its operator has no kernel for it")?;
-    if kernels.iter().any(|kernel| kernel.needs_fp64) && !node.abilities.has_fp64 {
-        return Err(Refusal::lacking(Abilities::FP64));
+    let has_floats = node.inputs.iter().chain(&node.outputs).any(|o| o.dtype.is_float());
+    let needs = |feature| match feature {
+        Feature::Fp64 => kernels.iter().any(|kernel| kernel.needs_fp64),
+        // A user's kernel computes with the device's own operators, and so has no workarounds.
+        _ if kernels.iter().all(|kernel| kernel.loop_length.is_some()) => false,
+        Feature::Comparison | Feature::Loops => true,
+        Feature::Rounding | Feature::Denormals => has_floats,
+        _ => false,
+    };
+    if let Some(feature) = Feature::ALL.into_iter().find(|&f| needs(f) && !node.abilities.has(f)) {
+        return Err(Refusal::lacking(feature));
     }
+    kernels.iter().filter_map(|kernel| kernel.loop_length).try_for_each(|n| node.check_loop(n))?;
     if !kernels.iter().flat_map(|kernel| &kernel.arguments).all(|argument| fits(node, argument)) {
         return Err("its operator's kernel asks for a buffer that the node does not have".into());
     }

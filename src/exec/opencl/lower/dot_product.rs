@@ -1,12 +1,11 @@
-//! Convolutions and matrix products. Both become a [`Product`], which gets the tiled kernel where
-//! that is exact and worth it, and the general one elsewhere.
+//! Convolutions and matrix products. Both become a [`Product`], which gets a tuned kernel where
+//! one is exact and worth it, and the general one elsewhere.
 
 use super::epilogue::Root;
-use super::layout;
 use super::node::{Lowered, NO_KERNEL, Node};
 use super::product::Product;
 use super::spatial::window_argument;
-use super::tiled;
+use super::{depthwise, layout, long_lines, tiled};
 use crate::exec::opencl::launch::{Argument, Divisor, Launch, MAX_ELEMENTS, Work, sources, words};
 use crate::ops::spec::{Kind, StridedCopy, strides};
 use crate::ops::tensor::conv::Convolution;
@@ -16,14 +15,23 @@ use crate::ops::tensor::window::Window;
 use crate::tensor::element_count;
 
 pub(super) fn lower(node: &Node) -> Lowered<Root> {
-    let product = match node.op.kind() {
-        Kind::Convolution(filter) => convolution(node, Convolution::of(filter, node)?),
+    let described = |keeps_layout| match node.op.kind() {
+        Kind::Convolution(filter) => Ok(convolution(node, Convolution::of(filter, node)?)),
         Kind::MatMul { is_transposed, has_scales } => {
-            matmul(node, matmul::sources(has_scales), is_transposed)?
+            matmul(node, matmul::sources(has_scales), is_transposed, keeps_layout)
         }
-        _ => return Err(NO_KERNEL.into()),
+        _ => Err(NO_KERNEL.into()),
     };
-    let root = match tiled::lower(node, &product)? {
+    // Only this kernel reads B in either layout.
+    let as_stored = described(true)?;
+    let conv = &as_stored.conv;
+    node.check_loop(if conv.is_depthwise { conv.window.kernel_size() } else { as_stored.depth() })?;
+    if let Some(root) = long_lines::vector_product(node, &as_stored)? {
+        return Ok(Root { before: as_stored.before, ..root });
+    }
+    let product = described(false)?;
+    let tuned = if product.conv.is_depthwise { depthwise::lower } else { tiled::lower };
+    let root = match tuned(node, &product)? {
         Some(root) => root,
         None => general(node, &product)?.into(),
     };
@@ -32,10 +40,17 @@ pub(super) fn lower(node: &Node) -> Lowered<Root> {
 
 fn convolution(node: &Node, conv: Convolution) -> Product {
     let factors = [conv.input, conv.weight].map(|source| node.input(source.values()));
-    Product { conv, factors, before: Vec::new(), has_bias: true, batches: 1 }
+    Product { conv, factors, before: Vec::new(), has_bias: true, batches: 1, has_weight_rows: true }
 }
 
-fn matmul(node: &Node, [input, weight]: [Source; 2], is_transposed: bool) -> Lowered<Product> {
+/// Unless it `keeps_layout`, B is given a row for each column of the output.
+fn matmul(
+    node: &Node,
+    [input, weight]: [Source; 2],
+    is_transposed: bool,
+    keeps_layout: bool,
+) -> Lowered<Product> {
+    let has_weight_rows = is_transposed || !keeps_layout;
     let (batch, [rows, columns]) = matrices(node.output_shape(0)?);
     let is_shared = element_count(matrices(node.shape(weight.values())?).0) == 1;
     let weight_batch = if is_shared { &[] } else { batch };
@@ -43,7 +58,13 @@ fn matmul(node: &Node, [input, weight]: [Source; 2], is_transposed: bool) -> Low
     let mut before = Vec::new();
     let factors = [
         arranged(node, input.values(), batch, false, &mut before)?,
-        arranged(node, weight.values(), weight_batch, !is_transposed, &mut before)?,
+        arranged(
+            node,
+            weight.values(),
+            weight_batch,
+            has_weight_rows != is_transposed,
+            &mut before,
+        )?,
     ];
     let images = element_count(batch) * rows;
     let conv = Convolution {
@@ -58,7 +79,7 @@ fn matmul(node: &Node, [input, weight]: [Source; 2], is_transposed: bool) -> Low
         local_bound: true,
     };
     let batches = element_count(weight_batch);
-    Ok(Product { conv, factors, before, has_bias: false, batches })
+    Ok(Product { conv, factors, before, has_bias: false, batches, has_weight_rows })
 }
 
 /// An input's matrices, broadcast to the axes `batch` and transposed if asked. Where that takes a
@@ -91,12 +112,11 @@ fn arranged(
     }
     let width = node.dtype(input).width();
     let copy = Argument::Scratch { id: input, bytes: count * width };
-    launches.push(layout::copy(
-        &StridedCopy::filling(&shape, &from),
-        width,
-        node.input(input),
-        copy.clone(),
-    ));
+    let mut launch =
+        layout::copy(&StridedCopy::filling(&shape, &from), width, node.input(input), copy.clone());
+    // A broadcast is not kept, since it may be far larger than the graph's constants.
+    launch.runs_once = node.value(input).is_ok() && count == element_count(own);
+    launches.push(launch);
     Ok(copy)
 }
 

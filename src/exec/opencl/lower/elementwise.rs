@@ -1,4 +1,4 @@
-//! Each elementwise operator as an expression over the functions of `scalar.cl`.
+//! Each elementwise operator as an expression over the functions of `floats.cl` and `scalar.cl`.
 
 use super::epilogue::Epilogue;
 use super::node::{Lowered, NO_KERNEL, Node};
@@ -6,7 +6,7 @@ use crate::ops::conversion::rescale::output_range;
 use crate::ops::{Attributes, Op, RoundingMode};
 use crate::tensor::{BLOCK_SIZE, DType};
 
-/// Whether the device computes the operator with its own fp64 library.
+/// Whether the device computes the operator in a wider type, and may round it otherwise.
 pub(crate) fn is_transcendental(op: Op) -> bool {
     matches!(op, Op::Cos | Op::Erf | Op::Exp | Op::Log | Op::Pow | Op::Sigmoid | Op::Sin | Op::Tanh)
 }
@@ -55,11 +55,11 @@ fn arithmetic(node: &Node, values: &[String]) -> Lowered<String> {
     let (class, propagate) = (if is_float { "float" } else { "int" }, node.propagates_nans());
     let shift = format!("shift_count({b}, {bits}, &ok)");
     Ok(match node.op {
-        Op::Add if is_float => format!("{a} + {b}"),
-        Op::Sub if is_float => format!("{a} - {b}"),
+        Op::Add if is_float => format!("add_float({a}, {b})"),
+        Op::Sub if is_float => format!("add_float({a}, negate_float({b}))"),
         Op::Mul if is_float => format!("product({a}, {b})"),
-        Op::Abs if is_float => format!("fabs({a})"),
-        Op::Negate if is_float => format!("-{a}"),
+        Op::Abs if is_float => format!("abs_float({a})"),
+        Op::Negate if is_float => format!("negate_float({a})"),
         Op::Add => format!("add_int({a}, {b}, {bits}, &ok)"),
         Op::Sub => format!("sub_int({a}, {b}, {bits}, &ok)"),
         Op::Mul => format!("mul_int({a}, {b}, {c}, {bits}, &ok)"),
@@ -68,9 +68,9 @@ fn arithmetic(node: &Node, values: &[String]) -> Lowered<String> {
         Op::IntDiv => format!("div_int({a}, {b}, {bits}, &ok)"),
         Op::Maximum => format!("max_{class}({a}, {b}, {propagate})"),
         Op::Minimum => format!("min_{class}({a}, {b}, {propagate})"),
-        Op::Equal => format!("{a} == {b}"),
-        Op::Greater => format!("{a} > {b}"),
-        Op::GreaterEqual => format!("{a} >= {b}"),
+        Op::Equal => format!("equal_{class}({a}, {b})"),
+        Op::Greater => format!("greater_{class}({a}, {b})"),
+        Op::GreaterEqual => format!("greater_equal_{class}({a}, {b})"),
         Op::BitwiseAnd | Op::LogicalAnd => format!("{a} & {b}"),
         Op::BitwiseOr | Op::LogicalOr => format!("{a} | {b}"),
         Op::BitwiseXor | Op::LogicalXor => format!("{a} ^ {b}"),
@@ -80,14 +80,13 @@ fn arithmetic(node: &Node, values: &[String]) -> Lowered<String> {
         Op::ArithmeticRightShift => format!("shift_right({a}, {shift}, {})", node.attributes.round),
         Op::LogicalLeftShift => format!("(ulong){a} << {shift}"),
         Op::LogicalRightShift => format!("(ulong)zero_extend({a}, {bits}) >> {shift}"),
-        Op::Ceil => format!("ceil({a})"),
-        Op::Floor => format!("floor({a})"),
-        Op::Reciprocal => format!("1.0f / {a}"),
-        Op::Rsqrt => format!("1.0f / sqrt({a})"),
-        Op::Pow => format!("power({a}, {b}, &ok)"),
-        Op::Sigmoid => format!("sigmoid({a})"),
+        Op::Ceil => format!("ceil_float({a})"),
+        Op::Floor => format!("floor_float({a})"),
+        Op::Reciprocal => format!("div_float(1.0f, {a})"),
+        Op::Rsqrt => format!("div_float(1.0f, sqrt_float({a}))"),
+        Op::Pow => format!("pow_float({a}, {b}, &ok)"),
         Op::CastFromBlockScaled => format!("product({a}, {b})"),
-        op if is_transcendental(op) => format!("{}((double){a})", op.name().to_lowercase()),
+        op if is_transcendental(op) => format!("{}_float({a})", op.name().to_lowercase()),
         _ => return Err(NO_KERNEL.into()),
     })
 }
@@ -112,9 +111,10 @@ fn cast(node: &Node, x: &str) -> String {
     let (from, to) = (node.dtype(0), node.out_type());
     let x = extended(x, from, node.attributes.input_unsigned);
     match (from.is_float(), to.is_float()) {
-        (true, false) if to == DType::Bool => format!("{x} != 0.0f"),
+        (true, false) if to == DType::Bool => format!("magnitude_of({x}) != 0"),
         (true, false) => format!("int_from_float({x}, {}, &ok)", to.bits()),
         (false, true) if to != DType::Fp32 && from.bits() > 24 => format!("sticky_float({x})"),
+        (false, true) => format!("float_from_int({x})"),
         _ => x,
     }
 }
@@ -133,7 +133,7 @@ fn rescale(node: &Node, values: &[String]) -> String {
     let (least, most) = output_range(node);
     if rounding_mode == Some(RoundingMode::Inexact) {
         // The exact result decides only whether a rule is broken.
-        format!("({scaled}, clamp(scale_inexact({operands}) + {output_zp}, {least}L, {most}L))")
+        format!("({scaled}, clamp_int(scale_inexact({operands}) + {output_zp}, {least}L, {most}L))")
     } else {
         format!("clamp((int)({scaled} + {output_zp}), (int){least}, (int){most})")
     }

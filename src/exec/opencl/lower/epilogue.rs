@@ -6,6 +6,7 @@
 
 use std::collections::HashMap;
 
+use super::elementwise::is_transcendental;
 use super::node::{Lowered, Node};
 use crate::exec::opencl::launch::{
     Argument, Divisor, Launch, SMALL, WIDEST_TYPE, Work, common_lanes, sources, whole_type, words,
@@ -25,11 +26,13 @@ pub(super) struct Root {
     pub launch: Launch,
     /// The most results that it can give at once: a power of two.
     pub lanes: usize,
+    /// Names for the types that move `LANES` elements of a type at once.
+    pub lane_types: Vec<(&'static str, DType)>,
 }
 
 impl From<Launch> for Root {
     fn from(launch: Launch) -> Self {
-        Self { before: Vec::new(), launch, lanes: 1 }
+        Self { before: Vec::new(), launch, lanes: 1, lane_types: Vec::new() }
     }
 }
 
@@ -194,7 +197,14 @@ pub(super) fn attach(
 ) -> Lowered<Vec<Launch>> {
     let (root, root_node) = root.unzip();
     let last = nodes.last().or(root_node.as_ref()).expect("a group has a node");
-    let Root { mut before, mut launch, lanes } = root.unwrap_or(map(nodes, last.count()?));
+    let Root { mut before, mut launch, lanes, lane_types } = match root {
+        // Neighbouring work-items then store neighbouring words.
+        Some(root) => Root { lanes: root.lanes.min(16 / last.out_type().width()), ..root },
+        None => map(nodes, last.count()?),
+    };
+    if nodes.iter().any(|node| is_transcendental(node.op)) {
+        launch.header += sources!("wide", "transcendental");
+    }
 
     let mut result = "results[lane]".to_owned();
     let computed = root_node.iter().map(|root| (root.graph_node.outputs[0], result.clone()));
@@ -209,6 +219,9 @@ pub(super) fn attach(
     }
 
     let results = root_node.as_ref().unwrap_or(last).out_type();
+    for (name, dtype) in lane_types {
+        launch = launch.define(name, whole_type(epilogue.lanes * dtype.width()));
+    }
     launch.header += &epilogue.source(results, &statements, &result, last.out_type());
     if let Work::Items(items) = &mut launch.work {
         *items /= epilogue.lanes;

@@ -1,21 +1,24 @@
 //! From nodes to the launches that compute them. Nothing here needs a device, only its abilities.
 
 mod custom;
+mod depthwise;
 mod dot_product;
 mod elementwise;
 mod epilogue;
 mod indexed;
 mod layout;
+mod long_lines;
 mod node;
 mod product;
 mod spatial;
+mod tile;
 mod tiled;
 mod whole_axis;
 
 pub(super) use elementwise::is_transcendental;
 pub(super) use node::Refusal;
 
-use super::driver::Abilities;
+use super::driver::{Abilities, Feature, Footprint};
 use super::launch::{Launch, MAX_ELEMENTS, Work};
 use crate::exec::Program;
 use crate::exec::schedule::fusion::Role;
@@ -40,16 +43,18 @@ impl Node<'_> {
         let only_moves = kind.only_moves() || kind == Kind::Elementwise(Elementwise::Select);
         let is_inexact = self.attributes.rounding_mode == Some(RoundingMode::Inexact);
         let divides = matches!(self.op, Op::Reciprocal | Op::Rsqrt) || kind == Kind::AveragePool;
-        let needs = [
-            (has_floats && !only_moves || is_inexact, Abilities::IEEE_FLOATS),
-            (has_floats && divides, Abilities::EXACT_DIVISION),
-            (is_transcendental(self.op), Abilities::FP64),
+        let needs: [(bool, &[Feature]); 4] = [
+            (true, &[Feature::Comparison, Feature::Integers]),
+            (
+                has_floats && !only_moves || is_inexact,
+                &[Feature::Rounding, Feature::Denormals, Feature::Halves],
+            ),
+            (has_floats && divides, &[Feature::Division]),
+            (is_transcendental(self.op), &[Feature::Fp64]),
         ];
-        let lacks = self.abilities.lacks();
-        match needs.into_iter().find(|(is_needed, what)| *is_needed && lacks.contains(what)) {
-            Some((_, what)) => Err(Refusal::lacking(what)),
-            None => Ok(()),
-        }
+        let mut needed = needs.into_iter().filter(|(is_needed, _)| *is_needed);
+        let missing = needed.find_map(|(_, features)| self.abilities.first_missing(features));
+        missing.map_or(Ok(()), |feature| Err(Refusal::lacking(feature)))
     }
 }
 
@@ -88,31 +93,38 @@ pub(super) fn role(program: &Program, block: &Block, node: &GraphNode) -> Role {
     }
 }
 
-/// The launches that compute the outputs of a group of nodes. Only building a
-/// kernel tells its `largest_group`, so where that is too small, smaller groups are tried.
+/// [`group`], for a device that can run the launches. Only building a kernel tells its `footprint`,
+/// so where that does not fit, smaller work-groups are tried.
 pub(super) fn fitted(
     program: &Program,
     block: &Block,
     positions: &[usize],
     abilities: &Abilities,
-    largest_group: impl Fn(&Launch) -> crate::Result<usize>,
+    footprint: impl Fn(&Launch) -> crate::Result<Footprint>,
 ) -> crate::Result<Lowered<Vec<Launch>>> {
     let launches = group(program, block, positions, abilities);
     for launch in launches.iter().flatten() {
         if launch.argument_bytes() > abilities.max_argument_bytes {
             return Ok(Err("its kernel has more arguments than the device takes".into()));
         }
-        if let Work::Groups { size, .. } = launch.work
-            && size > largest_group(launch)?
-        {
-            let abilities = Abilities { max_group_size: size - 1, ..*abilities };
-            return fitted(program, block, positions, &abilities, largest_group);
-        }
+        let Work::Groups { size, local_bytes, .. } = launch.work else { continue };
+        let smaller = match footprint(launch)? {
+            built if built.largest_group < size => {
+                Abilities { max_group_size: size - 1, ..*abilities }
+            }
+            built if !built.fits_local_memory => {
+                Abilities { local_memory: local_bytes, ..*abilities }
+            }
+            _ => continue,
+        };
+        return fitted(program, block, positions, &smaller, footprint);
     }
     Ok(launches)
 }
 
-fn group(
+/// The launches that compute the outputs of a group of nodes, if the device's limits are all there
+/// is to know.
+pub(super) fn group(
     program: &Program,
     block: &Block,
     positions: &[usize],
@@ -140,18 +152,7 @@ mod tests {
     use crate::ops::{Attributes, Level};
     use crate::tensor::DType;
 
-    const ABLE: Abilities = Abilities {
-        is_gpu: true,
-        is_nvidia: false,
-        has_tensor_cores: false,
-        has_ieee_floats: true,
-        has_exact_division: true,
-        has_fp64: true,
-        compute_units: 1,
-        max_group_size: 256,
-        local_memory: 32 << 10,
-        max_argument_bytes: 1024,
-    };
+    const FITS: Footprint = Footprint { largest_group: 256, fits_local_memory: true };
 
     fn refusal(op: Op, length: usize, abilities: &Abilities) -> Option<String> {
         let mut builder = GraphBuilder::new();
@@ -160,19 +161,23 @@ mod tests {
         builder.output(y);
         let graph = builder.build().unwrap().validate(Level::None).unwrap();
         let program = Program::new(graph, Options::default());
-        let lowered = fitted(&program, program.graph().main(), &[0], abilities, |_| Ok(256));
+        let lowered = fitted(&program, program.graph().main(), &[0], abilities, |_| Ok(FITS));
         lowered.unwrap().err().map(|refusal| refusal.0)
     }
 
     #[test]
     fn a_node_is_refused_only_for_what_it_needs() {
         let (ceil, reciprocal, exp) = (Op::Ceil, Op::Reciprocal, Op::Exp);
-        for (abilities, refused, lack) in [
-            (ABLE, &[][..], ""),
-            (Abilities { has_ieee_floats: false, ..ABLE }, &[ceil, reciprocal, exp], "denormals"),
-            (Abilities { has_exact_division: false, ..ABLE }, &[reciprocal], "division"),
-            (Abilities { has_fp64: false, ..ABLE }, &[exp], "fp64"),
+        // A feature that is listed twice has lost its workaround too.
+        for (lacking, refused, lack) in [
+            (&[][..], &[][..], ""),
+            (&[Feature::Comparison, Feature::Rounding, Feature::Denormals, Feature::Fp64], &[], ""),
+            (&[Feature::Denormals; 2], &[ceil, reciprocal, exp], "denormals"),
+            (&[Feature::Division; 2], &[reciprocal], "division"),
+            (&[Feature::Fp64; 2], &[exp], "fp64"),
+            (&[Feature::Integers], &[Op::Reverse, ceil, reciprocal, exp], "integer arithmetic"),
         ] {
+            let abilities = Abilities::for_tests(lacking);
             for op in [Op::Reverse, ceil, reciprocal, exp] {
                 let names_lack = refusal(op, 4, &abilities).map(|reason| reason.ends_with(lack));
                 assert_eq!(names_lack, refused.contains(&op).then_some(true), "{op} {lack}");
@@ -183,7 +188,8 @@ mod tests {
     #[test]
     fn no_kernel_gets_more_arguments_than_the_device_takes() {
         for op in [Op::Reverse, Op::Ceil] {
-            let reason = refusal(op, 4, &Abilities { max_argument_bytes: 16, ..ABLE });
+            let reason =
+                refusal(op, 4, &Abilities { max_argument_bytes: 16, ..Abilities::for_tests(&[]) });
             assert!(reason.unwrap().contains("more arguments"), "{op}");
         }
     }
@@ -196,20 +202,33 @@ mod tests {
         builder.op(Op::MatMul, Attributes::new(), &[x, x, zero, zero], "y", DType::Fp32);
         let graph = builder.build().unwrap().validate(Level::None).unwrap();
         let program = Program::new(graph, Options::default());
-        for (most, expected) in [(256, Some(256)), (200, Some(128)), (64, Some(64)), (32, None)] {
-            let launches = fitted(&program, program.graph().main(), &[1], &ABLE, |_| Ok(most));
-            let size = match launches.unwrap().unwrap().last().unwrap().work {
-                Work::Groups { size, .. } => Some(size),
+        let work = |local_memory, footprint: &dyn Fn(&Launch) -> Footprint| {
+            let (main, abilities) = (program.graph().main(), Abilities::for_tests(&[]));
+            let abilities = Abilities { local_memory, ..abilities };
+            let launches = fitted(&program, main, &[1], &abilities, |launch| Ok(footprint(launch)));
+            match launches.unwrap().unwrap().last().unwrap().work {
+                Work::Groups { size, local_bytes, .. } => Some((size, local_bytes)),
                 Work::Items(_) => None,
-            };
-            assert_eq!(size, expected);
+            }
+        };
+        for (most, expected) in [(256, Some(256)), (200, Some(128)), (64, Some(64)), (32, None)] {
+            let chosen = work(48 << 10, &|_| Footprint { largest_group: most, ..FITS });
+            assert_eq!(chosen.map(|(size, _)| size), expected);
         }
+        // The largest tile would take all of 32 KiB.
+        assert_eq!(work(48 << 10, &|_| FITS), Some((256, 32 << 10)));
+        assert_eq!(work(32 << 10, &|_| FITS), Some((128, 24 << 10)));
+        let greedy_driver = |launch: &Launch| {
+            let is_small = matches!(launch.work, Work::Groups { local_bytes: ..=20_000, .. });
+            Footprint { fits_local_memory: is_small, ..FITS }
+        };
+        assert_eq!(work(48 << 10, &greedy_driver), Some((128, 16 << 10)));
     }
 
     #[test]
     fn offsets_have_31_bits() {
-        assert_eq!(refusal(Op::Ceil, MAX_ELEMENTS - 1, &ABLE), None);
-        let reason = refusal(Op::Ceil, MAX_ELEMENTS, &ABLE);
+        assert_eq!(refusal(Op::Ceil, MAX_ELEMENTS - 1, &Abilities::for_tests(&[])), None);
+        let reason = refusal(Op::Ceil, MAX_ELEMENTS, &Abilities::for_tests(&[]));
         assert_eq!(reason.as_deref(), Some("a tensor has 2^31 elements or more"));
     }
 }

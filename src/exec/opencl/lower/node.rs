@@ -1,6 +1,6 @@
 //! A node that is being lowered, and the reasons for which it may get no kernel.
 
-use crate::exec::opencl::driver::Abilities;
+use crate::exec::opencl::driver::{Abilities, Feature};
 use crate::exec::opencl::launch::Argument;
 use crate::graph::GraphNode;
 use crate::ops::spec::{Operands, Stop};
@@ -9,13 +9,17 @@ use crate::tensor::{DType, element_count};
 
 pub(super) const NO_KERNEL: &str = "it has no kernel";
 
+/// The most elements that a work-item may take one after another, if the driver cuts long loops
+/// short. A plain kernel makes up to 7 turns for each, and the known limit is 65,535.
+const SHORT_LOOP: usize = 8192;
+
 /// Why a node is left to the CPU.
 #[derive(Debug, PartialEq)]
 pub(in crate::exec::opencl) struct Refusal(pub String);
 
 impl Refusal {
-    pub(super) fn lacking(what: &str) -> Self {
-        Self(format!("the device lacks {what}"))
+    pub(super) fn lacking(feature: Feature) -> Self {
+        Self(format!("the device lacks {}", feature.description()))
     }
 }
 
@@ -69,12 +73,24 @@ impl Node<'_> {
         Ok(element_count(self.output_shape(0)?))
     }
 
+    /// Refuses a node whose work-items each take `length` elements, if the device may not.
+    pub fn check_loop(&self, length: usize) -> Lowered<()> {
+        if length > SHORT_LOOP && !self.abilities.has(Feature::Loops) {
+            return Err(Refusal::lacking(Feature::Loops));
+        }
+        Ok(())
+    }
+
     pub fn propagates_nans(&self) -> bool {
         self.attributes.nan_mode == NanMode::Propagate
     }
 
     /// An accumulator that holds every value of the first input, for operators that only compare.
     pub fn compared_type(&self) -> DType {
-        if self.dtype(0).is_float() { DType::Fp32 } else { DType::Int64 }
+        match self.dtype(0) {
+            dtype if dtype.is_float() => DType::Fp32,
+            dtype if dtype.bits() <= 32 => DType::Int32,
+            _ => DType::Int64,
+        }
     }
 }

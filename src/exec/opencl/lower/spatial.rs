@@ -36,7 +36,9 @@ pub(super) fn pool(node: &Node) -> Lowered<Root> {
     } else {
         node.compared_type()
     };
-    let window = window_argument(&Window::of_pool(node)?.axes)?;
+    let window = Window::of_pool(node)?;
+    node.check_loop(window.kernel_size())?;
+    let window = window_argument(&window.axes)?;
     let launch = Launch::new("pool", sources!("accumulator", "window", "pool"), Work::Items(count))
         .typed("acc", acc_type)
         .typed("out", dtype)
@@ -75,6 +77,7 @@ pub(super) fn resize(node: &Node) -> Lowered<Root> {
 
 pub(super) fn fft(node: &Node) -> Lowered<Vec<Launch>> {
     let (input, output, count) = (node.shape(0)?, node.output_shape(0)?, node.count()?);
+    node.check_loop(input[1] * input[2])?;
     let is_real = node.inputs.len() == 1;
     let pairs =
         coefficients(input[1].max(input[2]), node.attributes.inverse && !is_real, Mode::Native);

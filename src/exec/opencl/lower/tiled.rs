@@ -1,74 +1,24 @@
-//! When the tiled kernel applies, and with what tiles.
+//! When the tiled kernel applies, and how it is configured.
 
 use super::epilogue::Root;
 use super::node::{Lowered, Node};
 use super::product::Product;
 use super::spatial::window_argument;
-use crate::exec::opencl::driver::Abilities;
-use crate::exec::opencl::launch::{Divisor, Launch, Work, common_lanes, sources, words};
+use super::tile::{Arithmetic, Problem};
+use crate::exec::opencl::driver::Feature;
+use crate::exec::opencl::launch::{
+    Argument, Divisor, Launch, Work, common_lanes, sources, whole_type, words,
+};
 use crate::ops::tensor::dot_product::Source;
 use crate::tensor::DType;
 
 /// Below this many multiplications the general kernel is as fast, and quicker to build.
 const LEAST_WORK: usize = 1 << 18;
 
-/// The division of work that `tile_layout.cl` describes.
-#[derive(Clone, Copy, Debug)]
-struct Tile {
-    warps_down: usize,
-    warps_across: usize,
-    /// For each work-item.
-    rows: usize,
-}
-
-/// From the largest down.
-const TILES: [Tile; 5] = [
-    Tile { warps_down: 2, warps_across: 4, rows: 8 },
-    Tile { warps_down: 2, warps_across: 2, rows: 8 },
-    Tile { warps_down: 2, warps_across: 2, rows: 4 },
-    Tile { warps_down: 4, warps_across: 1, rows: 2 },
-    Tile { warps_down: 2, warps_across: 1, rows: 2 },
-];
-
-impl Tile {
-    fn height(self) -> usize {
-        8 * self.rows * self.warps_down
-    }
-
-    fn width(self) -> usize {
-        32 * self.warps_across
-    }
-
-    fn group_size(self) -> usize {
-        32 * self.warps_down * self.warps_across
-    }
-
-    /// The largest that the device can run, is mostly used, and leaves no compute unit idle; or
-    /// else the smallest.
-    fn choose(abilities: &Abilities, batches: usize, rows: usize, columns: usize) -> Option<Self> {
-        // On a CPU, building a program for each size would take far longer than it could save.
-        let sizes = if abilities.is_gpu { &TILES[..] } else { &TILES[TILES.len() - 1..] };
-        let mut possible = sizes.iter().copied().filter(|tile| {
-            tile.group_size() <= abilities.max_group_size
-                && 128 * (tile.height() + tile.width()) <= abilities.local_memory
-        });
-        let suits = |tile: &Self| {
-            let (down, across) = (rows.div_ceil(tile.height()), columns.div_ceil(tile.width()));
-            let covered = down * tile.height() * across * tile.width();
-            batches * down * across >= abilities.compute_units && 3 * covered <= 4 * rows * columns
-        };
-        possible.clone().find(suits).or(possible.next_back())
-    }
-}
-
 /// The zero points, if sums in any order and with any padding give the reference's result.
 fn exact_zero_points(node: &Node, product: &Product) -> Option<[i64; 2]> {
     let conv = &product.conv;
-    let zero_point = |source| match source {
-        Source::ZeroPoint { zero_point, .. } => Some(zero_point),
-        Source::Scaled { .. } => None,
-    };
-    let positions = [zero_point(conv.input)?, zero_point(conv.weight)?];
+    let positions = product.zero_points()?;
     match conv.acc_type {
         DType::Int32 => {
             let [input, weight] = positions.map(|position| node.scalar::<i64>(position).ok());
@@ -76,13 +26,32 @@ fn exact_zero_points(node: &Node, product: &Product) -> Option<[i64; 2]> {
             let largest: i64 = zero_points.iter().map(|zp| 128 + zp.abs()).product();
             (largest * product.depth() as i64 <= i32::MAX.into()).then_some(zero_points)
         }
-        // Floats are summed in order. Padding adds a zero, unless its weight is not finite.
-        DType::Fp32 if conv.window.axes.iter().any(|axis| axis.pad != [0; 2]) => {
-            let weights = node.value(conv.weight.values()).ok()?.to_vec::<f64>();
-            weights.iter().all(|&weight| (weight as f32).is_finite()).then_some([0; 2])
-        }
-        DType::Fp32 => Some([0; 2]),
+        DType::Fp32 if !node.abilities.has(Feature::Rounding) => None,
+        // Floats are summed in order.
+        DType::Fp32 => product.can_multiply_padding(node).then_some([0; 2]),
         _ => None,
+    }
+}
+
+/// How one factor is read.
+struct Fetch {
+    /// The elements that are read at once, and their bytes.
+    piece: usize,
+    bytes: usize,
+    /// Whether it can be copied to local memory without passing through registers.
+    is_copied: bool,
+}
+
+impl Fetch {
+    /// For a factor that comes in runs of `length` neighbours.
+    fn new(node: &Node, source: Source, length: usize) -> Self {
+        let (dtype, abilities) = (node.dtype(source.values()), node.abilities);
+        let piece = common_lanes(if dtype.is_float() { 4 } else { 16 }, [length]);
+        let bytes = piece * dtype.width();
+        let is_ready =
+            !dtype.is_float() || dtype == DType::Fp32 && abilities.has(Feature::Denormals);
+        let is_copied = is_ready && bytes >= 4 && abilities.has(Feature::TensorCores);
+        Self { piece, bytes, is_copied }
     }
 }
 
@@ -94,24 +63,30 @@ pub(super) fn lower(node: &Node, product: &Product) -> Lowered<Option<Root>> {
     if !is_dense || count.saturating_mul(depth) < LEAST_WORK {
         return Ok(None);
     }
-    let tile = Tile::choose(node.abilities, batches, rows, columns);
-    let Some((tile, [input_zp, weight_zp])) = tile.zip(exact_zero_points(node, product)) else {
+    // Its loops make several times as many turns as the general kernel's.
+    if node.check_loop(8 * depth).is_err() {
         return Ok(None);
-    };
+    }
+    let Some([input_zp, weight_zp]) = exact_zero_points(node, product) else { return Ok(None) };
+    let arithmetic = Arithmetic::of(conv.acc_type, node.abilities);
+    let input = Fetch::new(node, conv.input, conv.input_channels);
+    let weight = Fetch::new(node, conv.weight, depth);
+    let is_copied = input.is_copied && weight.is_copied;
+    let problem = Problem { batches, rows, columns, depth, arithmetic, is_copied };
+    let Some(tiling) = problem.tiling(node.abilities) else { return Ok(None) };
 
-    let on_tensor_cores = conv.acc_type == DType::Int32 && node.abilities.has_tensor_cores;
+    let (tile, on_tensor_cores) = (tiling.tile, arithmetic == Arithmetic::TensorCores);
     let body = if on_tensor_cores {
-        sources!("accumulator", "window", "tile_layout", "tile_nvidia", "tiled")
+        sources!("accumulator", "window", "tile_layout", "tile_fetch", "tile_nvidia", "tiled")
     } else {
-        sources!("accumulator", "window", "tile_layout", "tile_portable", "tiled")
+        sources!("accumulator", "window", "tile_layout", "tile_fetch", "tile_portable", "tiled")
     };
-    // Whether 16 bytes can be taken as they are, from runs of `length` neighbours.
-    let in_chunks = |source: Source, length: usize| {
-        let dtype = node.dtype(source.values());
-        (dtype == DType::Fp32 || !dtype.is_float()) && (length * dtype.width()).is_multiple_of(16)
+    // Their products need neither all of fp32's precision nor all of its range.
+    let is_narrow = |source: Source| {
+        matches!(node.dtype(source.values()), DType::Fp16 | DType::Fp8E4M3 | DType::Fp8E5M2)
     };
     let (down, across) = (rows.div_ceil(tile.height()), columns.div_ceil(tile.width()));
-    let tiling = words![
+    let sizes = words![
         Divisor(across),
         Divisor(down),
         rows,
@@ -123,18 +98,34 @@ pub(super) fn lower(node: &Node, product: &Product) -> Lowered<Option<Root>> {
         input_zp,
         weight_zp,
     ];
-    let work = Work::Groups { count: batches * down * across, size: tile.group_size() };
+    let fillers = [input_zp, weight_zp].map(|zp| [u32::from_le_bytes([zp as u8; 4]); 4]);
+    let work = Work::Groups {
+        count: batches * down * across,
+        size: tile.group_size(),
+        local_bytes: tiling.local_bytes(),
+    };
     let launch = product
         .typed(node, Launch::new("tiled", body, work))
         .define("WARPS_DOWN", tile.warps_down)
         .define("WARPS_ACROSS", tile.warps_across)
         .define("ROWS", tile.rows)
-        .flag("INPUT_IN_CHUNKS", in_chunks(conv.input, conv.input_channels))
-        .flag("WEIGHT_IN_CHUNKS", in_chunks(conv.weight, depth))
+        .define("COLUMNS", tile.columns)
+        .define("CHUNKS", tiling.chunks)
+        .define("STAGES", tiling.stages)
+        .define("UNROLLED", 16)
+        .define("INPUT_PIECE", input.piece)
+        .define("WEIGHT_PIECE", weight.piece)
+        .define("in_piece_t", whole_type(input.bytes))
+        .define("weight_piece_t", whole_type(weight.bytes))
+        .flag("COPIES_INPUTS", input.is_copied)
+        .flag("COPIES_WEIGHTS", weight.is_copied)
+        .flag("IS_POINTWISE", product.is_pointwise())
+        .flag("ON_TENSOR_CORES", on_tensor_cores)
+        .flag("HAS_EXACT_PRODUCTS", is_narrow(conv.input) && is_narrow(conv.weight))
         .flag("HAS_INPUT_ZP", on_tensor_cores && input_zp != 0)
         .flag("HAS_WEIGHT_ZP", on_tensor_cores && weight_zp != 0)
         .with(product.factors.clone())
         .with(product.bias(node))
-        .with([window_argument(&conv.window.axes)?, tiling]);
-    Ok(Some(Root { lanes: common_lanes(8, [columns]), ..launch.into() }))
+        .with([Argument::Table(fillers.concat()), window_argument(&conv.window.axes)?, sizes]);
+    Ok(Some(Root { lanes: common_lanes(tile.columns.min(8), [columns]), ..launch.into() }))
 }

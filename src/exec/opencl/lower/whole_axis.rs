@@ -2,8 +2,9 @@
 //! scale.
 
 use super::epilogue::Root;
+use super::long_lines::Lines;
 use super::node::{Lowered, NO_KERNEL, Node};
-use crate::exec::opencl::launch::{Divisor, Launch, Work, sources, words};
+use crate::exec::opencl::launch::{Divisor, Launch, Work, sources, whole_type, words};
 use crate::ops::reduction::sum_acc_type;
 use crate::ops::shared::axis;
 use crate::ops::spec::{Combiner, Extreme, Kind};
@@ -11,31 +12,44 @@ use crate::tensor::{BLOCK_SIZE, DType, element_count};
 
 pub(super) fn reduce(node: &Node) -> Lowered<Root> {
     let (dtype, shape, axis, count) = (node.dtype(0), node.shape(0)?, axis(node)?, node.count()?);
-    let (acc_type, name, step) = match node.op.kind() {
-        Kind::Search(Extreme::Max) => (node.compared_type(), "BEATS", ">"),
-        Kind::Search(Extreme::Min) => (node.compared_type(), "BEATS", "<"),
+    // The step of `combine.cl`, and the value that it starts from unless that is the first element.
+    let (acc_type, (name, step), start) = match node.op.kind() {
+        Kind::Search(Extreme::Max) => (node.compared_type(), ("FINDS_MAX", "1"), None),
+        Kind::Search(Extreme::Min) => (node.compared_type(), ("FINDS_MAX", "0"), None),
         Kind::Reduction(Combiner::Any | Combiner::Max) => {
-            (node.compared_type(), "COMBINED", "larger(acc, value, PROPAGATE)")
+            (node.compared_type(), ("COMBINED", "larger(acc, value, PROPAGATE)"), None)
         }
         Kind::Reduction(Combiner::All | Combiner::Min) => {
-            (node.compared_type(), "COMBINED", "smaller(acc, value, PROPAGATE)")
+            (node.compared_type(), ("COMBINED", "smaller(acc, value, PROPAGATE)"), None)
         }
-        Kind::Reduction(Combiner::Product) => (dtype, "COMBINED", "times(acc, value)"),
+        Kind::Reduction(Combiner::Product) if dtype.is_float() => {
+            (dtype, ("COMBINED", "times(acc, value)"), Some(1))
+        }
         Kind::Reduction(Combiner::Sum) => {
-            (sum_acc_type(dtype), "COMBINED", "plus(acc, value, &ok)")
+            (sum_acc_type(dtype), ("COMBINED", "plus(acc, value, ok)"), Some(0))
         }
         _ => return Err(NO_KERNEL.into()),
     };
-    let inner = Divisor(element_count(&shape[axis + 1..]));
-    let launch = Launch::new("reduce", sources!("accumulator", "reduce"), Work::Items(count))
-        .typed("in", dtype)
-        .typed("acc", acc_type)
-        .typed("out", node.out_type())
-        .define(name, step)
-        .flag("PROPAGATE", node.propagates_nans())
-        .flag("STARTS_AT_ZERO", node.op.kind() == Kind::Reduction(Combiner::Sum))
-        .with([node.input(0), words![shape[axis]], words![inner], words![count]]);
-    Ok(launch.into())
+    let (length, inner) = (shape[axis], element_count(&shape[axis + 1..]));
+    node.check_loop(length)?;
+    // Sums and products are not: floats round, and every partial sum of integers must fit.
+    let is_associative = name == "COMBINED" && start.is_none();
+    let lines = Lines { count, length, inner, width: dtype.width(), acc_type, is_associative };
+    let mut launch = match lines.launch(node.abilities) {
+        Some((launch, lanes)) => launch
+            .define("in_vector_t", whole_type(lanes * dtype.width()))
+            .flag("IS_PRODUCT", false)
+            .with([node.input(0), words![count, length, Divisor(inner), Divisor(1), Divisor(1)]]),
+        None => {
+            Launch::new("reduce", sources!("accumulator", "combine", "reduce"), Work::Items(count))
+                .with([node.input(0), words![length], words![Divisor(inner)], words![count]])
+        }
+    };
+    if let Some(start) = start {
+        launch = launch.define("START", start);
+    }
+    let launch = launch.typed("in", dtype).typed("acc", acc_type).typed("out", node.out_type());
+    Ok(launch.define(name, step).flag("PROPAGATE", node.propagates_nans()).into())
 }
 
 /// CAST_TO_BLOCK_SCALED, whose scales are a second output, and CAST to a block-scaled type.

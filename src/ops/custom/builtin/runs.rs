@@ -62,7 +62,7 @@ impl Words {
 
     /// A kernel in whose source `word_t` is such a word.
     pub fn kernel(&self, name: &'static str, source: &'static str, items: usize) -> OpenClKernel {
-        OpenClKernel::new(name, source, items).define("WORD_BYTES", self.bytes as i64)
+        OpenClKernel::new(name, source, items).built_in(1).define("WORD_BYTES", self.bytes as i64)
     }
 }
 

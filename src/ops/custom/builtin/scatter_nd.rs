@@ -165,6 +165,7 @@ impl CustomOperator for ScatterNd {
         let mut padded = [0; DEVICE_DEPTH];
         padded.get_mut(..dims.len())?.copy_from_slice(dims);
         let scatter = OpenClKernel::new("scatter_nd", include_str!("kernels/scatter_nd.cl"), len)
+            .built_in(updates)
             .define("FUNCTION", function as i64)
             .with_type("out", dtype)
             .input(indices)

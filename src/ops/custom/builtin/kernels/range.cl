@@ -1,5 +1,3 @@
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-
 // Four doubles, each as its low and its high half.
 typedef struct { uint start[2], step[2], scale[2], zero_point[2]; } Sequence;
 
@@ -11,11 +9,11 @@ INLINE out_t element(uint i, Sequence sequence) {
 #if !OUT_IS_FLOAT
     return encode_out((long)(rint(value / DOUBLE(sequence.scale)) + DOUBLE(sequence.zero_point)));
 #elif OUT_BITS == 32
-    return encode_out((float)value);
+    return encode_out(float_from_double(value));
 #else
     // Rounding to an odd last bit first keeps the second rounding from being a double one.
-    uint bits = as_uint((float)value);
-    const double nearest = as_float(bits);
+    uint bits = as_uint(float_from_double(value));
+    const double nearest = double_from_float(as_float(bits));
     if (nearest != value && !(bits & 1)) bits += fabs(nearest) < fabs(value) ? 1 : -1;
     return encode_out(as_float(bits));
 #endif

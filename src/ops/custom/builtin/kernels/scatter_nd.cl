@@ -16,15 +16,16 @@ INLINE out_t combined(out_t old, out_t update, global uint *status) {
     return update;
 #elif OUT_IS_FLOAT
     const float a = decode_out(old), b = decode_out(update);
-    if (FUNCTION == ADD || FUNCTION == SUB) return encode_out(FUNCTION == ADD ? a + b : a - b);
+    if (FUNCTION == ADD) return encode_out(add_float(a, b));
+    if (FUNCTION == SUB) return encode_out(add_float(a, negate_float(b)));
     if (isnan(a) || isnan(b)) return encode_out(NAN);
-    return (FUNCTION == MAX ? a >= b : a < b) ? old : update;
+    return greater_equal_float(a, b) == (FUNCTION == MAX) ? old : update;
 #else
     const long a = old, b = update;
     const long result = FUNCTION == ADD   ? a + b
                         : FUNCTION == SUB ? a - b
-                        : FUNCTION == MAX ? max(a, b)
-                                          : min(a, b);
+                        : FUNCTION == MAX ? max_int(a, b, false)
+                                          : min_int(a, b, false);
     report(result == (out_t)result, status);
     return (out_t)result;
 #endif
