@@ -1,4 +1,5 @@
-//! `cpu` must give `reference`'s bits, or its error word for word.
+//! `cpu` must give `reference`'s bits, or its error word for word. If `TOSA_ORACLE_DEVICE` names a
+//! device, `opencl` must do so instead.
 //!
 //! An input is a `.tosa` file, then the elements of the graph's inputs, then a byte of settings.
 
@@ -8,13 +9,22 @@ use std::sync::LazyLock;
 
 use libfuzzer_sys::{Corpus, fuzz_target};
 use tosa_oracle::{Block, Cpu, DType, Graph, GraphBuilder, Level, Mode, Op, Options, Session};
-use tosa_oracle::{Shape, Tensor, Value, ValueId};
+use tosa_oracle::{OpenCl, Shape, Tensor, Value, ValueId};
 use tosa_oracle_fuzz::{changed_graph, is_binary, mutate_with, small_options, tensor};
 
 static CPUS: LazyLock<Vec<Cpu>> = LazyLock::new(|| {
     let sets = Cpu::instruction_sets().into_iter().zip([1, 2].into_iter().cycle());
     sets.map(|(set, threads)| Cpu::new(threads).with_instruction_set(set)).collect()
 });
+
+static OPENCL: LazyLock<Option<OpenCl>> = LazyLock::new(|| {
+    let device = std::env::var("TOSA_ORACLE_DEVICE").ok()?;
+    Some(OpenCl::on_device(&device).expect("the device can be used"))
+});
+
+/// A device may give a neighbour of the reference's result for these.
+const TRANSCENDENTALS: [Op; 8] =
+    [Op::Cos, Op::Erf, Op::Exp, Op::Log, Op::Pow, Op::Sigmoid, Op::Sin, Op::Tanh];
 
 mutate_with!(changed, 3);
 
@@ -44,6 +54,23 @@ fn compare(bytes: &[u8]) -> Option<()> {
     };
     let expected: Result<_, tosa_oracle::Error> = run(options.clone());
     let expected = expected.ok()?;
+    if let Some(opencl) = &*OPENCL {
+        // The executor's own check allows for that neighbour, node by node.
+        let mut nodes = graph.blocks().iter().flat_map(|block| &block.nodes);
+        let is_exact = !nodes.any(|node| TRANSCENDENTALS.contains(&node.op));
+        let options = options.with_executor(opencl.clone().with_check(!is_exact));
+        let actual = run(options).expect("the reference took it");
+        if is_exact {
+            assert_eq!(actual, expected);
+        }
+        for error in actual.iter().filter_map(|result| result.as_ref().err()) {
+            assert!(
+                !error.contains("differs from the") && !error.contains("fused kernels"),
+                "{error}"
+            );
+        }
+        return Some(());
+    }
     let cpu = CPUS[usize::from(settings >> 4) % CPUS.len()].clone();
     assert_eq!(run(options.with_executor(cpu)).expect("the reference took it"), expected);
     Some(())
