@@ -1,7 +1,7 @@
 //! The `opencl` executor's side of `gpu_benchmark.py`: times each case, compares its output with
 //! the `cpu` executor's, and prints a line of JSON.
 //!
-//! Usage: `gpu_cases RESNET18_INT8_FOLDER [TEXT_IN_CASE_NAMES]...`
+//! Usage: `gpu_cases MODELS_FOLDER [TEXT_IN_CASE_NAMES]...`
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -15,11 +15,20 @@ use tosa_oracle::{
     Attributes, DType, Graph, GraphBuilder, Op, OpenCl, Options, RoundingMode, Session, Tensor,
 };
 
-const RUNS: usize = 5;
+const OPERATOR_RUNS: usize = 5;
+const NETWORK_TIME: Duration = Duration::from_millis(500);
 const MATRIX: usize = 4096;
-const LARGE_BATCH: usize = 256;
 /// The side of an fp32 square of 256 MiB, several times a GPU's cache.
 const N: usize = 8192;
+/// The input of a depthwise convolution: a layer of MobileNetV2, at batch 128.
+const IMAGES: [usize; 4] = [128, 56, 56, 144];
+const NETWORKS: [(&str, usize); 5] = [
+    ("resnet18_int8", 1),
+    ("resnet18_fp32", 1),
+    ("mobilenetv2_int8", 1),
+    ("mobilenetv2_fp32", 1),
+    ("resnet18_int8", 256),
+];
 
 /// Floats from -1 to 1, and integers of 8 bits or, for int32, of 13 that are not negative.
 fn random(dtype: DType, shape: &[usize], seed: u64) -> Result<Tensor> {
@@ -67,13 +76,26 @@ fn single(
     Ok(builder.build()?)
 }
 
+/// A 3 by 3 window, with padding.
+fn depthwise(from: DType, to: DType) -> Result<Graph> {
+    let window = Attributes::new().pad([1; 4]).stride([1; 2]).dilation([1; 2]).acc_type(to);
+    let constants = [
+        random(from, &[3, 3, IMAGES[3], 1], 1)?,
+        random(to, &[IMAGES[3]], 2)?,
+        filled(from, 1, if from == Int8 { -128 } else { 0 }),
+        filled(from, 1, 0),
+    ];
+    single(Op::DepthwiseConv2d, window, &[(from, &IMAGES)], &constants, to)
+}
+
 fn operators() -> Vec<(&'static str, Result<Graph>)> {
     let (none, square, matrix) = (Attributes::new, &[N, N][..], &[1, MATRIX, MATRIX][..]);
     let (fp32, int32) = ((Fp32, square), (Int32, square));
     let (fp16, int8) = ((Fp16, &[2 * N, N][..]), (Int8, &[2 * N, 2 * N][..]));
-    let matmul = |from, to| {
-        single(Op::MatMul, none(), &[(from, matrix); 2], &[0; 2].map(|z| filled(from, 1, z)), to)
+    let matmul = |from, a: &[usize], b: &[usize], to| {
+        single(Op::MatMul, none(), &[(from, a), (from, b)], &[0; 2].map(|z| filled(from, 1, z)), to)
     };
+    let reduce = |op, input, to| single(op, none().axis(1), &[input], &[], to);
     let transpose = |input: (DType, &[usize]), perms: &[i32]| {
         single(Op::Transpose, none().perms(perms), &[input], &[], input.0)
     };
@@ -85,8 +107,19 @@ fn operators() -> Vec<(&'static str, Result<Graph>)> {
     let part = [sizes(&[1, 1]), sizes(&[N - 4; 2])];
     let rows = [(Fp32, &[1, N, N][..]), (Int32, &[1, N])];
     vec![
-        ("MATMUL int8", matmul(Int8, Int32)),
-        ("MATMUL fp32", matmul(Fp32, Fp32)),
+        ("MATMUL int8", matmul(Int8, matrix, matrix, Int32)),
+        ("MATMUL fp32", matmul(Fp32, matrix, matrix, Fp32)),
+        ("vector by matrix fp32", matmul(Fp32, &[1, 1, N], &[1, N, N], Fp32)),
+        ("matrix by vector fp32", matmul(Fp32, &[1, N, N], &[1, N, 1], Fp32)),
+        ("vector by matrix int8", matmul(Int8, &[1, 1, N], &[1, N, N], Int32)),
+        ("matrix by vector int8", matmul(Int8, &[1, N, N], &[1, N, 1], Int32)),
+        ("DEPTHWISE_CONV2D fp32", depthwise(Fp32, Fp32)),
+        ("DEPTHWISE_CONV2D int8", depthwise(Int8, Int32)),
+        ("REDUCE_SUM fp32", reduce(Op::ReduceSum, fp32, Fp32)),
+        ("REDUCE_SUM fp32, short rows", reduce(Op::ReduceSum, (Fp32, &[N * 64, N / 64]), Fp32)),
+        ("REDUCE_SUM int32", reduce(Op::ReduceSum, int32, Int32)),
+        ("REDUCE_MAX fp32", reduce(Op::ReduceMax, fp32, Fp32)),
+        ("ARGMAX fp32", reduce(Op::ArgMax, fp32, Int32)),
         ("ADD fp32", single(Op::Add, none(), &[fp32; 2], &[], Fp32)),
         ("ADD fp16", single(Op::Add, none(), &[fp16; 2], &[], Fp16)),
         ("ADD int32", single(Op::Add, none(), &[int32; 2], &[], Int32)),
@@ -133,10 +166,26 @@ fn batched(graph: &Graph, batch: usize) -> Result<Graph> {
     Ok(builder.build()?)
 }
 
-fn median_ms(mut measure: impl FnMut() -> Result<Duration>) -> Result<f64> {
-    let mut times = (0..RUNS).map(|_| measure()).collect::<Result<Vec<_>>>()?;
+fn median_ms(mut times: Vec<Duration>) -> f64 {
     times.sort();
-    Ok(times[RUNS / 2].as_secs_f64() * 1e3)
+    times[times.len() / 2].as_secs_f64() * 1e3
+}
+
+/// On the host's clock, with the transfers.
+fn network_times(session: &Session, inputs: &[Tensor]) -> Result<Vec<Duration>> {
+    let (mut times, began) = (Vec::new(), Instant::now());
+    while began.elapsed() < NETWORK_TIME {
+        let start = Instant::now();
+        session.run(inputs)?;
+        times.push(start.elapsed());
+    }
+    Ok(times)
+}
+
+/// On the device's clock.
+fn operator_times(session: &Session, inputs: &[Tensor]) -> Result<Vec<Duration>> {
+    let time = |_| Ok(session.run_timed(inputs)?.1.iter().map(|step| step.duration).sum());
+    (0..OPERATOR_RUNS).map(time).collect()
 }
 
 fn measure(name: &str, graph: Graph, opencl: &OpenCl) -> Result<()> {
@@ -149,14 +198,8 @@ fn measure(name: &str, graph: Graph, opencl: &OpenCl) -> Result<()> {
     let outputs = session.run(&inputs)?;
 
     let is_network = graph.main().computed_nodes().count() > 1;
-    let ms = median_ms(|| {
-        let start = Instant::now();
-        if is_network {
-            session.run(&inputs)?;
-            return Ok(start.elapsed());
-        }
-        Ok(session.run_timed(&inputs)?.1.iter().map(|step| step.duration).sum())
-    })?;
+    let times = if is_network { network_times } else { operator_times };
+    let ms = median_ms(times(&session, &inputs)?);
     let bytes: usize = inputs.iter().chain(&outputs).map(|tensor| tensor.bytes().len()).sum();
     let same_bits = Session::new(graph, Options::default())?.run(&inputs)? == outputs;
     let device = &opencl.device().name;
@@ -168,16 +211,17 @@ fn measure(name: &str, graph: Graph, opencl: &OpenCl) -> Result<()> {
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
-    let (folder, wanted) = args.split_first().context("give the folder of resnet18_int8")?;
-    let resnet = Graph::read(format!("{folder}/model.tosa"))?;
-    let networks = [
-        ("resnet18_int8, batch 1", batched(&resnet, 1)),
-        ("resnet18_int8, batch 256", batched(&resnet, LARGE_BATCH)),
-    ];
+    let (models, wanted) = args.split_first().context("give the folder of the networks")?;
+    let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|text| name.contains(text));
     let opencl = OpenCl::new()?;
-    for (name, graph) in operators().into_iter().chain(networks) {
-        if wanted.is_empty() || wanted.iter().any(|text| name.contains(text)) {
-            measure(name, graph?, &opencl).context(name)?;
+    for (name, graph) in operators().into_iter().filter(|(name, _)| is_wanted(name)) {
+        measure(name, graph?, &opencl).context(name)?;
+    }
+    for (network, batch) in NETWORKS {
+        let name = format!("{network}, batch {batch}");
+        if is_wanted(&name) {
+            let graph = Graph::read(format!("{models}/{network}/model.tosa"))?;
+            measure(&name, batched(&graph, batch)?, &opencl).context(name)?;
         }
     }
     Ok(())
