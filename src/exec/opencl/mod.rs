@@ -18,10 +18,9 @@ mod steps;
 use std::sync::Arc;
 
 pub use driver::DeviceInfo;
-pub(crate) use driver::Support;
 use driver::{Device, Feature};
-pub(crate) use plan::MOST_STREAMS;
-pub(crate) use self_test::Finding;
+#[cfg(feature = "cli")]
+pub(crate) use {driver::Support, plan::MOST_STREAMS, self_test::Finding};
 
 use super::{Executor, Plan, Program};
 use crate::error::Result;
@@ -72,6 +71,7 @@ impl OpenCl {
     }
 
     /// Tests the device at this position, whatever an earlier test found.
+    #[cfg(feature = "cli")]
     pub(crate) fn test_device(index: usize) -> Result<Vec<Finding>> {
         self_test::findings(&Device::open(Some(&index.to_string()))?, &switched_off()?, false)
     }

@@ -104,7 +104,7 @@ pub(crate) struct Abilities {
     pub max_argument_bytes: usize,
     /// The bytes of the largest buffer.
     pub max_allocation: u64,
-    /// For tests: the position of the only tile that products may use.
+    /// For testing a tile: the position of the only one that products may use.
     pub only_tile: Option<usize>,
 }
 

@@ -23,8 +23,7 @@ INLINE Sum add_chunk(Sum acc, uint4 inputs, uint4 weights, ZeroPoints zero) {
 }
 #endif
 
-// With few sums there is little to do while a chunk is read, unless the next ones are in sight.
-#if ACC_IS_FLOAT && ROWS * COLUMNS <= UNROLLED
+#if ACC_IS_FLOAT && UNROLLS_CHUNKS
 #define UNROLL_CHUNKS UNROLL
 #else
 #define UNROLL_CHUNKS NO_UNROLL

@@ -17,6 +17,11 @@ const LEAST_ELEMENTS: usize = 1 << 13;
 /// With this many lines side by side for each compute unit, that keeps the memory busy too.
 const PLENTY: usize = 2048;
 
+const GROUP_SIZE: usize = 128;
+
+/// What each work-item reads before it waits.
+const BYTES_IN_FLIGHT: usize = 64;
+
 /// No sum of this many products of 8-bit integers overflows, whatever their zero points.
 const SAFE_DEPTH: usize = i32::MAX as usize / (255 * 255);
 
@@ -52,10 +57,11 @@ impl Lines {
             (false, _) => common_lanes(16 / term_bytes, [inner]),
         };
         let folds = self.is_associative && (!is_along || vector > 1);
-        // Each work-item keeps 64 bytes on their way, as far as local memory can take the terms.
+        // Local memory must take the terms, which may be wider than the elements.
         let read_width = if folds { width } else { term_bytes };
-        let turns = (64 / (vector * read_width)).min(16);
-        let size = if is_along { 128 } else { 128 };
+        let turns = (BYTES_IN_FLIGHT / (vector * read_width)).min(16);
+        let size = GROUP_SIZE;
+        // Few lines make many groups, but lines that are short would leave most work-items idle.
         let lines = match is_along {
             true if length >= size / 16 * turns * vector => 8,
             true => 32,

@@ -17,6 +17,8 @@ mod whole_axis;
 
 pub(super) use elementwise::is_transcendental;
 pub(super) use node::Refusal;
+#[cfg(test)]
+pub(super) use tile::MOST_TILES;
 
 use super::driver::{Abilities, Feature, Footprint};
 use super::launch::{Launch, MAX_ELEMENTS, Work};
@@ -211,13 +213,13 @@ mod tests {
                 Work::Items(_) => None,
             }
         };
-        for (most, expected) in [(256, Some(256)), (200, Some(128)), (64, Some(64)), (32, None)] {
+        for (most, expected) in [(128, Some(128)), (127, Some(64)), (32, None)] {
             let chosen = work(48 << 10, &|_| Footprint { largest_group: most, ..FITS });
             assert_eq!(chosen.map(|(size, _)| size), expected);
         }
-        // The largest tile would take all of 32 KiB.
-        assert_eq!(work(48 << 10, &|_| FITS), Some((256, 32 << 10)));
-        assert_eq!(work(32 << 10, &|_| FITS), Some((128, 24 << 10)));
+        // The largest tile would take all of 24 KiB.
+        assert_eq!(work(48 << 10, &|_| FITS), Some((128, 24 << 10)));
+        assert_eq!(work(24 << 10, &|_| FITS), Some((128, 16 << 10)));
         let greedy_driver = |launch: &Launch| {
             let is_small = matches!(launch.work, Work::Groups { local_bytes: ..=20_000, .. });
             Footprint { fits_local_memory: is_small, ..FITS }

@@ -35,8 +35,9 @@ const TENSOR_TILES: &[Tile] = &[
     tile([2, 2], [2, 2]),
 ];
 
+/// The largest needs about 160 registers, so more than four warps would leave room for only one
+/// group on a compute unit of NVIDIA's.
 const PORTABLE_TILES: &[Tile] = &[
-    tile([2, 4], [8, 8]),
     tile([2, 2], [8, 8]),
     tile([2, 2], [4, 8]),
     tile([2, 2], [4, 4]),
@@ -44,6 +45,9 @@ const PORTABLE_TILES: &[Tile] = &[
     tile([2, 2], [2, 2]),
     tile([2, 2], [1, 2]),
 ];
+
+#[cfg(test)]
+pub(crate) const MOST_TILES: usize = PORTABLE_TILES.len();
 
 impl Tile {
     pub fn height(self) -> usize {
@@ -84,7 +88,7 @@ impl Arithmetic {
             Self::TensorCores => TENSOR_TILES,
             Self::Integers | Self::Floats => PORTABLE_TILES,
             // The code for each sum is long.
-            Self::RepairedFloats => &PORTABLE_TILES[3..],
+            Self::RepairedFloats => &PORTABLE_TILES[2..],
         }
     }
 }
@@ -160,14 +164,7 @@ impl Problem {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-    use std::sync::Arc;
-
     use super::*;
-    use crate::exec::{OpenCl, Options, Session};
-    use crate::graph::GraphBuilder;
-    use crate::ops::{Attributes, Op};
-    use crate::tensor::{Tensor, element_count};
 
     #[test]
     fn a_group_fetches_every_tile_in_whole_turns() {
@@ -180,65 +177,6 @@ mod tests {
                 let fetched = tile.group_size() / problem.fitted(tile, &abilities).unwrap().chunks;
                 let rests = [tile.height() % fetched, tile.width() % fetched, fetched % 8];
                 assert_eq!(rests, [0; 3], "{tile:?} for {depth}");
-            }
-        }
-    }
-
-    /// Compares a convolution with the reference. It has several tiles of any size in both
-    /// directions, the last of which overhang, and several lines, the last of which is partial.
-    fn check_convolution(opencl: OpenCl, dtype: DType, acc_type: DType) {
-        let tensor = |dtype: DType, shape: &[usize]| {
-            let values = (1..=element_count(shape)).map(|i| (i * i % 251) as i64 - 125);
-            match dtype.is_float() {
-                true => Tensor::narrowed(
-                    dtype,
-                    shape,
-                    &values.map(|x| x as f64 / 7.0).collect::<Vec<_>>(),
-                ),
-                false => Tensor::narrowed(dtype, shape, &values.collect::<Vec<_>>()),
-            }
-        };
-        let zero_point = if dtype.is_float() {
-            Tensor::narrowed(dtype, &[1], &[0.0])
-        } else {
-            tensor(dtype, &[1])
-        };
-        let (mut builder, image) = (GraphBuilder::new(), tensor(dtype, &[1, 12, 11, 48]));
-        let operands = [
-            builder.input("image", dtype, image.shape()),
-            builder.constant("weight", tensor(dtype, &[136, 3, 3, 48])),
-            builder.constant("bias", tensor(acc_type, &[136])),
-            builder.constant("input_zp", zero_point.clone()),
-            builder.constant("weight_zp", zero_point),
-        ];
-        let window = Attributes::new().pad([1; 4]).stride([1; 2]).dilation([1; 2]);
-        let y = builder.op(Op::Conv2d, window.acc_type(acc_type), &operands, "y", acc_type);
-        builder.output(y);
-        let options = Options::default().with_executor(opencl.with_check(true));
-        Session::new(builder.build().unwrap(), options).unwrap().run(&[image]).unwrap();
-    }
-
-    #[test]
-    fn every_tile_gives_the_references_bits() {
-        let Ok(OpenCl { device, .. }) = OpenCl::new() else {
-            assert!(
-                std::env::var_os("TOSA_ORACLE_TEST_NO_SKIPS").is_none(),
-                "there is no OpenCL device"
-            );
-            return std::io::stderr()
-                .write_all(b"SKIPPED the tiles: there is no OpenCL device\n")
-                .unwrap();
-        };
-        // Both types share the division of work, and a CPU takes seconds for each program.
-        let runs_all =
-            !device.abilities.is_cpu || std::env::var_os("TOSA_ORACLE_TEST_ALL_CHOICES").is_some();
-        let types = [(DType::Fp32, DType::Fp32), (DType::Int8, DType::Int32)];
-        for (dtype, acc_type) in types.into_iter().take(if runs_all { 2 } else { 1 }) {
-            for position in 0..Arithmetic::of(acc_type, &device.abilities).tiles().len() {
-                println!("{dtype}, tile {position}");
-                let abilities = Abilities { only_tile: Some(position), ..device.abilities };
-                let device = Arc::new(device.with_abilities(abilities).with_program_cache());
-                check_convolution(OpenCl { device, is_checked: false }, dtype, acc_type);
             }
         }
     }

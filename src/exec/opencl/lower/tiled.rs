@@ -15,6 +15,10 @@ use crate::tensor::DType;
 /// Below this many multiplications the general kernel is as fast, and quicker to build.
 const LEAST_WORK: usize = 1 << 18;
 
+/// With so few sums, a work-item has little to do while a chunk is read, unless the compiler can see
+/// the next ones.
+const FEW_SUMS: usize = 16;
+
 /// The zero points, if sums in any order and with any padding give the reference's result.
 fn exact_zero_points(node: &Node, product: &Product) -> Option<[i64; 2]> {
     let conv = &product.conv;
@@ -112,7 +116,7 @@ pub(super) fn lower(node: &Node, product: &Product) -> Lowered<Option<Root>> {
         .define("COLUMNS", tile.columns)
         .define("CHUNKS", tiling.chunks)
         .define("STAGES", tiling.stages)
-        .define("UNROLLED", 16)
+        .flag("UNROLLS_CHUNKS", tile.rows * tile.columns <= FEW_SUMS)
         .define("INPUT_PIECE", input.piece)
         .define("WEIGHT_PIECE", weight.piece)
         .define("in_piece_t", whole_type(input.bytes))

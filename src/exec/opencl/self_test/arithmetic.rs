@@ -37,11 +37,18 @@ pub(super) fn source(abilities: &Abilities) -> String {
 }
 
 pub(super) fn first_failure(device: &Arc<Device>) -> Result<Option<Failure>> {
-    let programs = applicable(&device.abilities).into_iter().filter(|checks| !checks.is_empty());
-    programs.map(|checks| run(device, &checks)).find_map(Result::transpose).transpose()
+    let [basic, rest] = applicable(&device.abilities);
+    if let Some(failure) = run(device, &basic)? {
+        return Ok(Some(failure));
+    }
+    // A driver that cannot build its own fp64 library is still of use.
+    Ok(run(device, &rest).unwrap_or_else(|error| Some((rest.first()?.0, error.to_string()))))
 }
 
 fn run(device: &Arc<Device>, checks: &[(Feature, &Check)]) -> Result<Option<Failure>> {
+    if checks.is_empty() {
+        return Ok(None);
+    }
     let operands = operands::all();
     let mut inputs: [Vec<u32>; 5] = Default::default();
     for o in &operands {

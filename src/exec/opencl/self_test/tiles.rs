@@ -1,11 +1,11 @@
-//! Testing local memory, barriers and tensor cores, with a convolution that gets the tiled kernel.
+//! Testing local memory, barriers and tensor cores, with convolutions that get the tiled kernel.
 
 use std::sync::Arc;
 
 use super::Failure;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::exec::opencl::OpenCl;
-use crate::exec::opencl::driver::{Device, Feature};
+use crate::exec::opencl::driver::{Abilities, Device, Feature};
 use crate::exec::opencl::launch::sources;
 use crate::exec::{Options, Session};
 use crate::graph::GraphBuilder;
@@ -16,40 +16,89 @@ use crate::tensor::{DType, Tensor, element_count};
 pub(super) const SOURCE: &str =
     sources!("tile_layout", "tile_fetch", "tile_nvidia", "tile_portable", "tiled");
 
+/// The side of the image and the number of filters: as few as get tiles.
+const SMALL: [usize; 2] = [7, 16];
+
 /// A kernel that cannot be built or run fails too, since plainer ones can take its place.
-pub(super) fn failure(device: &Arc<Device>) -> Option<Failure> {
-    let abilities = &device.abilities;
+pub(super) fn failure(device: &Device) -> Option<Failure> {
+    let abilities = device.abilities;
     if !abilities.has(Feature::LocalMemory) {
         return None;
     }
-    let error = convolve(device).err()?;
-    let suspect = if abilities.has(Feature::TensorCores) {
-        Feature::TensorCores
+    let (suspect, trials): (_, &[_]) = if abilities.has(Feature::TensorCores) {
+        // The largest tile has other stages and lines, and floats are copied with other padding.
+        (Feature::TensorCores, &[(DType::Int8, None), (DType::Int8, Some(0)), (DType::Fp32, None)])
     } else {
-        Feature::LocalMemory
+        (Feature::LocalMemory, &[(DType::Int8, None)])
     };
+    let error = trials
+        .iter()
+        .find_map(|&(dtype, only_tile)| convolve(device, only_tile, dtype, SMALL).err())?;
     Some((suspect, error.to_string()))
 }
 
 fn scattered(dtype: DType, shape: &[usize]) -> Tensor {
-    let value = |i: usize| i64::from(((i as u32 + 1).wrapping_mul(0x9e37_79b9) >> 24) as i8);
-    Tensor::narrowed(dtype, shape, &(0..element_count(shape)).map(value).collect::<Vec<_>>())
+    let bytes =
+        (1..=element_count(shape) as u32).map(|i| (i.wrapping_mul(0x9e37_79b9) >> 24) as i8);
+    if dtype.is_float() {
+        Tensor::narrowed(dtype, shape, &bytes.map(|x| f64::from(x) / 7.0).collect::<Vec<_>>())
+    } else {
+        Tensor::narrowed(dtype, shape, &bytes.map(i64::from).collect::<Vec<_>>())
+    }
 }
 
-fn convolve(device: &Arc<Device>) -> Result<(), Error> {
-    let (mut builder, image) = (GraphBuilder::new(), scattered(DType::Int8, &[1, 6, 7, 48]));
+/// Compares a padded convolution with the reference. Its sums take several lines, the last of
+/// which is partial.
+fn convolve(
+    device: &Device,
+    only_tile: Option<usize>,
+    dtype: DType,
+    [side, filters]: [usize; 2],
+) -> Result<()> {
+    let device = device.with_abilities(Abilities { only_tile, ..device.abilities });
+    let (acc_type, zero_point) = match dtype {
+        DType::Int8 => (DType::Int32, scattered(dtype, &[1])),
+        _ => (dtype, Tensor::narrowed(dtype, &[1], &[0.0])),
+    };
+    let (mut builder, image) = (GraphBuilder::new(), scattered(dtype, &[1, side, side, 48]));
     let operands = [
-        builder.input("image", DType::Int8, image.shape()),
-        builder.constant("weight", scattered(DType::Int8, &[16, 3, 3, 48])),
-        builder.constant("bias", scattered(DType::Int32, &[16])),
-        builder.constant("input_zp", scattered(DType::Int8, &[1])),
-        builder.constant("weight_zp", scattered(DType::Int8, &[1])),
+        builder.input("image", dtype, image.shape()),
+        builder.constant("weight", scattered(dtype, &[filters, 3, 3, 48])),
+        builder.constant("bias", scattered(acc_type, &[filters])),
+        builder.constant("input_zp", zero_point.clone()),
+        builder.constant("weight_zp", zero_point),
     ];
-    let window = Attributes::new().pad([1; 4]).stride([1; 2]).dilation([1; 2]);
-    let sums =
-        builder.op(Op::Conv2d, window.acc_type(DType::Int32), &operands, "tiles", DType::Int32);
+    let window = Attributes::new().pad([1; 4]).stride([1; 2]).dilation([1; 2]).acc_type(acc_type);
+    let sums = builder.op(Op::Conv2d, window, &operands, "tiles", acc_type);
     builder.output(sums);
-    let checked = OpenCl { device: Arc::clone(device), is_checked: true };
+    let checked = OpenCl { device: Arc::new(device), is_checked: true };
     Session::new(builder.build()?, Options::default().with_executor(checked))?.run(&[image])?;
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::env::var_os;
+    use std::io::{Write, stderr};
+
+    use super::*;
+    use crate::exec::opencl::lower::MOST_TILES;
+
+    #[test]
+    fn every_tile_gives_the_references_bits() {
+        let Ok(OpenCl { device, .. }) = OpenCl::new() else {
+            assert!(var_os("TOSA_ORACLE_TEST_NO_SKIPS").is_none(), "there is no OpenCL device");
+            return stderr().write_all(b"SKIPPED the tiles: there is no OpenCL device\n").unwrap();
+        };
+        // A CPU takes a second for each program, so there the two types take turns.
+        let runs_all = !device.abilities.is_cpu || var_os("TOSA_ORACLE_TEST_ALL_CHOICES").is_some();
+        for position in 0..MOST_TILES {
+            let types = [DType::Fp32, DType::Int8];
+            for &dtype in if runs_all { &types[..] } else { &types[position % 2..][..1] } {
+                // Even the largest tile is needed twice in both directions, and then overhangs.
+                let outcome = convolve(&device, Some(position), dtype, [12, 136]);
+                assert!(outcome.is_ok(), "{dtype}, tile {position}: {outcome:?}");
+            }
+        }
+    }
 }
