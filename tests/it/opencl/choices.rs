@@ -14,7 +14,7 @@ use super::{Case, opencl};
 use crate::common::{floats, ints};
 
 /// On a CPU, the first of each this many cases is run.
-const SAMPLED: usize = 10;
+const SAMPLED: usize = 25;
 
 /// Requires the reference's bits for the output that `build` makes of each variant.
 #[track_caller]

@@ -1,6 +1,6 @@
 //! The kernels of devices that lack features, on whatever device there is.
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
@@ -13,9 +13,16 @@ use crate::common::ints;
 
 /// Like many mobile GPUs. The driver is asked to flush denormals.
 fn mobile() -> Option<OpenCl> {
-    static SHARED: LazyLock<Option<OpenCl>> =
-        LazyLock::new(|| Some(OpenCl::new().ok()?.without("fp64,denormals,division").unwrap()));
-    opencl().and_then(|_| SHARED.clone())
+    static SHARED: OnceLock<OpenCl> = OnceLock::new();
+    let opencl = opencl()?;
+    Some(SHARED.get_or_init(|| opencl.without("fp64,denormals,division").unwrap()).clone())
+}
+
+/// A device that is trusted with little but integers.
+fn bare() -> Option<OpenCl> {
+    static SHARED: OnceLock<OpenCl> = OnceLock::new();
+    let (opencl, features) = (opencl()?, "comparison,rounding,halves,fp64,loops,local-memory");
+    Some(SHARED.get_or_init(|| opencl.without(features).unwrap()).clone())
 }
 
 /// Floats of any sign and fraction, whose exponent fields are in `fields`. Some are zero.
@@ -30,10 +37,20 @@ fn with_fields(shape: &[usize], fields: impl Fn(usize) -> std::ops::Range<u32>) 
 }
 
 #[track_caller]
-fn assert_exact_on_device(case: &Case, opencl: &OpenCl, outputs: &[ValueId]) {
+fn assert_exact_on_device(case: &Case, opencl: &OpenCl, output: ValueId) {
     let options = Options::default().with_executor(opencl.clone());
-    assert_eq!(Session::new(case.graph(outputs), options).unwrap().fallback_nodes(), [""; 0]);
-    assert_eq!(case.compare(opencl, outputs), None);
+    assert_eq!(Session::new(case.graph(&[output]), options).unwrap().fallback_nodes(), [""; 0]);
+    assert_eq!(case.compare(opencl, &[output]), None);
+}
+
+/// A tensor in which each element shows one of the results, so that they share a program.
+fn mixed(case: &mut Case, results: &[ValueId], length: usize) -> ValueId {
+    let chosen = results.iter().copied().reduce(|chosen, result| {
+        let picks = case.random(Int32, &[length], 0..4).to_i64().mapv(|pick| u8::from(pick == 0));
+        let takes = case.input(Tensor::new(Bool, &[length], picks.into_iter().collect()).unwrap());
+        case.op_with(Op::Select, Attributes::new(), &[takes, result, chosen], Fp32)
+    });
+    chosen.unwrap()
 }
 
 /// Sums, products, quotients, roots and conversions, on operands around the denormals and of all sizes.
@@ -53,13 +70,8 @@ fn assert_exact_arithmetic(opencl: &OpenCl) {
         case.op(Op::Minimum, &[a, b]),
         case.cast(half, Fp32),
     ];
-    // One output, and so one program. Each element shows one of the results.
-    let chosen = results.into_iter().reduce(|chosen, result| {
-        let picks = case.random(Int32, &[99_999], 0..4).to_i64().mapv(|pick| u8::from(pick == 0));
-        let takes = case.input(Tensor::new(Bool, &[99_999], picks.into_iter().collect()).unwrap());
-        case.op_with(Op::Select, Attributes::new(), &[takes, result, chosen], Fp32)
-    });
-    assert_exact_on_device(&case, opencl, &[chosen.unwrap()]);
+    let y = mixed(&mut case, &results, 99_999);
+    assert_exact_on_device(&case, opencl, y);
 }
 
 #[test]
@@ -69,8 +81,7 @@ fn flushed_results_are_repaired() {
 
 #[test]
 fn floats_can_be_made_of_integers_alone() {
-    let Some(opencl) = opencl() else { return };
-    assert_exact_arithmetic(&opencl.without("fp64,rounding,halves,comparison").unwrap());
+    bare().iter().for_each(assert_exact_arithmetic);
 }
 
 #[test]
@@ -84,30 +95,31 @@ fn tiles_repair_the_sums_that_meet_denormals() {
     let (x, weight, zero) = (case.input(x), case.constant(weight), case.scalar(Fp32, 0));
     let padded = window([1; 4], [1, 1], Fp32);
     let y = case.op_with(Op::Conv2d, padded, &[x, weight, zero, zero, zero], Fp32);
-    assert_exact_on_device(&case, &opencl, &[y]);
+    assert_exact_on_device(&case, &opencl, y);
 }
 
 #[test]
 fn without_local_memory_products_get_the_general_kernel() {
-    let Some(opencl) = opencl() else { return };
+    let Some(opencl) = bare() else { return };
     let mut case = Case::default();
     let x = case.random_input(Int8, &[1, 12, 12, 16], -128..128);
     let weight = case.random(Int8, &[16, 3, 3, 16], -128..128);
     let y = convolve(&mut case, (Op::Conv2d, window([1; 4], [1, 1], Int32)), x, weight, Int32);
-    assert_exact_on_device(&case, &opencl.without("local-memory").unwrap(), &[y]);
+    assert_exact_on_device(&case, &opencl, y);
 }
 
 #[test]
 fn transcendentals_need_no_fp64() {
     let Some(opencl) = mobile() else { return };
     let mut case = Case::default();
-    let x = case.input(with_fields(&[8001], |i| [0..255, 110..135][i % 2].clone()));
+    let x = case.input(with_fields(&[49_999], |i| [0..255, 110..135][i % 2].clone()));
     let unary = [Op::Cos, Op::Erf, Op::Exp, Op::Log, Op::Sigmoid, Op::Sin, Op::Tanh];
     let mut results = unary.map(|op| case.op(op, &[x])).to_vec();
-    let [base, exponent] = [0..99, -20..20].map(|range| case.random_input(Fp32, &[8001], range));
+    let [base, exponent] = [0..99, -20..20].map(|range| case.random_input(Fp32, &[49_999], range));
     results.push(case.op(Op::Pow, &[base, exponent]));
     // They err so little that they round as the reference does on all of these operands.
-    assert_exact_on_device(&case, &opencl, &results);
+    let y = mixed(&mut case, &results, 49_999);
+    assert_exact_on_device(&case, &opencl, y);
 }
 
 #[test]
@@ -127,8 +139,7 @@ fn what_has_no_workaround_is_left_to_the_cpu_and_named() {
 
 #[test]
 fn a_line_that_is_longer_than_a_driver_may_loop_is_right() {
-    let Some(opencl) = opencl() else { return };
-    let without_loops = opencl.without("fp64,denormals,division,loops").unwrap();
+    let Some((opencl, without_loops)) = opencl().zip(bare()) else { return };
     for (opencl, length) in [(&opencl, 70_000), (&without_loops, 8192), (&without_loops, 8193)] {
         let mut case = Case::default();
         let x = case.input(ints(
