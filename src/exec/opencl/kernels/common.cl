@@ -1,7 +1,7 @@
 // What every program starts with: index arithmetic, and the way to report a broken REQUIRE.
 //
-// The host defines a HAS_ macro for each `Feature` that the device can be trusted with. No tensor on
-// the device has 2^31 elements, so offsets are 32 bits wide.
+// The host defines a HAS_ macro for each `Feature` that the device can be trusted with. No tensor
+// on the device has 2^31 elements, so offsets are 32 bits wide.
 
 #pragma OPENCL FP_CONTRACT OFF
 

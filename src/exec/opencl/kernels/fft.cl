@@ -27,8 +27,10 @@ kernel void fft(global const float *input_real,
             }
 #else
             const float imag = input_imag[offset];
-            sum_real = add_float(sum_real, add_float(product(real, turn.x), product(imag, turn.y)));
-            sum_imag = add_float(sum_imag, add_float(product(real, -turn.y), product(imag, turn.x)));
+            sum_real =
+                add_float(sum_real, add_float(product(real, turn.x), product(imag, turn.y)));
+            sum_imag =
+                add_float(sum_imag, add_float(product(real, -turn.y), product(imag, turn.x)));
 #endif
         }
     }

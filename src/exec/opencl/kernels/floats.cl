@@ -116,7 +116,9 @@ RARELY_CALLED float emulated_root(float a) {
 }
 
 // Integers that compare as the floats do, unless those are NaNs.
-INLINE int rank_of(float x) { return sign_bit_of(x) ? -(int)magnitude_of(x) : (int)magnitude_of(x); }
+INLINE int rank_of(float x) {
+    return sign_bit_of(x) ? -(int)magnitude_of(x) : (int)magnitude_of(x);
+}
 INLINE bool are_numbers(float a, float b) {
     return max(magnitude_of(a), magnitude_of(b)) <= FP32_INFINITY;
 }

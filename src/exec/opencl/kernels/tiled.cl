@@ -121,7 +121,8 @@ void tiled(global const in_t *restrict input, global const weight_t *restrict we
                 Sum acc = total(&sums, r, c + lane, lines * LINE, tiling.zero);
 #if REPAIRS
                 const uint filter = first_weight(item) + (c + lane) / 2 * 8 + (c + lane) % 2;
-                if (!stays_normal(noted_field(stages[0], row - top), noted_field(stages[0], filter))) {
+                if (!stays_normal(noted_field(stages[0], row - top),
+                                  noted_field(stages[0], filter))) {
                     acc = repaired(input, weight + (column + lane) * tiling.depth,
                                    batch * tiling.rows + row, window, tiling);
                 }

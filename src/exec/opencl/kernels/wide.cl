@@ -80,7 +80,8 @@ RARELY_CALLED Wide wide_log(float x) {
     NO_UNROLL for (int k = 23; k > 0; k -= 2) {
         sum = wide_sum(wide_part(wide(2, 0), k), wide_product(sum, wide_product(s, s)));
     }
-    return wide_sum(wide_product(wide(unpacked.exponent + point, 0), WIDE_LN_2), wide_product(s, sum));
+    return wide_sum(wide_product(wide(unpacked.exponent + point, 0), WIDE_LN_2),
+                    wide_product(s, sum));
 }
 
 // 1 / (2 pi), from the 64 bits before its point.
@@ -118,7 +119,9 @@ INLINE float with_sign_of(float x, Wide value) {
     return as_float(as_uint(float_from_wide(value)) ^ sign_bit_of(x));
 }
 
-INLINE float exp_float(float x) { return isnan(x) ? x : float_from_wide(wide_exp(wide_from_float(x))); }
+INLINE float exp_float(float x) {
+    return isnan(x) ? x : float_from_wide(wide_exp(wide_from_float(x)));
+}
 
 INLINE float sigmoid_float(float x) {
     const Wide below = wide_sum(WIDE_ONE, wide_exp(wide_negated(wide_from_float(x))));
@@ -128,7 +131,8 @@ INLINE float sigmoid_float(float x) {
 INLINE float tanh_float(float x) {
     if (isnan(x) || magnitude_of(x) < as_uint(0x1p-13f)) return x;
     const Wide e = wide_exp(wide_product(wide_from_float(abs_float(x)), wide(-2, 0)));
-    return with_sign_of(x, wide_quotient(wide_sum(WIDE_ONE, wide_negated(e)), wide_sum(WIDE_ONE, e)));
+    const Wide above = wide_sum(WIDE_ONE, wide_negated(e));
+    return with_sign_of(x, wide_quotient(above, wide_sum(WIDE_ONE, e)));
 }
 
 INLINE float log_float(float x) {
