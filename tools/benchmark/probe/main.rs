@@ -38,11 +38,12 @@ fn steps(test: &str, threads: usize) -> Result<Value> {
         times.sort();
         let block = &session.graph().blocks()[runs[0][i].block];
         let nodes = || runs[0][i].nodes.iter().map(|&node| &block.nodes[node]);
-        let product = nodes().find_map(|node| Some((node.op.name(), multiply_adds(block, node)?)));
+        let products =
+            || nodes().filter_map(|node| Some((node.op.name(), multiply_adds(block, node)?)));
         json!({
             "ops": nodes().map(|node| node.op.name()).collect::<Vec<_>>(),
-            "product": product.map(|product| product.0),
-            "multiply_adds": product.map_or(0, |product| product.1),
+            "product": products().next().map(|product| product.0),
+            "multiply_adds": products().map(|product| product.1).sum::<usize>(),
             "ms": times[RUNS / 2].as_secs_f64() * 1e3,
         })
     };

@@ -11,8 +11,6 @@ use crate::exec::cpu::simd::{Isa, Simd, match_simd};
 
 /// The most rows that are summed at once.
 pub(super) const BLOCK_ROWS: usize = 6;
-/// A single row waits on memory, so it fetches the weights this many bytes before it needs them.
-const AHEAD: usize = 2048;
 
 /// Steps of a sum whose operands are evenly spaced.
 #[derive(Clone, Copy)]
@@ -235,11 +233,7 @@ impl Strip<'_> {
                 // SAFETY: the caller has checked the runs, and any bits make a vector.
                 unsafe {
                     let w = weights.read_unaligned();
-                    if R == 1 && !DEPTHWISE {
-                        for line in 0..size_of_val(&w).div_ceil(CACHE_LINE) {
-                            prefetch(weights.cast::<u8>().wrapping_add(AHEAD + line * CACHE_LINE));
-                        }
-                    } else if V == 4 && !DEPTHWISE {
+                    if R > 1 && V == 4 && !DEPTHWISE {
                         prefetch(weights.cast::<u8>().wrapping_add(next_strip));
                     }
                     for r in 0..R {
