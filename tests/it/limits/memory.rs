@@ -182,7 +182,7 @@ func.func @main(%q: tensor<2x65x17xf32>, %k: tensor<2x17x1921xf32>, %mask: tenso
     let output = |flags: &str| {
         let run = format!("run g.mlir --random-inputs 1 -o out --max-memory 4M {flags}");
         sandbox.oracle(&run).exits(0);
-        sandbox.tensor("out/output-0.npy", Fp32)
+        sandbox.tensor("out/y.npy", Fp32)
     };
     let expected = output("--executor reference");
     for threads in [1, 2, 4, 16] {
