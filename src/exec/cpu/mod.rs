@@ -3,8 +3,10 @@
 //! [`grouping`] groups a block's nodes. In a group, a producer ([`product`], [`pool`], [`resize`])
 //! fills small tiles, and a [`chain`] of elementwise nodes finishes each while it is in the cache.
 //! Other kernels, such as [`copy`] and [`search`], run alone, and a node without one is left to its
-//! `eval`. The steps of an attention layer are run together, in [`bands`] of rows. Kernels report no faults: if a rule is or may be broken, the kernel returns `None`, and
-//! the nodes are run by `eval` instead.
+//! `eval`. The steps of an attention layer are run together, in [`bands`] of rows.
+//!
+//! Kernels report no faults: if a rule is or may be broken, the kernel returns `None`, and the nodes
+//! are run by `eval` instead.
 #![allow(unsafe_code, reason = "vector instructions, and threads that share an output")]
 
 mod bands;
