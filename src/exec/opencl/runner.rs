@@ -1,5 +1,6 @@
 //! The device as the scheduler's processor. The host steers; the tensors stay where they are.
 
+use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,7 +8,7 @@ use std::time::Duration;
 use super::check;
 use super::driver::{Buffer, Kernel, Queue};
 use super::launch::Argument;
-use super::steps::{Action, Constants, Launches, Steps};
+use super::steps::{Action, Constants, Steps};
 use crate::error::{Fault, Result};
 use crate::exec::{Frame, Processor, Run, Step};
 use crate::graph::{Value, ValueId};
@@ -71,9 +72,9 @@ impl Processor<Action> for Runner<'_> {
         self.check_late_operands(step, frame, run)?;
         let outputs = match action {
             Action::Share => frame.buffers(self, &node.inputs[..node.outputs.len()])?,
-            Action::Launch(launches) => {
+            Action::Launch(kernels) => {
                 (self.is_status_stale, self.is_clock_stale) = (true, true);
-                self.enqueue(step, launches, frame)?
+                self.enqueue(step, kernels, frame)?
             }
         };
         if self.pace != Pace::Fast && self.has_report()? {
@@ -120,11 +121,11 @@ impl<'a> Runner<'a> {
     fn output_buffer(
         &self,
         step: &Step<Action>,
-        kernels: &[(Kernel, Buffers)],
+        kernels: &[Kernel],
         frame: &DeviceFrame,
         id: ValueId,
     ) -> Result<Arc<Buffer>> {
-        let mut arguments = kernels.iter().flat_map(|(kernel, _)| &kernel.buffers);
+        let mut arguments = kernels.iter().flat_map(|kernel| &kernel.buffers);
         let updated = arguments.find_map(|(_, argument)| match *argument {
             Argument::Updated { input, output } if output == id => Some(input),
             _ => None,
@@ -147,15 +148,15 @@ impl<'a> Runner<'a> {
     fn enqueue(
         &self,
         step: &Step<Action>,
-        Launches { kernels, prepared }: &Launches,
+        kernels: &[Kernel],
         frame: &DeviceFrame,
     ) -> Result<Buffers> {
         let node = &frame.block.nodes[step.last()];
         let outputs = node.outputs.iter().map(|&id| self.output_buffer(step, kernels, frame, id));
         let outputs: Buffers = outputs.collect::<Result<_>>()?;
-        let mut scratch = prepared.clone();
-        for (kernel, tables) in kernels {
-            let (mut buffers, mut tables) = (Vec::new(), tables.iter());
+        let mut scratch = HashMap::new();
+        for kernel in kernels {
+            let mut buffers = Vec::with_capacity(kernel.buffers.len());
             for (_, argument) in &kernel.buffers {
                 let buffer = match *argument {
                     Argument::Input(id) => Some(self.read(frame, id)),
@@ -166,9 +167,8 @@ impl<'a> Runner<'a> {
                         Entry::Occupied(entry) => entry.into_mut(),
                         Entry::Vacant(entry) => entry.insert(Arc::new(self.queue.allocate(bytes)?)),
                     }),
-                    Argument::Table(_) => tables.next(),
                     Argument::Status => Some(self.status),
-                    Argument::Words(_) => None,
+                    Argument::Table(_) | Argument::Words(_) => None,
                 };
                 buffers.extend(buffer.cloned());
             }

@@ -17,18 +17,10 @@ use crate::graph::{Block, ValueId};
 const MOST_ELEMENTWISE: usize = 12;
 
 pub(super) enum Action {
-    Launch(Launches),
+    /// These kernels, in order.
+    Launch(Vec<Kernel>),
     /// Each output is the input at the same position, under another name or shape.
     Share,
-}
-
-/// The kernels of a step, in order.
-#[derive(Default)]
-pub(super) struct Launches {
-    /// Each comes with the buffers of its [`Argument::Table`]s.
-    pub kernels: Vec<(Kernel, Vec<Arc<Buffer>>)>,
-    /// The scratch buffers that were made from constants, by their ids.
-    pub prepared: HashMap<usize, Arc<Buffer>>,
 }
 
 /// The constants that are on the device, by their block's position and their value.
@@ -120,8 +112,9 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn configure(&mut self, block: &Block, launches: Vec<Launch>) -> Result<Launches> {
-        let mut configured = Launches::default();
+    fn configure(&mut self, block: &Block, launches: Vec<Launch>) -> Result<Vec<Kernel>> {
+        // The scratch buffers that were made from constants, by their ids.
+        let (mut kernels, mut prepared) = (Vec::new(), HashMap::new());
         for launch in launches {
             let runs_once = launch.runs_once;
             let kernel = self.queue.configure(launch)?;
@@ -133,40 +126,35 @@ impl Builder<'_> {
                 let buffers = [self.queue.upload(constant.bytes())?, self.queue.allocate(bytes)?];
                 let buffers = buffers.map(Arc::new);
                 self.queue.launch(&kernel, &buffers)?;
-                configured.prepared.insert(id, Arc::clone(&buffers[1]));
-            } else {
-                let tables = self.upload_arguments(block, &kernel)?;
-                configured.kernels.push((kernel, tables));
+                prepared.insert(id, Arc::clone(&buffers[1]));
+                continue;
             }
+            kernels.push(kernel.fix(|argument| match argument {
+                Argument::Input(id) => self.upload_constant(block, *id),
+                // The kernel gets a copy.
+                Argument::Updated { input, .. } => {
+                    self.upload_constant(block, *input).and(Ok(None))
+                }
+                Argument::Scratch { id, .. } => Ok(prepared.get(id).cloned()),
+                Argument::Table(words) => {
+                    Ok(Some(Arc::new(self.queue.upload(bytemuck::cast_slice(words))?)))
+                }
+                _ => Ok(None),
+            })?);
         }
-        Ok(configured)
+        Ok(kernels)
     }
 
-    /// Uploads the constants that a kernel reads, and gives its tables.
-    fn upload_arguments(&mut self, block: &Block, kernel: &Kernel) -> Result<Vec<Arc<Buffer>>> {
-        let mut tables = Vec::new();
-        for (_, argument) in &kernel.buffers {
-            match argument {
-                Argument::Input(id) | Argument::Updated { input: id, .. } => {
-                    self.upload_constants(block, &[*id])?
-                }
-                Argument::Table(words) => {
-                    tables.push(Arc::new(self.queue.upload(bytemuck::cast_slice(words))?));
-                }
-                _ => {}
-            }
-        }
-        Ok(tables)
+    /// The buffer of a value, if that is a constant.
+    fn upload_constant(&mut self, block: &Block, id: ValueId) -> Result<Option<Arc<Buffer>>> {
+        let Some(tensor) = block[id].constant() else { return Ok(None) };
+        Ok(Some(Arc::clone(match self.constants.entry((self.position, id)) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(Arc::new(self.queue.upload(tensor.bytes())?)),
+        })))
     }
 
     fn upload_constants(&mut self, block: &Block, ids: &[ValueId]) -> Result<()> {
-        for &id in ids {
-            if let Some(tensor) = block[id].constant()
-                && let Entry::Vacant(entry) = self.constants.entry((self.position, id))
-            {
-                entry.insert(Arc::new(self.queue.upload(tensor.bytes())?));
-            }
-        }
-        Ok(())
+        ids.iter().try_for_each(|&id| self.upload_constant(block, id).map(drop))
     }
 }

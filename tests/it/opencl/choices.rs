@@ -196,6 +196,7 @@ fn lines_of_reductions() {
         [256, 32, 1],
         [255, 32, 1],
         [300, 31, 1],
+        [4300, 260, 1],
     ];
     let operators = [
         (Op::ReduceSum, Fp32),

@@ -5,7 +5,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ptr;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Duration;
 
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
@@ -61,10 +61,40 @@ impl Drop for Buffer {
 pub(crate) struct Kernel {
     /// Locked from when it is given its buffers until it is enqueued, since queues share it.
     kernel: Mutex<opencl3::kernel::Kernel>,
-    /// The arguments that are buffers, with their positions.
+    /// The arguments that are buffers and not fixed, with their positions.
     pub buffers: Vec<(u32, Argument)>,
+    fixed: Vec<Arc<Buffer>>,
     items: usize,
     group_size: usize,
+}
+
+impl Kernel {
+    /// Sets once each argument for which `lasting` has a buffer, which makes every launch quicker.
+    pub fn fix(
+        mut self,
+        mut lasting: impl FnMut(&Argument) -> Result<Option<Arc<Buffer>>>,
+    ) -> Result<Self> {
+        for (position, argument) in std::mem::take(&mut self.buffers) {
+            match lasting(&argument)? {
+                Some(buffer) => {
+                    set_buffer(&lock(&self.kernel), position, &buffer)?;
+                    self.fixed.push(buffer);
+                }
+                None => self.buffers.push((position, argument)),
+            }
+        }
+        Ok(self)
+    }
+}
+
+fn set_buffer(
+    kernel: &MutexGuard<opencl3::kernel::Kernel>,
+    position: u32,
+    buffer: &Buffer,
+) -> Result<()> {
+    // SAFETY: the argument is a live buffer, and the lock keeps other threads from the kernel.
+    unsafe { kernel.set_arg(position, &buffer.memory().get()) }
+        .map_err(failed("giving a kernel its buffers"))
 }
 
 /// What a kernel turns out to need, once it is built.
@@ -294,7 +324,7 @@ impl Queue {
             unsafe { opencl3::kernel::set_kernel_arg(kernel.get(), position, size, start) }
                 .map_err(|code| failed("configuring a kernel")(code.into()))?;
         }
-        Ok(Kernel { kernel: Mutex::new(kernel), buffers, items, group_size })
+        Ok(Kernel { kernel: Mutex::new(kernel), buffers, fixed: Vec::new(), items, group_size })
     }
 
     /// Enqueues a kernel, with a buffer for each of [`Kernel::buffers`].
@@ -302,9 +332,7 @@ impl Queue {
         assert_eq!(buffers.len(), kernel.buffers.len());
         let locked = lock(&kernel.kernel);
         for ((position, _), buffer) in kernel.buffers.iter().zip(buffers) {
-            // SAFETY: the argument is a live buffer, and the lock keeps other threads from the kernel.
-            unsafe { locked.set_arg(*position, &buffer.memory().get()) }
-                .map_err(failed("giving a kernel its buffers"))?;
+            set_buffer(&locked, *position, buffer)?;
         }
         // opencl3 asks for an event with every launch, which can cost more than a small kernel.
         let (mut event, is_timed) = (ptr::null_mut(), self.events.is_some());

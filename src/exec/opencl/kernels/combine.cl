@@ -1,5 +1,5 @@
-// One step along a line. The host defines either COMBINED, an expression of `acc` and `value`, or
-// FINDS_MAX for a search. It defines START unless the first element may be taken twice.
+// One step along a line. The host defines COMBINED, an expression of `acc` and `value`, and for a
+// search also FINDS_MAX. It defines START unless the first element may be taken twice.
 
 typedef struct { Sum value; uint position; } Running;
 
@@ -11,9 +11,9 @@ INLINE Running started(Sum first) {
     return running;
 }
 
-#ifdef COMBINED
-
 INLINE Sum combined(Sum acc, Sum value, bool *ok) { return COMBINED; }
+
+#ifndef FINDS_MAX
 
 INLINE void take(Running *running, Sum value, uint position, bool *ok) {
     running->value = combined(running->value, value, ok);

@@ -8,6 +8,7 @@ typedef struct {
     Divisor channels;
     Divisor strips;    // The work-items along a row.
     uint bias_stride;
+    int input_zp, weight_zp;
 } Strips;
 
 // The inputs that a work-item reads in each row.
@@ -22,18 +23,16 @@ INLINE Sum add_product(Sum acc, Sum value, Sum weight) {
     return plus(acc, times(value, weight), &ok);
 }
 
-kernel void depthwise(global const in_t *restrict input, global const in_t *restrict input_zp,
-                      global const weight_t *restrict weight,
-                      global const weight_t *restrict weight_zp, global const out_t *restrict bias,
+kernel void depthwise(global const in_t *restrict input, global const weight_t *restrict weight,
                       Window window, Strips strips, FINISH_PARAMETERS) {
     if (get_global_id(0) * LANES >= strips.items) return;
     uint n = get_global_id(0) * LANES;
     const uint channels = strips.channels.size, c = split(&n, strips.channels);
     const uint ox = split(&n, strips.strips) * PIXELS, output_row = n;
     const int left = origin_of(window.x, ox), top = origin_of(window.y, split(&n, window.y.output));
-    const Sum zero[2] = {decode_in(*input_zp), decode_weight(*weight_zp)};
+    const Sum zero[2] = {strips.input_zp, strips.weight_zp};
     Inputs padding;
-    UNROLL for (uint lane = 0; lane < LANES; lane++) padding.at[lane] = *input_zp;
+    UNROLL for (uint lane = 0; lane < LANES; lane++) padding.at[lane] = strips.input_zp;
 
     Sum acc[PIXELS][LANES] = {{0}};
     UNROLL for (uint ky = 0; ky < TAPS_Y; ky++) {
@@ -67,7 +66,7 @@ kernel void depthwise(global const in_t *restrict input, global const in_t *rest
         bool ok = true;
         out_t results[LANES];
         UNROLL for (uint lane = 0; lane < LANES; lane++) {
-            const out_t offset = bias[(c + lane) * strips.bias_stride];
+            const out_t offset = BIAS[(c + lane) * strips.bias_stride];
             results[lane] = encode_out(with_bias(acc[p][lane], offset, &ok));
         }
         finish((output_row * window.x.output.size + ox + p) * channels + c, results, ok,

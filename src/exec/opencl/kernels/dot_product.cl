@@ -65,9 +65,6 @@ INLINE Sum add_tap(Sum acc, Factors factors, uint a, uint b, Layout layout, bool
 
 kernel void dot_product(global const in_t *input, global const in_extra_t *input_extra,
                         global const weight_t *weight, global const weight_extra_t *weight_extra,
-#if HAS_BIAS
-                        global const out_t *bias,
-#endif
                         Window window, Layout layout, FINISH_PARAMETERS) {
     const uint index = get_global_id(0);
     if (index >= layout.count) return;
@@ -98,7 +95,7 @@ kernel void dot_product(global const in_t *input, global const in_extra_t *input
         }
     }
 #if HAS_BIAS
-    acc = with_bias(acc, bias[oc * layout.bias_stride], &ok);
+    acc = with_bias(acc, BIAS[oc * layout.bias_stride], &ok);
 #endif
     const out_t result = encode_out(acc);
     finish(index, &result, ok, FINISH_ARGUMENTS);

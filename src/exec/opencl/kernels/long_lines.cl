@@ -6,7 +6,8 @@
 //
 // A work-item reads TURNS vectors of VECTOR elements. If IS_ALONG they lie along a line, and
 // otherwise across neighbouring lines. Either way it then has RUNS runs of RUN successive terms.
-// With FOLDS the combination is associative, and a run is made into one term at once.
+// With FOLDS the combination is associative, and a run is made into one term at once. A search
+// then finds the best run, and reads that again.
 
 #if IS_ALONG
 #define RUNS TURNS
@@ -50,14 +51,17 @@ INLINE uint position_of(uint item, uint turn) {
 #endif
 }
 
+// The offset of a line's first element.
+INLINE uint start_of(uint line, Lines lines) {
+    const uint within = split(&line, lines.inner);
+    return line * lines.length * lines.inner.size + within;
+}
+
 kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
 void long_lines(global const in_t *restrict input,
 #if IS_PRODUCT
                 global const in_t *restrict input_zp, global const weight_t *restrict weight,
                 global const weight_t *restrict weight_zp,
-#endif
-#if HAS_BIAS
-                global const out_t *restrict bias,
 #endif
                 Lines lines, FINISH_PARAMETERS) {
     // Two spans, so that one can be written while the one before it is still being read.
@@ -71,9 +75,7 @@ void long_lines(global const in_t *restrict input,
     // A group that overhangs the lines or their ends repeats the last vector.
     const uint line = min(first + own, lines.count - (IS_ALONG ? 1 : VECTOR));
     const uint last = lines.length - (IS_ALONG ? VECTOR : 1);
-    uint outer = line;
-    const uint within = split(&outer, lines.inner);
-    input += outer * lines.length * lines.inner.size + within;
+    global const in_t *elements = input + start_of(line, lines);
 #if IS_PRODUCT
     weight += quotient(line, lines.sharing) * lines.length;
     const Sum zero[2] = {decode_in(*input_zp), decode_weight(*weight_zp)};
@@ -119,7 +121,7 @@ void long_lines(global const in_t *restrict input,
             UNROLL for (uint turn = 0; turn < TURNS; turn++) {
                 const uint position = min(next + position_of(item, turn), last);
                 const uint offset = IS_ALONG ? position : position * lines.inner.size;
-                share.elements[turn].whole = *(global const in_vector_t *)(input + offset);
+                share.elements[turn].whole = *(global const in_vector_t *)(elements + offset);
 #if IS_PRODUCT
                 share.factors[turn].whole = *(global const weight_vector_t *)(weight + position);
 #endif
@@ -135,21 +137,30 @@ void long_lines(global const in_t *restrict input,
             for (; i + BLOCK <= count; i += BLOCK) {
                 UNROLL for (uint j = 0; j < BLOCK; j += 4) {
                     const Sum4 four = fours[(i + j) / 4];
-                    take(&running, four.x, start + i + j, &ok);
-                    take(&running, four.y, start + i + j + 1, &ok);
-                    take(&running, four.z, start + i + j + 2, &ok);
-                    take(&running, four.w, start + i + j + 3, &ok);
+                    take(&running, four.x, start + (i + j) * FOLDED, &ok);
+                    take(&running, four.y, start + (i + j + 1) * FOLDED, &ok);
+                    take(&running, four.z, start + (i + j + 2) * FOLDED, &ok);
+                    take(&running, four.w, start + (i + j + 3) * FOLDED, &ok);
                 }
             }
-            NO_UNROLL for (; i < count; i++) take(&running, row[i], start + i, &ok);
+            NO_UNROLL for (; i < count; i++) take(&running, row[i], start + i * FOLDED, &ok);
         }
     }
 
     const uint index = first + combining;
     if (combining >= LINES || index >= lines.count) return;
+#if FOLDS && defined(FINDS_MAX)
+    const uint best_run = running.position;
+    elements = input + start_of(index, lines);
+    running.value = decode_in(elements[best_run * lines.inner.size]);
+    UNROLL for (uint i = 1; i < RUN; i++) {
+        const uint position = min(best_run + i, lines.length - 1);
+        take(&running, decode_in(elements[position * lines.inner.size]), position, &ok);
+    }
+#endif
 #if HAS_BIAS
     uint pixel = index;
-    running.value = with_bias(running.value, bias[split(&pixel, lines.biases)], &ok);
+    running.value = with_bias(running.value, BIAS[split(&pixel, lines.biases)], &ok);
 #endif
     const out_t result = result_of(running);
     finish(index, &result, ok, FINISH_ARGUMENTS);

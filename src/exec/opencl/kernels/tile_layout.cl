@@ -21,11 +21,12 @@
 #define LINE (CHUNKS * CHUNK)
 
 // Where a stage has a chunk. The same chunk of 8 neighbouring lines must lie in different banks, so
-// long lines are padded, and short ones have their chunks in varying order.
-#define PITCH (CHUNKS == 4 ? 4 : CHUNKS + 1)
+// lines are padded or have their chunks in varying order. Padding takes fewer instructions, but
+// slows the asynchronous copies.
+#define PITCH (CHUNKS + IS_PADDED)
 #define EIGHT_LINES (8 * PITCH)
 INLINE uint slot(uint line, uint chunk) {
-    return PITCH * line + (CHUNKS == 4 ? chunk ^ (line / 2 % 4) : chunk);
+    return PITCH * line + (IS_PADDED ? chunk : chunk ^ (CHUNKS == 4 ? line / 2 % 4 : line % 8));
 }
 
 typedef struct { int input, weight; } ZeroPoints;

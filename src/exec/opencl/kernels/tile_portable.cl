@@ -23,7 +23,7 @@ INLINE Sum add_chunk(Sum acc, uint4 inputs, uint4 weights, ZeroPoints zero) {
 }
 #endif
 
-#if ACC_IS_FLOAT && UNROLLS_CHUNKS
+#if ACC_IS_FLOAT
 #define UNROLL_CHUNKS UNROLL
 #else
 #define UNROLL_CHUNKS NO_UNROLL

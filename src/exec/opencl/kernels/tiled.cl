@@ -45,11 +45,9 @@ RARELY_CALLED float repaired(global const in_t *input, global const weight_t *fi
 
 kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
 void tiled(global const in_t *restrict input, global const weight_t *restrict weight,
-#if HAS_BIAS
-           global const out_t *restrict bias,
-#endif
-           global const uint4 *restrict fillers, Window window, Tiling tiling, FINISH_PARAMETERS) {
-    local uint4 stages[STAGES][PITCH * (TILE_ROWS + TILE_COLUMNS)];
+           Window window, Tiling tiling, FINISH_PARAMETERS) {
+    // NVIDIA's asynchronous copies are much slower unless they are aligned as cache lines are.
+    local uint4 stages[STAGES][PITCH * (TILE_ROWS + TILE_COLUMNS)] __attribute__((aligned(128)));
     const uint item = get_local_id(0), line = item / CHUNKS, chunk = item % CHUNKS;
     uint batch = get_group_id(0);
     const uint left = split(&batch, tiling.column_tiles) * TILE_COLUMNS;
@@ -84,9 +82,9 @@ void tiled(global const in_t *restrict input, global const weight_t *restrict we
             UNROLL for (uint i = 0; i < TURNS; i++) {
                 local uint4 *own = place + i * FETCHED * PITCH;
                 if (i < INPUT_TURNS) {
-                    fetched[i] = fetch_input(own, input, origins[i], k, window, tiling, fillers);
+                    fetched[i] = fetch_input(own, input, origins[i], k, window, tiling, FILLERS);
                 } else {
-                    fetched[i] = fetch_weight(own, weight, origins[i].offset, k, tiling, fillers);
+                    fetched[i] = fetch_weight(own, weight, origins[i].offset, k, tiling, FILLERS);
                 }
             }
         }
@@ -128,7 +126,7 @@ void tiled(global const in_t *restrict input, global const weight_t *restrict we
                 }
 #endif
 #if HAS_BIAS
-                acc = with_bias(acc, bias[(column + lane) * tiling.bias_stride], &ok);
+                acc = with_bias(acc, BIAS[(column + lane) * tiling.bias_stride], &ok);
 #endif
                 results[lane] = encode_out(acc);
             }

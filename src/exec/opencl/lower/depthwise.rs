@@ -17,8 +17,8 @@ const BUSY: usize = 512;
 pub(super) fn lower(node: &Node, product: &Product) -> Lowered<Option<Root>> {
     let (conv, count) = (&product.conv, node.count()?);
     let channels = conv.output_channels;
-    let (Some([input_zp, weight_zp]), [y, x]) = (product.zero_points(), &conv.window.axes[..])
-    else {
+    let zero_points = product.constant_zero_points(node);
+    let (Some([input_zp, weight_zp]), [y, x]) = (zero_points, &conv.window.axes[..]) else {
         return Ok(None);
     };
     let taps = conv.window.kernel_size();
@@ -31,12 +31,11 @@ pub(super) fn lower(node: &Node, product: &Product) -> Lowered<Option<Root>> {
         return Ok(None);
     }
     let (lanes, width) = (common_lanes(4, [channels]), x.output as usize);
-    let strip = STRIP;
-    let has_strips = width >= strip
+    let has_strips = width >= STRIP
         && x.dilation == 1
         && x.stride < x.kernel
-        && count / lanes / strip >= BUSY * node.abilities.compute_units;
-    let pixels = if has_strips { strip } else { 1 };
+        && count / lanes / STRIP >= BUSY * node.abilities.compute_units;
+    let pixels = if has_strips { STRIP } else { 1 };
     let strips = width.div_ceil(pixels);
     let items = count / width * strips;
 
@@ -48,12 +47,10 @@ pub(super) fn lower(node: &Node, product: &Product) -> Lowered<Option<Root>> {
         .define("PIXELS", pixels)
         .define("STRIDE", if has_strips { x.stride } else { 0 })
         .flag("SKIPS_PADDING", !product.can_multiply_padding(node));
-    let [input, weight] = product.factors.clone();
-    let sizes = words![items, Divisor(channels), Divisor(strips), product.bias_stride(node)?];
-    let launch = launch
-        .with([input, node.input(input_zp), weight, node.input(weight_zp)])
-        .with(product.bias(node))
-        .with([window_argument(&conv.window.axes)?, sizes]);
+    let bias_stride = product.bias_stride(node)?;
+    let sizes = words![items, Divisor(channels), Divisor(strips), bias_stride, input_zp, weight_zp];
+    let launch =
+        launch.with(product.factors.clone()).with([window_argument(&conv.window.axes)?, sizes]);
     let lane_types = vec![
         ("in_lanes_t", node.dtype(conv.input.values())),
         ("weight_lanes_t", node.dtype(conv.weight.values())),

@@ -27,7 +27,7 @@ pub(super) fn lower(node: &Node) -> Lowered<Root> {
     let conv = &as_stored.conv;
     node.check_loop(if conv.is_depthwise { conv.window.kernel_size() } else { as_stored.depth() })?;
     if let Some(root) = long_lines::vector_product(node, &as_stored)? {
-        return Ok(Root { before: as_stored.before, ..root });
+        return Ok(as_stored.completed(node, root));
     }
     let product = described(false)?;
     let tuned = if product.conv.is_depthwise { depthwise::lower } else { tiled::lower };
@@ -35,7 +35,7 @@ pub(super) fn lower(node: &Node) -> Lowered<Root> {
         Some(root) => root,
         None => general(node, &product)?.into(),
     };
-    Ok(Root { before: product.before, ..root })
+    Ok(product.completed(node, root))
 }
 
 fn convolution(node: &Node, conv: Convolution) -> Product {
@@ -152,6 +152,5 @@ fn general(node: &Node, product: &Product) -> Lowered<Launch> {
         .flag("IS_TRANSPOSED", conv.window.is_transposed)
         .flag("IS_SCALED", matches!(conv.input, Source::Scaled { .. }))
         .with([input, extra(conv.input), weight, extra(conv.weight)])
-        .with(product.bias(node))
         .with([window_argument(&conv.window.axes)?, layout]))
 }

@@ -37,7 +37,7 @@ pub(super) fn expression(node: &Node, epilogue: &mut Epilogue) -> Lowered<String
 fn operand(node: &Node, input: usize, epilogue: &mut Epilogue) -> Lowered<String> {
     let (shape, output, count) = (node.shape(input)?, node.output_shape(0)?, node.count()?);
     Ok(match (node.op, input) {
-        (Op::Table, 1) => epilogue.pointer(node, input),
+        (Op::Table, 1) => epilogue.parameters.pointer(node, input),
         (Op::Rescale, 1 | 2) => {
             epilogue.operand(node, input, &[1, shape[0]], &[count / shape[0], shape[0]])
         }
@@ -93,11 +93,12 @@ fn arithmetic(node: &Node, values: &[String]) -> Lowered<String> {
 
 fn clamp(node: &Node, x: &str, epilogue: &mut Epilogue) -> String {
     let (is_float, propagate) = (node.dtype(0).is_float(), node.propagates_nans());
-    let [least, most] = [node.attributes.min_val, node.attributes.max_val]
-        .map(|bound| epilogue.number(bound, is_float));
+    let bounds = [node.attributes.min_val, node.attributes.max_val];
     if is_float {
+        let [least, most] = bounds.map(|bound| epilogue.parameters.number("float", bound as f32));
         format!("min_float(max_float({x}, {least}, {propagate}), {most}, {propagate})")
     } else {
+        let [least, most] = bounds.map(|bound| epilogue.parameters.number("int", bound as i64));
         format!("clamp({x}, {least}, {most})")
     }
 }

@@ -8,8 +8,10 @@ use std::collections::HashMap;
 
 use super::elementwise::is_transcendental;
 use super::node::{Lowered, Node};
+use super::parameters::Parameters;
 use crate::exec::opencl::launch::{
-    Argument, Divisor, Launch, SMALL, WIDEST_TYPE, Work, common_lanes, sources, whole_type, words,
+    Argument, Divisor, Launch, SMALL, WIDEST_TYPE, Words, Work, common_lanes, sources, whole_type,
+    words,
 };
 use crate::graph::ValueId;
 use crate::tensor::{DType, element_count};
@@ -28,11 +30,14 @@ pub(super) struct Root {
     pub lanes: usize,
     /// Names for the types that move `LANES` elements of a type at once.
     pub lane_types: Vec<(&'static str, DType)>,
+    /// Those that the kernel itself uses, through macros of its own.
+    pub parameters: Parameters,
 }
 
 impl From<Launch> for Root {
     fn from(launch: Launch) -> Self {
-        Self { before: Vec::new(), launch, lanes: 1, lane_types: Vec::new() }
+        let (before, lane_types, parameters) = Default::default();
+        Self { before, launch, lanes: 1, lane_types, parameters }
     }
 }
 
@@ -46,10 +51,25 @@ struct Load {
     is_repeated: bool,
 }
 
+/// The kernels' `Term`: a run of axes that a broadcast operand shares with the output.
+#[derive(Clone, Copy)]
+struct Term {
+    inner: usize,
+    size: usize,
+    stride: usize,
+}
+
+impl Words for Term {
+    fn append_to(self, words: &mut Vec<u32>) {
+        Divisor(self.inner).append_to(words);
+        Divisor(self.size).append_to(words);
+        self.stride.append_to(words);
+    }
+}
+
 /// The code of `finish`, as far as it has been put together.
 pub(super) struct Epilogue {
-    /// Declarations without their names, which are `p0`, `p1` and so on.
-    parameters: Vec<(String, Argument)>,
+    pub parameters: Parameters,
     loads: Vec<Load>,
     /// The variables that hold the values which never reach memory.
     computed: HashMap<ValueId, String>,
@@ -57,26 +77,6 @@ pub(super) struct Epilogue {
 }
 
 impl Epilogue {
-    fn parameter(&mut self, declaration: String, argument: Argument) -> String {
-        self.parameters.push((declaration, argument));
-        format!("p{}", self.parameters.len() - 1)
-    }
-
-    /// The name of a number that is passed to the kernel.
-    pub fn number(&mut self, value: f64, is_float: bool) -> String {
-        if is_float {
-            self.parameter("float ".into(), words![value as f32])
-        } else {
-            self.parameter("int ".into(), words![value as i64])
-        }
-    }
-
-    /// The name of a pointer to one of a node's inputs.
-    pub fn pointer(&mut self, node: &Node, input: usize) -> String {
-        let declaration = format!("global const stored_{} *restrict ", node.dtype(input));
-        self.parameter(declaration, node.input(input))
-    }
-
     /// The name of the stored element of an input that has `shape`, and is broadcast to `output`.
     pub fn operand(
         &mut self,
@@ -88,7 +88,16 @@ impl Epilogue {
         if let Some(name) = self.computed.get(&node.graph_node.inputs[input]) {
             return name.clone();
         }
-        let pointer = self.pointer(node, input);
+        // A scalar is passed by its bits.
+        if let Ok(constant) = node.value(input)
+            && constant.len() == 1
+            && let bytes @ ([_] | [_, _] | [_, _, _, _]) = constant.bytes()
+        {
+            let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | usize::from(byte));
+            let number = self.parameters.number("uint", bits);
+            return format!("((stored_{}){number})", node.dtype(input));
+        }
+        let pointer = self.parameters.pointer(node, input);
         let (offset, is_repeated) = match element_count(shape) {
             1 => ("0".into(), true),
             count if count == element_count(output) => ("index".into(), false),
@@ -118,7 +127,7 @@ impl Epilogue {
         let (mut terms, mut inner, mut stride) = (Vec::new(), 1, 1);
         for &(is_shared, size) in &runs {
             if is_shared {
-                terms.push(words![Divisor(inner), Divisor(size), stride]);
+                terms.push(Term { inner, size, stride });
                 stride *= size;
             }
             inner *= size;
@@ -127,20 +136,29 @@ impl Epilogue {
         let is_small = inner < SMALL && self.lanes == 1;
         if is_small && terms.len() < 3 {
             // Three are enough for any broadcast of rank 6.
-            terms.resize(3, words![Divisor(1), Divisor(1), 0_usize]);
+            terms.resize(3, Term { inner: 1, size: 1, stride: 0 });
         }
-        let terms = terms.into_iter().map(|term| self.parameter("Term ".into(), term));
+        let terms = terms.into_iter().map(|term| self.parameters.number("Term", term));
         let terms: Vec<_> = terms.map(|name| format!("term(index, {name})")).collect();
         (terms.join(" + "), !runs[0].0 && !is_small)
     }
 
-    /// The source of `finish`, which stores the variable `result` after `statements`.
-    fn source(&self, results: DType, statements: &str, result: &str, out_type: DType) -> String {
+    /// The source of `finish`, which stores the variable `result` after `statements`, and the
+    /// arguments that follow the status and the output.
+    fn source(
+        self,
+        results: DType,
+        statements: &str,
+        result: &str,
+        out_type: DType,
+    ) -> (String, Vec<Argument>) {
         let whole = |dtype: DType| whole_type(self.lanes * dtype.width());
-        let (mut parameters, mut arguments) = (String::new(), String::new());
-        for (i, (declaration, _)) in self.parameters.iter().enumerate() {
-            parameters += &format!(", {declaration}p{i}");
-            arguments += &format!(", p{i}");
+        let definition = self.parameters.definition();
+        let (mut parameters, mut names, mut arguments) = (String::new(), String::new(), Vec::new());
+        for (type_name, name, argument) in self.parameters.list() {
+            parameters += &format!(", {type_name} {name}");
+            names += &format!(", {name}");
+            arguments.push(argument);
         }
         let loads = self.loads.iter().map(|Load { name, dtype, address, is_repeated }| {
             if *is_repeated {
@@ -158,11 +176,11 @@ impl Epilogue {
             format!("global uint *status, global stored_{out_type} *restrict output{parameters}");
         // It is the kernel's `restrict` that counts, and Oclgrind cannot inline a function with one.
         let unrestricted = parameters.replace("restrict ", "");
-        format!(
-            "#define LANES {lanes}
+        let source = format!(
+            "{definition}#define LANES {lanes}
 #define results_t {}
 #define FINISH_PARAMETERS {parameters}
-#define FINISH_ARGUMENTS status, output{arguments}
+#define FINISH_ARGUMENTS status, output{names}
 INLINE void finish(uint index, const stored_{results} *results, bool ok, {unrestricted}) {{
 {loads}    LANES_OF(stored_{out_type}, {whole_out}) finished;
     UNROLL for (uint lane = 0; lane < LANES; lane++) {{
@@ -173,7 +191,8 @@ INLINE void finish(uint index, const stored_{results} *results, bool ok, {unrest
 }}
 ",
             whole(results)
-        )
+        );
+        (source, arguments)
     }
 }
 
@@ -197,7 +216,7 @@ pub(super) fn attach(
 ) -> Lowered<Vec<Launch>> {
     let (root, root_node) = root.unzip();
     let last = nodes.last().or(root_node.as_ref()).expect("a group has a node");
-    let Root { mut before, mut launch, lanes, lane_types } = match root {
+    let Root { mut before, mut launch, lanes, lane_types, parameters } = match root {
         // Neighbouring work-items then store neighbouring words.
         Some(root) => Root { lanes: root.lanes.min(16 / last.out_type().width()), ..root },
         None => map(nodes, last.count()?),
@@ -209,7 +228,7 @@ pub(super) fn attach(
     let mut result = "results[lane]".to_owned();
     let computed = root_node.iter().map(|root| (root.graph_node.outputs[0], result.clone()));
     let mut epilogue =
-        Epilogue { parameters: Vec::new(), loads: Vec::new(), computed: computed.collect(), lanes };
+        Epilogue { parameters, loads: Vec::new(), computed: computed.collect(), lanes };
     let mut statements = String::new();
     for (i, node) in nodes.iter().enumerate() {
         let (dtype, value) = (node.out_type(), expression(node, &mut epilogue)?);
@@ -222,11 +241,11 @@ pub(super) fn attach(
     for (name, dtype) in lane_types {
         launch = launch.define(name, whole_type(epilogue.lanes * dtype.width()));
     }
-    launch.header += &epilogue.source(results, &statements, &result, last.out_type());
     if let Work::Items(items) = &mut launch.work {
         *items /= epilogue.lanes;
     }
-    let parameters = epilogue.parameters.into_iter().map(|(_, argument)| argument);
-    before.push(launch.with([Argument::Status, last.output(0)]).with(parameters));
+    let (source, arguments) = epilogue.source(results, &statements, &result, last.out_type());
+    launch.header += &source;
+    before.push(launch.with([Argument::Status, last.output(0)]).with(arguments));
     Ok(before)
 }

@@ -17,6 +17,9 @@ const LEAST_ELEMENTS: usize = 1 << 13;
 /// With this many lines side by side for each compute unit, that keeps the memory busy too.
 const PLENTY: usize = 2048;
 
+/// With fewer lines than this for each compute unit, a group takes fewer of them.
+const FEW: usize = 32;
+
 const GROUP_SIZE: usize = 128;
 
 /// What each work-item reads before it waits.
@@ -62,10 +65,11 @@ impl Lines {
         let turns = (BYTES_IN_FLIGHT / (vector * read_width)).min(16);
         let size = GROUP_SIZE;
         // Few lines make many groups, but lines that are short would leave most work-items idle.
+        let fills = |lines: usize| 2 * length >= size / lines * turns * vector;
         let lines = match is_along {
-            true if length >= size / 16 * turns * vector => 8,
-            true => 32,
-            false => 16,
+            true if fills(8) && count < FEW * abilities.compute_units => 8,
+            true if !fills(16) => 32,
+            _ => 16,
         };
         let run = if is_along { vector } else { turns };
         let terms = size * turns * vector / if folds { run } else { 1 };
@@ -132,7 +136,6 @@ pub(super) fn vector_product(node: &Node, product: &Product) -> Lowered<Option<R
         .flag("IS_PRODUCT", true)
         .flag("HAS_BIAS", product.has_bias)
         .with([matrix, vector].into_iter().flat_map(factor))
-        .with(product.bias(node))
         .with([words![
             count,
             depth,

@@ -9,6 +9,7 @@ mod indexed;
 mod layout;
 mod long_lines;
 mod node;
+mod parameters;
 mod product;
 mod spatial;
 mod tile;

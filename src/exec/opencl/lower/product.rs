@@ -1,5 +1,6 @@
 //! Convolutions and matrix products, in the one form that their kernels take.
 
+use super::epilogue::Root;
 use super::node::{Lowered, Node};
 use crate::exec::opencl::launch::{Argument, Launch};
 use crate::ops::tensor::conv::Convolution;
@@ -57,6 +58,14 @@ impl Product {
         Some([zero_point(self.conv.input)?, zero_point(self.conv.weight)?])
     }
 
+    /// The zero points' values, unless they are known only at run time. Those of floats are 0.
+    pub fn constant_zero_points(&self, node: &Node) -> Option<[i64; 2]> {
+        let is_float = self.conv.acc_type.is_float();
+        let value = |position| if is_float { Some(0) } else { node.scalar(position).ok() };
+        let [input, weight] = self.zero_points()?.map(value);
+        Some([input?, weight?])
+    }
+
     /// The distance between the biases of neighbouring channels.
     pub fn bias_stride(&self, node: &Node) -> Lowered<usize> {
         Ok(usize::from(self.has_bias && node.shape(self.conv.bias)?[0] > 1))
@@ -72,7 +81,11 @@ impl Product {
             .flag("HAS_BIAS", self.has_bias)
     }
 
-    pub fn bias(&self, node: &Node) -> Option<Argument> {
-        self.has_bias.then(|| node.input(self.conv.bias))
+    /// Gives a kernel the launches before it and, if there is a bias, the pointer `BIAS`.
+    pub fn completed(self, node: &Node, mut root: Root) -> Root {
+        if self.has_bias {
+            root.launch = root.launch.define("BIAS", root.parameters.pointer(node, self.conv.bias));
+        }
+        Root { before: self.before, ..root }
     }
 }

@@ -3,9 +3,6 @@
 use crate::exec::opencl::driver::{Abilities, Feature};
 use crate::tensor::DType;
 
-/// A smaller tile is taken unless there are this many for each 100 compute units.
-const LEAST_LOAD: usize = 140;
-
 const MOST_STAGES: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,9 +22,8 @@ const fn tile([warps_down, warps_across]: [usize; 2], [rows, columns]: [usize; 2
 /// size would take far longer to build than it could save.
 const PLAIN: Tile = tile([2, 1], [2, 8]);
 
-/// From the largest down.
+/// From the largest down. A still larger one would have room for only two stages in 48 KiB.
 const TENSOR_TILES: &[Tile] = &[
-    tile([2, 2], [8, 16]),
     tile([2, 2], [8, 8]),
     tile([2, 2], [4, 8]),
     tile([4, 1], [2, 8]),
@@ -83,6 +79,11 @@ impl Arithmetic {
         }
     }
 
+    /// A smaller tile is taken unless there are this many for each 100 compute units.
+    fn least_load(self) -> usize {
+        if self == Self::TensorCores { 140 } else { 280 }
+    }
+
     fn tiles(self) -> &'static [Tile] {
         match self {
             Self::TensorCores => TENSOR_TILES,
@@ -98,13 +99,16 @@ impl Arithmetic {
 pub(super) struct Tiling {
     pub tile: Tile,
     pub chunks: usize,
+    pub is_padded: bool,
     pub stages: usize,
 }
 
 impl Tiling {
     pub fn local_bytes(self) -> usize {
-        let pitch = if self.chunks == 4 { 4 } else { self.chunks + 1 };
-        self.stages * pitch * 16 * (self.tile.height() + self.tile.width())
+        self.stages
+            * (self.chunks + usize::from(self.is_padded))
+            * 16
+            * (self.tile.height() + self.tile.width())
     }
 }
 
@@ -133,7 +137,8 @@ impl Problem {
             let down = self.rows.div_ceil(tile.height());
             let across = self.columns.div_ceil(tile.width());
             let covered = down * tile.height() * across * tile.width();
-            100 * self.batches * down * across >= LEAST_LOAD * abilities.compute_units
+            let load = 100 * self.batches * down * across;
+            load >= self.arithmetic.least_load() * abilities.compute_units
                 && 3 * covered <= 4 * self.rows * self.columns
         };
         let chosen = possible.clone().find(suits).or(possible.next_back());
@@ -147,6 +152,10 @@ impl Problem {
         }
         let is_float = matches!(self.arithmetic, Arithmetic::Floats | Arithmetic::RepairedFloats);
         let needed = self.depth.div_ceil(if is_float { 4 } else { 16 });
+        let tiling = |chunks, stages| {
+            let is_padded = chunks > 4 && self.arithmetic != Arithmetic::TensorCores;
+            Tiling { tile, chunks, is_padded, stages }
+        };
         let fits = |tiling: &Tiling| tiling.local_bytes() <= abilities.local_room();
         // Every work-item fetches a chunk of both factors.
         let fewest = (tile.group_size() / tile.height().min(tile.width())).max(4);
@@ -154,11 +163,11 @@ impl Problem {
             abilities.is_gpu
                 && chunks > fewest
                 && 4 * needed.next_multiple_of(chunks) <= 5 * needed
-                && fits(&Tiling { tile, chunks, stages: 3 })
+                && fits(&tiling(chunks, 3))
         };
         let chunks = [16, 8].into_iter().find(suits).unwrap_or(fewest);
         let most = if self.is_copied { MOST_STAGES } else { 2 };
-        (2..=most).rev().map(|stages| Tiling { tile, chunks, stages }).find(fits)
+        (2..=most).rev().map(|stages| tiling(chunks, stages)).find(fits)
     }
 }
 

@@ -2,12 +2,13 @@
 
 use super::epilogue::Root;
 use super::node::{Lowered, Node};
+use super::parameters::Parameters;
 use super::product::Product;
 use super::spatial::window_argument;
 use super::tile::{Arithmetic, Problem};
 use crate::exec::opencl::driver::Feature;
 use crate::exec::opencl::launch::{
-    Argument, Divisor, Launch, Work, common_lanes, sources, whole_type, words,
+    Divisor, Launch, Work, common_lanes, sources, whole_type, words,
 };
 use crate::ops::tensor::dot_product::Source;
 use crate::tensor::DType;
@@ -15,24 +16,17 @@ use crate::tensor::DType;
 /// Below this many multiplications the general kernel is as fast, and quicker to build.
 const LEAST_WORK: usize = 1 << 18;
 
-/// With so few sums, a work-item has little to do while a chunk is read, unless the compiler can see
-/// the next ones.
-const FEW_SUMS: usize = 16;
-
 /// The zero points, if sums in any order and with any padding give the reference's result.
 fn exact_zero_points(node: &Node, product: &Product) -> Option<[i64; 2]> {
-    let conv = &product.conv;
-    let positions = product.zero_points()?;
-    match conv.acc_type {
+    let zero_points = product.constant_zero_points(node)?;
+    match product.conv.acc_type {
         DType::Int32 => {
-            let [input, weight] = positions.map(|position| node.scalar::<i64>(position).ok());
-            let zero_points = [input?, weight?];
             let largest: i64 = zero_points.iter().map(|zp| 128 + zp.abs()).product();
             (largest * product.depth() as i64 <= i32::MAX.into()).then_some(zero_points)
         }
         DType::Fp32 if !node.abilities.has(Feature::Rounding) => None,
         // Floats are summed in order.
-        DType::Fp32 => product.can_multiply_padding(node).then_some([0; 2]),
+        DType::Fp32 => product.can_multiply_padding(node).then_some(zero_points),
         _ => None,
     }
 }
@@ -102,7 +96,9 @@ pub(super) fn lower(node: &Node, product: &Product) -> Lowered<Option<Root>> {
         input_zp,
         weight_zp,
     ];
-    let fillers = [input_zp, weight_zp].map(|zp| [u32::from_le_bytes([zp as u8; 4]); 4]);
+    let mut parameters = Parameters::default();
+    let fillers = [input_zp, weight_zp].map(|zp| [zp as u8; 16]);
+    let fillers = parameters.constant("uint4", fillers.as_flattened());
     let work = Work::Groups {
         count: batches * down * across,
         size: tile.group_size(),
@@ -115,8 +111,9 @@ pub(super) fn lower(node: &Node, product: &Product) -> Lowered<Option<Root>> {
         .define("ROWS", tile.rows)
         .define("COLUMNS", tile.columns)
         .define("CHUNKS", tiling.chunks)
+        .flag("IS_PADDED", tiling.is_padded)
         .define("STAGES", tiling.stages)
-        .flag("UNROLLS_CHUNKS", tile.rows * tile.columns <= FEW_SUMS)
+        .define("FILLERS", fillers)
         .define("INPUT_PIECE", input.piece)
         .define("WEIGHT_PIECE", weight.piece)
         .define("in_piece_t", whole_type(input.bytes))
@@ -129,7 +126,7 @@ pub(super) fn lower(node: &Node, product: &Product) -> Lowered<Option<Root>> {
         .flag("HAS_INPUT_ZP", on_tensor_cores && input_zp != 0)
         .flag("HAS_WEIGHT_ZP", on_tensor_cores && weight_zp != 0)
         .with(product.factors.clone())
-        .with(product.bias(node))
-        .with([Argument::Table(fillers.concat()), window_argument(&conv.window.axes)?, sizes]);
-    Ok(Some(Root { lanes: common_lanes(tile.columns.min(8), [columns]), ..launch.into() }))
+        .with([window_argument(&conv.window.axes)?, sizes]);
+    let lanes = common_lanes(tile.columns, [columns]);
+    Ok(Some(Root { lanes, parameters, ..launch.into() }))
 }

@@ -12,28 +12,25 @@ use crate::tensor::{BLOCK_SIZE, DType, element_count};
 
 pub(super) fn reduce(node: &Node) -> Lowered<Root> {
     let (dtype, shape, axis, count) = (node.dtype(0), node.shape(0)?, axis(node)?, node.count()?);
+    let kind = node.op.kind();
     // The step of `combine.cl`, and the value that it starts from unless that is the first element.
-    let (acc_type, (name, step), start) = match node.op.kind() {
-        Kind::Search(Extreme::Max) => (node.compared_type(), ("FINDS_MAX", "1"), None),
-        Kind::Search(Extreme::Min) => (node.compared_type(), ("FINDS_MAX", "0"), None),
-        Kind::Reduction(Combiner::Any | Combiner::Max) => {
-            (node.compared_type(), ("COMBINED", "larger(acc, value, PROPAGATE)"), None)
+    let (acc_type, step, start) = match kind {
+        Kind::Search(Extreme::Max) | Kind::Reduction(Combiner::Any | Combiner::Max) => {
+            (node.compared_type(), "larger(acc, value, PROPAGATE)", None)
         }
-        Kind::Reduction(Combiner::All | Combiner::Min) => {
-            (node.compared_type(), ("COMBINED", "smaller(acc, value, PROPAGATE)"), None)
+        Kind::Search(Extreme::Min) | Kind::Reduction(Combiner::All | Combiner::Min) => {
+            (node.compared_type(), "smaller(acc, value, PROPAGATE)", None)
         }
         Kind::Reduction(Combiner::Product) if dtype.is_float() => {
-            (dtype, ("COMBINED", "times(acc, value)"), Some(1))
+            (dtype, "times(acc, value)", Some(1))
         }
-        Kind::Reduction(Combiner::Sum) => {
-            (sum_acc_type(dtype), ("COMBINED", "plus(acc, value, ok)"), Some(0))
-        }
+        Kind::Reduction(Combiner::Sum) => (sum_acc_type(dtype), "plus(acc, value, ok)", Some(0)),
         _ => return Err(NO_KERNEL.into()),
     };
     let (length, inner) = (shape[axis], element_count(&shape[axis + 1..]));
     node.check_loop(length)?;
     // Sums and products are not: floats round, and every partial sum of integers must fit.
-    let is_associative = name == "COMBINED" && start.is_none();
+    let is_associative = start.is_none();
     let lines = Lines { count, length, inner, width: dtype.width(), acc_type, is_associative };
     let mut launch = match lines.launch(node.abilities) {
         Some((launch, lanes)) => launch
@@ -48,8 +45,11 @@ pub(super) fn reduce(node: &Node) -> Lowered<Root> {
     if let Some(start) = start {
         launch = launch.define("START", start);
     }
+    if let Kind::Search(extreme) = kind {
+        launch = launch.flag("FINDS_MAX", extreme == Extreme::Max);
+    }
     let launch = launch.typed("in", dtype).typed("acc", acc_type).typed("out", node.out_type());
-    Ok(launch.define(name, step).flag("PROPAGATE", node.propagates_nans()).into())
+    Ok(launch.define("COMBINED", step).flag("PROPAGATE", node.propagates_nans()).into())
 }
 
 /// CAST_TO_BLOCK_SCALED, whose scales are a second output, and CAST to a block-scaled type.
