@@ -23,7 +23,7 @@ use driver::{Device, Feature};
 pub(crate) use {driver::Support, plan::MOST_STREAMS, self_test::Finding};
 
 use super::{Executor, Plan, Program};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ops::Mode;
 
 /// Runs whole graphs on an OpenCL device, with the reference's bits and verdict. Only a
@@ -41,7 +41,7 @@ impl OpenCl {
     /// The executor on the first GPU or, if there is none, on the first device.
     ///
     /// # Errors
-    /// [`Error::Executor`](crate::Error::Executor) if there is no driver or no device.
+    /// [`Error::Executor`] if there is no driver or no device.
     pub fn new() -> Result<Self> {
         Self::open(None)
     }
@@ -50,7 +50,7 @@ impl OpenCl {
     /// first that has this text in its own or its platform's name, in either case.
     ///
     /// # Errors
-    /// [`Error::Executor`](crate::Error::Executor) if there is no driver or no such device.
+    /// [`Error::Executor`] if there is no driver or no such device.
     pub fn on_device(choice: &str) -> Result<Self> {
         Self::open(Some(choice))
     }
@@ -64,7 +64,7 @@ impl OpenCl {
     /// `"fp64,denormals,division"`. This tests the kernels that smaller devices get.
     ///
     /// # Errors
-    /// [`Error::Input`](crate::Error::Input) for an unknown name, or as for [`new`](Self::new).
+    /// [`Error::Input`] for an unknown name, or as for [`new`](Self::new).
     pub fn without(&self, features: &str) -> Result<Self> {
         let device = self_test::tested(&self.device, &Feature::parse_list(features)?)?;
         Ok(Self { device: Arc::new(device), ..*self })
@@ -79,7 +79,7 @@ impl OpenCl {
     /// Every device, of every installed driver, that can run the kernels.
     ///
     /// # Errors
-    /// [`Error::Executor`](crate::Error::Executor) if there is no driver or no device.
+    /// [`Error::Executor`] if there is no driver or no device.
     pub fn devices() -> Result<Vec<DeviceInfo>> {
         driver::list()
     }
@@ -90,7 +90,7 @@ impl OpenCl {
     }
 
     /// Sets whether each run compares every node with the reference, on the same inputs. The first
-    /// that differs then ends the run with [`Error::Executor`](crate::Error::Executor).
+    /// that differs then ends the run with [`Error::Executor`].
     #[must_use]
     pub fn with_check(self, is_checked: bool) -> Self {
         Self { is_checked, ..self }
@@ -99,8 +99,10 @@ impl OpenCl {
 
 /// The features that the user wants every device to lack.
 fn switched_off() -> Result<Vec<Feature>> {
-    let names = std::env::var_os("TOSA_ORACLE_DEVICE_WITHOUT").unwrap_or_default();
+    const VARIABLE: &str = "TOSA_ORACLE_DEVICE_WITHOUT";
+    let names = std::env::var_os(VARIABLE).unwrap_or_default();
     Feature::parse_list(&names.to_string_lossy())
+        .map_err(|error| Error::Input(format!("{VARIABLE}: {error}")))
 }
 
 impl Executor for OpenCl {

@@ -152,6 +152,8 @@ fn a_line_that_is_longer_than_a_driver_may_loop_is_right() {
         let session = Session::new(case.graph(&[y]), options).unwrap();
         assert_eq!(session.run(&case.inputs).unwrap(), [ints(Int32, &[], &[length as i64 - 1])]);
         let is_refused = length > 8192 && opencl.device().lacks.contains(&"loops of any length");
-        assert_eq!(session.fallback_nodes().len(), usize::from(is_refused));
+        let reasons = session.fallback_nodes();
+        assert_eq!(reasons.len(), usize::from(is_refused));
+        assert!(reasons.iter().all(|reason| reason.contains(&format!("{length} elements"))));
     }
 }

@@ -76,7 +76,9 @@ impl Node<'_> {
     /// Refuses a node whose work-items each take `length` elements, if the device may not.
     pub fn check_loop(&self, length: usize) -> Lowered<()> {
         if length > SHORT_LOOP && !self.abilities.has(Feature::Loops) {
-            return Err(Refusal::lacking(Feature::Loops));
+            return Err(Refusal(format!(
+                "it needs a loop over {length} elements, and the device is trusted with {SHORT_LOOP}"
+            )));
         }
         Ok(())
     }
