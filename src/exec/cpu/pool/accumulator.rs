@@ -27,9 +27,6 @@ use crate::tensor::{DType, Tensor};
 /// One tile can have billions of taps, so it polls for an interrupt after every this many.
 const TAPS_PER_POLL: usize = 1 << 12;
 
-/// How many pixels are compared with the extrema so far in one vectorised loop.
-const COMPARED_PIXELS: usize = 16;
-
 pub(super) struct Accumulator {
     /// `Sum`, `Product`, `Max` or `Min`. A sum starts from zero, and the others from the first value.
     combiner: Combiner,
@@ -106,24 +103,10 @@ impl Accumulator {
                 *result = values.chunks_exact(channels).fold(*result, |a, b| f(a, b[channel]));
             }
         }
-        /// Soon few values change an extremum, which is quick to see for many pixels at once.
         fn extremum<T: Pod + PartialOrd>(this: &Accumulator, values: &[u8], results: &mut [u8]) {
-            let mut so_far = cast_slice::<_, T>(results).repeat(COMPARED_PIXELS);
-            for values in values.chunks(COMPARED_PIXELS * results.len()) {
-                let pairs = so_far.iter().zip(cast_slice::<_, T>(values));
-                match this.combiner {
-                    Combiner::Max if pairs.clone().fold(true, |all, (a, b)| all & (a >= b)) => {
-                        continue;
-                    }
-                    Combiner::Min if pairs.fold(true, |all, (a, b)| all & (a < b)) => continue,
-                    Combiner::Max => {
-                        each(values, results, |a: T, b| apply_max(a, b, this.nan_mode))
-                    }
-                    _ => each(values, results, |a: T, b| apply_min(a, b, this.nan_mode)),
-                }
-                for pixel in cast_slice_mut::<_, u8>(&mut so_far).chunks_mut(results.len()) {
-                    pixel.copy_from_slice(results);
-                }
+            match this.combiner {
+                Combiner::Max => each(values, results, |a: T, b| apply_max(a, b, this.nan_mode)),
+                _ => each(values, results, |a: T, b| apply_min(a, b, this.nan_mode)),
             }
         }
         let mut overflows = false;
