@@ -14,6 +14,7 @@ use super::lanes::{self, Lane, Reader, Rows};
 use super::memory::Disjoint;
 use super::scattered::{Runs, Scattered, by_rows};
 use super::simd::{Isa, MAX_LANES, with_simd};
+use super::transpose::gather_with;
 use crate::exec::interrupt::Interrupt;
 use crate::graph::GraphNode;
 use crate::ops::NanMode;
@@ -216,12 +217,15 @@ impl Search {
     ) -> &'a [i32] {
         let (first, len) =
             (start + block * BLOCK * self.stride, BLOCK.min(self.len - block * BLOCK));
+        let isa = self.resources.isa;
         match reader.in_place() {
-            _ if self.stride > 1 => {
-                reader.gather(self.resources.isa, first, &self.offsets[..len], spare);
+            Some(bytes) if self.stride == 1 => return &cast_slice(bytes)[first..][..len],
+            Some(bytes) => {
+                let to: &mut [u32] = &mut cast_slice_mut(spare)[..len];
+                gather_with(isa, &cast_slice(bytes)[first..], self.stride, to);
             }
-            Some(bytes) => return &cast_slice(bytes)[first..][..len],
-            None => reader.read_run(self.resources.isa, first, len, spare),
+            None if self.stride > 1 => reader.gather(isa, first, &self.offsets[..len], spare),
+            None => reader.read_run(isa, first, len, spare),
         }
         &cast_slice(spare)[..len]
     }

@@ -32,9 +32,18 @@ pub(super) fn interleave<T: Pod, const N: usize>(from: &[T], stride: usize, to: 
     }
 }
 
-/// [`gather`] for a stride so short that whole vectors of `from` can be read and shuffled.
+/// [`gather`], with vectors if the stride is so short that they can be read whole and shuffled.
 #[inline(always)]
-pub(super) fn gather_near<T: Pod, const STRIDE: usize>(from: &[T], to: &mut [T]) {
+pub(super) fn gather_with<T: Pod>(isa: Isa, from: &[T], stride: usize, to: &mut [T]) {
+    match stride {
+        2 => with_simd!(isa, _ => gather_near::<T, 2>(from, to)),
+        3 => with_simd!(isa, _ => gather_near::<T, 3>(from, to)),
+        _ => gather(from, stride, to),
+    }
+}
+
+#[inline(always)]
+fn gather_near<T: Pod, const STRIDE: usize>(from: &[T], to: &mut [T]) {
     let Some((last, others)) = to.split_last_mut() else { return };
     *last = from[others.len() * STRIDE];
     for (to, group) in others.iter_mut().zip(from.as_chunks::<STRIDE>().0) {
