@@ -1,8 +1,14 @@
-//! AVX2.
+//! AVX2, with F16C and FMA.
+//!
+//! No method that a sweep calls may be left to its default, which goes lane by lane. One is enough
+//! for the compiler to keep all of the sweep's vectors as scalars.
 
 use std::arch::x86_64::*;
 
-use super::{Simd, intrinsics};
+use bytemuck::Pod;
+
+use super::{Simd, for_first, intrinsics, unrolled};
+use crate::tensor::NAN_32;
 
 pub(super) const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT;
 /// The shuffle that copies each odd lane over the even one before it.
@@ -13,18 +19,64 @@ pub(in crate::exec::cpu) struct Avx2(());
 
 impl Avx2 {
     pub(super) fn detect() -> Option<Self> {
-        (is_x86_feature_detected!("avx2") && is_x86_feature_detected!("f16c")).then_some(Self(()))
+        let has_all = is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("f16c")
+            && is_x86_feature_detected!("fma");
+        has_all.then_some(Self(()))
     }
+
+    /// All ones in the first `len` lanes.
+    #[inline(always)]
+    fn first_lanes(self, len: usize) -> __m256i {
+        // SAFETY: see `enable`.
+        unsafe { _mm256_cmpgt_epi32(self.splat(len as i32), self.load(&[0, 1, 2, 3, 4, 5, 6, 7])) }
+    }
+
+    /// The lanes as neighbouring signed integers of 1 or 2 bytes, which saturate.
+    #[inline(always)]
+    fn packed(self, a: __m256i, width: usize) -> __m128i {
+        // SAFETY: see `enable`.
+        unsafe {
+            let (low, high) = (_mm256_castsi256_si128(a), _mm256_extracti128_si256::<1>(a));
+            let halves = _mm_packs_epi32(low, high);
+            if width == 1 { _mm_packs_epi16(halves, halves) } else { halves }
+        }
+    }
+}
+
+/// The first `bytes` of a short vector, and then zeros. AVX2 has no masks for narrow lanes.
+///
+/// # Safety
+/// They must be readable, and at most 16.
+#[cold]
+#[inline(never)]
+unsafe fn read_part(from: *const u8, bytes: usize) -> __m128i {
+    let mut all = [0; 16];
+    // SAFETY: the caller's promise.
+    unsafe { from.copy_to_nonoverlapping(all.as_mut_ptr(), bytes) };
+    bytemuck::cast(all)
+}
+
+/// The reverse of [`read_part`].
+///
+/// # Safety
+/// The bytes must be writable, and at most 16.
+#[cold]
+#[inline(never)]
+unsafe fn write_part(to: *mut u8, bytes: usize, all: __m128i) {
+    // SAFETY: the caller's promise.
+    unsafe { to.copy_from_nonoverlapping((&raw const all).cast(), bytes) };
 }
 
 impl Simd for Avx2 {
     type Vector = __m256i;
     const LANES: usize = 8;
     const STRIP_VECTORS: usize = 2;
+    const HAS_FMA: bool = true;
 
     #[inline(always)]
     fn enable<R>(self, f: impl FnOnce() -> R) -> R {
-        #[target_feature(enable = "avx2,f16c")]
+        #[target_feature(enable = "avx2,f16c,fma")]
         fn call<R>(f: impl FnOnce() -> R) -> R {
             f()
         }
@@ -129,5 +181,107 @@ impl Simd for Avx2 {
         unsafe {
             _mm256_castps_si256(_mm256_cvtph_ps(_mm256_cvtps_ph::<NEAREST>(_mm256_castsi256_ps(a))))
         }
+    }
+
+    #[inline(always)]
+    fn encode_fp16(self, a: __m256i) -> __m256i {
+        // SAFETY: see `enable`.
+        unsafe { _mm256_cvtepi16_epi32(_mm256_cvtps_ph::<NEAREST>(_mm256_castsi256_ps(a))) }
+    }
+
+    #[inline(always)]
+    fn decode_fp16(self, a: __m256i) -> __m256i {
+        let codes = self.shift_right(self.shift_left(a, self.splat(16)), self.splat(16));
+        // SAFETY: see `enable`.
+        unsafe { _mm256_castps_si256(_mm256_cvtph_ps(self.packed(codes, 2))) }
+    }
+
+    #[inline(always)]
+    fn canonical_f32(self, a: __m256i) -> __m256i {
+        // SAFETY: see `enable`.
+        unsafe {
+            let (a, nan) = (_mm256_castsi256_ps(a), _mm256_set1_ps(f32::from_bits(NAN_32)));
+            _mm256_castps_si256(_mm256_blendv_ps(a, nan, _mm256_cmp_ps::<_CMP_UNORD_Q>(a, a)))
+        }
+    }
+
+    #[inline(always)]
+    fn to_f32(self, a: __m256i) -> __m256i {
+        // SAFETY: see `enable`.
+        unsafe { _mm256_castps_si256(_mm256_cvtepi32_ps(a)) }
+    }
+
+    #[inline(always)]
+    fn look_up(self, table: &[i8; 256], a: __m256i) -> __m256i {
+        let offsets = self.and(a, self.splat(0xfc));
+        // SAFETY: see `enable`. The mask keeps every word within the table.
+        let words = unsafe { _mm256_i32gather_epi32::<1>(table.as_ptr().cast(), offsets) };
+        let bytes_above = self.xor(self.and(a, self.splat(3)), self.splat(3));
+        let at_top = self.shift_left(words, self.shift_left(bytes_above, self.splat(3)));
+        self.shift_right(at_top, self.splat(24))
+    }
+
+    #[inline(always)]
+    fn neighbours(self, table: &[i16; 513], a: __m256i) -> __m256i {
+        // SAFETY: see `enable`. The mask keeps both entries within the table.
+        unsafe { _mm256_i32gather_epi32::<2>(table.as_ptr().cast(), self.and(a, self.splat(511))) }
+    }
+
+    #[inline(always)]
+    fn gather<const N: usize>(self, table: &[i32; N], a: __m256i) -> __m256i {
+        let indices = self.and(a, self.splat(const { (N - 1) as i32 }));
+        // SAFETY: see `enable`. The mask keeps every index within the table.
+        unsafe { _mm256_i32gather_epi32::<4>(table.as_ptr(), indices) }
+    }
+
+    #[inline(always)]
+    unsafe fn read<T: Pod + Into<i32>>(self, from: *const T, len: usize) -> __m256i {
+        // SAFETY: see `enable`. No more than the caller's `len` elements are read.
+        unsafe {
+            match (size_of::<T>(), len == Self::LANES) {
+                (1, true) => _mm256_cvtepi8_epi32(_mm_loadl_epi64(from.cast())),
+                (1, false) => _mm256_cvtepi8_epi32(read_part(from.cast(), len)),
+                (2, true) => _mm256_cvtepi16_epi32(_mm_loadu_si128(from.cast())),
+                (2, false) => _mm256_cvtepi16_epi32(read_part(from.cast(), 2 * len)),
+                (_, true) => _mm256_loadu_si256(from.cast()),
+                (_, false) => _mm256_maskload_epi32(from.cast(), self.first_lanes(len)),
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn write<T: Pod>(self, to: *mut T, len: usize, a: __m256i) {
+        // SAFETY: see `enable`. No more than the caller's `len` elements are written.
+        unsafe {
+            match (size_of::<T>(), len == Self::LANES) {
+                (1, true) => _mm_storel_epi64(to.cast(), self.packed(a, 1)),
+                (2, true) => _mm_storeu_si128(to.cast(), self.packed(a, 2)),
+                (width @ (1 | 2), _) => write_part(to.cast(), width * len, self.packed(a, width)),
+                (_, true) => _mm256_storeu_si256(to.cast(), a),
+                (_, false) => _mm256_maskstore_epi32(to.cast(), self.first_lanes(len), a),
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn write_looked_up<const V: usize>(
+        self,
+        to: *mut i8,
+        len: usize,
+        row: [__m256i; V],
+        table: &[i8; 256],
+    ) {
+        unrolled!(for v in 0..V {
+            // SAFETY: see `enable`.
+            let bytes = unsafe { _mm_cvtsi128_si64(self.packed(row[v], 1)) };
+            for_first::<Self>(
+                len.saturating_sub(v * Self::LANES).min(Self::LANES),
+                // SAFETY: the caller's promise.
+                #[inline(always)]
+                |i| unsafe {
+                    *to.add(v * Self::LANES + i) = table[(bytes >> (8 * i)) as u8 as usize]
+                },
+            );
+        });
     }
 }
