@@ -1,13 +1,13 @@
 //! AVX2, with F16C and FMA.
 //!
-//! No method that a sweep calls may be left to its default, which goes lane by lane. One is enough
-//! for the compiler to keep all of the sweep's vectors as scalars.
+//! Every method whose default goes lane by lane is overridden. With those defaults the compiler
+//! takes a sweep's vectors apart into scalars, which makes an ADD four times as slow.
 
 use std::arch::x86_64::*;
 
 use bytemuck::Pod;
 
-use super::{Simd, for_first, intrinsics, unrolled};
+use super::{Simd, chosen_byte, for_first, intrinsics, unrolled};
 use crate::tensor::NAN_32;
 
 pub(super) const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT;
@@ -216,9 +216,7 @@ impl Simd for Avx2 {
         let offsets = self.and(a, self.splat(0xfc));
         // SAFETY: see `enable`. The mask keeps every word within the table.
         let words = unsafe { _mm256_i32gather_epi32::<1>(table.as_ptr().cast(), offsets) };
-        let bytes_above = self.xor(self.and(a, self.splat(3)), self.splat(3));
-        let at_top = self.shift_left(words, self.shift_left(bytes_above, self.splat(3)));
-        self.shift_right(at_top, self.splat(24))
+        chosen_byte(self, words, a)
     }
 
     #[inline(always)]

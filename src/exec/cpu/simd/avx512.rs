@@ -5,7 +5,7 @@ use std::arch::x86_64::*;
 use bytemuck::Pod;
 
 use super::avx2::{NEAREST, ODD_LANES};
-use super::{Simd, intrinsics, look_up_each, write_each};
+use super::{Simd, chosen_byte, intrinsics, look_up_each, write_each};
 use crate::tensor::NAN_32;
 
 #[derive(Clone, Copy, Debug)]
@@ -377,8 +377,6 @@ impl Simd for Avx512 {
                 _mm512_permutex2var_epi32(self.load(&table[128..]), lane, self.load(&table[192..]));
             _mm512_mask_blend_epi32(_mm512_test_epi32_mask(a, self.splat(128)), low, high)
         };
-        let bytes_above = self.and(self.xor(a, self.splat(3)), self.splat(3));
-        let topmost = self.shift_left(word, self.shift_left(bytes_above, self.splat(3)));
-        self.shift_right(topmost, self.splat(24))
+        chosen_byte(self, word, a)
     }
 }

@@ -304,6 +304,15 @@ fn look_up_each<S: Simd, const V: usize>(
     row
 }
 
+/// In each lane, the signed byte of `words` that the low two bits of `indices` choose.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn chosen_byte<S: Simd>(s: S, words: S::Vector, indices: S::Vector) -> S::Vector {
+    let bytes_above = s.and(s.xor(indices, s.splat(3)), s.splat(3));
+    let topmost = s.shift_left(words, s.shift_left(bytes_above, s.splat(3)));
+    s.shift_right(topmost, s.splat(24))
+}
+
 /// Calls `f` with each of the first `len` lanes. A whole vector has a loop of its own, which the
 /// compiler turns into vector instructions.
 #[inline(always)]
