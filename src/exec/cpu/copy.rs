@@ -8,7 +8,7 @@ use super::chain::with_registers;
 use super::context::{Kernel, KernelContext, Resources};
 use super::memory::Disjoint;
 use super::simd::{Isa, MAX_LANES, with_simd};
-use super::transpose::{gather_with, interleave, transpose};
+use super::transpose::{gather_vectorised, interleave, transpose};
 use crate::exec::interrupt::Interrupt;
 use crate::graph::{GraphNode, ValueId};
 use crate::ops::spec::StridedCopy;
@@ -204,7 +204,7 @@ impl Move {
                 let (from, to) = (rows.advance(from, row), part(row, 0, width));
                 match usize::try_from(columns.from) {
                     Ok(1) if size_of_val(to) <= FEW_BYTES => copy_few(&input[from..][..width], to),
-                    Ok(stride) => gather_with(isa, &input[from..], stride, to),
+                    Ok(stride) => gather_vectorised(isa, &input[from..], stride, to),
                     Err(_) => (0..width).for_each(|i| to[i] = input[columns.advance(from, i)]),
                 }
             }

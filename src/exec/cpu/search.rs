@@ -14,7 +14,7 @@ use super::lanes::{self, Lane, Reader, Rows};
 use super::memory::Disjoint;
 use super::scattered::{Runs, Scattered, by_rows};
 use super::simd::{Isa, MAX_LANES, with_simd};
-use super::transpose::gather_with;
+use super::transpose::gather_vectorised;
 use crate::exec::interrupt::Interrupt;
 use crate::graph::GraphNode;
 use crate::ops::NanMode;
@@ -222,7 +222,7 @@ impl Search {
             Some(bytes) if self.stride == 1 => return &cast_slice(bytes)[first..][..len],
             Some(bytes) => {
                 let to: &mut [u32] = &mut cast_slice_mut(spare)[..len];
-                gather_with(isa, &cast_slice(bytes)[first..], self.stride, to);
+                gather_vectorised(isa, &cast_slice(bytes)[first..], self.stride, to);
             }
             None if self.stride > 1 => reader.gather(isa, first, &self.offsets[..len], spare),
             None => reader.read_run(isa, first, len, spare),

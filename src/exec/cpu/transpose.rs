@@ -34,7 +34,7 @@ pub(super) fn interleave<T: Pod, const N: usize>(from: &[T], stride: usize, to: 
 
 /// [`gather`], with vectors if the stride is so short that they can be read whole and shuffled.
 #[inline(always)]
-pub(super) fn gather_with<T: Pod>(isa: Isa, from: &[T], stride: usize, to: &mut [T]) {
+pub(super) fn gather_vectorised<T: Pod>(isa: Isa, from: &[T], stride: usize, to: &mut [T]) {
     match stride {
         2 => with_simd!(isa, _ => gather_near::<T, 2>(from, to)),
         3 => with_simd!(isa, _ => gather_near::<T, 3>(from, to)),

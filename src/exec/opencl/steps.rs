@@ -129,9 +129,9 @@ impl Builder<'_> {
                 prepared.insert(id, Arc::clone(&buffers[1]));
                 continue;
             }
-            kernels.push(kernel.fix(|argument| match argument {
+            kernels.push(kernel.bind(|argument| match argument {
                 Argument::Input(id) => self.upload_constant(block, *id),
-                // The kernel gets a copy.
+                // Each run changes a copy of its own, so this is uploaded but not bound.
                 Argument::Updated { input, .. } => {
                     self.upload_constant(block, *input).and(Ok(None))
                 }

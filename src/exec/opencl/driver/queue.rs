@@ -61,24 +61,25 @@ impl Drop for Buffer {
 pub(crate) struct Kernel {
     /// Locked from when it is given its buffers until it is enqueued, since queues share it.
     kernel: Mutex<opencl3::kernel::Kernel>,
-    /// The arguments that are buffers and not fixed, with their positions.
+    /// The arguments that each launch must give a buffer for, with their positions.
     pub buffers: Vec<(u32, Argument)>,
-    fixed: Vec<Arc<Buffer>>,
+    /// The buffers of the other arguments, which are kept alive here.
+    bound: Vec<Arc<Buffer>>,
     items: usize,
     group_size: usize,
 }
 
 impl Kernel {
-    /// Sets once each argument for which `lasting` has a buffer, which makes every launch quicker.
-    pub fn fix(
+    /// Binds for good each argument that `buffer_of` has a buffer for, so that no launch sets it.
+    pub fn bind(
         mut self,
-        mut lasting: impl FnMut(&Argument) -> Result<Option<Arc<Buffer>>>,
+        mut buffer_of: impl FnMut(&Argument) -> Result<Option<Arc<Buffer>>>,
     ) -> Result<Self> {
         for (position, argument) in std::mem::take(&mut self.buffers) {
-            match lasting(&argument)? {
+            match buffer_of(&argument)? {
                 Some(buffer) => {
                     set_buffer(&lock(&self.kernel), position, &buffer)?;
-                    self.fixed.push(buffer);
+                    self.bound.push(buffer);
                 }
                 None => self.buffers.push((position, argument)),
             }
@@ -324,7 +325,7 @@ impl Queue {
             unsafe { opencl3::kernel::set_kernel_arg(kernel.get(), position, size, start) }
                 .map_err(|code| failed("configuring a kernel")(code.into()))?;
         }
-        Ok(Kernel { kernel: Mutex::new(kernel), buffers, fixed: Vec::new(), items, group_size })
+        Ok(Kernel { kernel: Mutex::new(kernel), buffers, bound: Vec::new(), items, group_size })
     }
 
     /// Enqueues a kernel, with a buffer for each of [`Kernel::buffers`].

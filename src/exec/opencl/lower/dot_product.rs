@@ -27,7 +27,7 @@ pub(super) fn lower(node: &Node) -> Lowered<Root> {
     let conv = &as_stored.conv;
     node.check_loop(if conv.is_depthwise { conv.window.kernel_size() } else { as_stored.depth() })?;
     if let Some(root) = long_lines::vector_product(node, &as_stored)? {
-        return Ok(as_stored.completed(node, root));
+        return Ok(as_stored.add_to(node, root));
     }
     let product = described(false)?;
     let tuned = if product.conv.is_depthwise { depthwise::lower } else { tiled::lower };
@@ -35,7 +35,7 @@ pub(super) fn lower(node: &Node) -> Lowered<Root> {
         Some(root) => root,
         None => general(node, &product)?.into(),
     };
-    Ok(product.completed(node, root))
+    Ok(product.add_to(node, root))
 }
 
 fn convolution(node: &Node, conv: Convolution) -> Product {

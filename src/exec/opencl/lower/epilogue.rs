@@ -30,7 +30,7 @@ pub(super) struct Root {
     pub lanes: usize,
     /// Names for the types that move `LANES` elements of a type at once.
     pub lane_types: Vec<(&'static str, DType)>,
-    /// Those that the kernel itself uses, through macros of its own.
+    /// What the kernel itself reads of those parameters, such as its bias. `finish` adds its own.
     pub parameters: Parameters,
 }
 
@@ -88,7 +88,7 @@ impl Epilogue {
         if let Some(name) = self.computed.get(&node.graph_node.inputs[input]) {
             return name.clone();
         }
-        // A scalar is passed by its bits.
+        // A constant scalar is passed by its bits, and so needs no buffer and no load.
         if let Ok(constant) = node.value(input)
             && constant.len() == 1
             && let bytes @ ([_] | [_, _] | [_, _, _, _]) = constant.bytes()

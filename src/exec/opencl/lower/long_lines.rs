@@ -18,7 +18,7 @@ const LEAST_ELEMENTS: usize = 1 << 13;
 const PLENTY: usize = 2048;
 
 /// With fewer lines than this for each compute unit, a group takes fewer of them.
-const FEW: usize = 32;
+const FEW_LINES: usize = 32;
 
 const GROUP_SIZE: usize = 128;
 
@@ -67,7 +67,7 @@ impl Lines {
         // Few lines make many groups, but lines that are short would leave most work-items idle.
         let fills = |lines: usize| 2 * length >= size / lines * turns * vector;
         let lines = match is_along {
-            true if fills(8) && count < FEW * abilities.compute_units => 8,
+            true if fills(8) && count < FEW_LINES * abilities.compute_units => 8,
             true if !fills(16) => 32,
             _ => 16,
         };

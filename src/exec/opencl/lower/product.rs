@@ -82,7 +82,7 @@ impl Product {
     }
 
     /// Gives a kernel the launches before it and, if there is a bias, the pointer `BIAS`.
-    pub fn completed(self, node: &Node, mut root: Root) -> Root {
+    pub fn add_to(self, node: &Node, mut root: Root) -> Root {
         if self.has_bias {
             root.launch = root.launch.define("BIAS", root.parameters.pointer(node, self.conv.bias));
         }
